@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.18)
+project(Crocket VERSION 0.1.0 LANGUAGES C)
+
+option(CROCKET_WERROR "Treat compiler warnings as errors" OFF)
+set(CROCKET_SANITIZE "" CACHE STRING "Build with sanitizers: address (includes undefined) or thread")
+
+include(cmake/Flags.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Components.cmake)
+
+# A component can include only itself and the components that it lists here.
+crocket_component(common PkgConfig::UV Threads::Threads crocket_checksum)
+crocket_component(store crocket_common)
+crocket_component(client crocket_common ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::ZSTD)
+crocket_component(admin crocket_client)
+crocket_component(namesrv crocket_common)
+crocket_component(broker crocket_store)
+
+crocket_program(mqnamesrv src/namesrv/main.c crocket_namesrv)
+crocket_program(mqbroker src/broker/main.c crocket_broker)
+crocket_program(mqadmin tools/mqadmin/*.c crocket_admin crocket_store)
+crocket_program(mqbench tools/mqbench/*.c crocket_client)
+
+enable_testing()
+add_subdirectory(tests/unit)

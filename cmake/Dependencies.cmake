@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(XXHASH REQUIRED libxxhash) # Inlined from its header, so not linked.
+pkg_check_modules(ISAL IMPORTED_TARGET libisal)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+
+add_library(crocket_checksum INTERFACE)
+target_link_libraries(crocket_checksum INTERFACE ZLIB::ZLIB)
+if(ISAL_FOUND)
+  target_link_libraries(crocket_checksum INTERFACE PkgConfig::ISAL)
+  target_compile_definitions(crocket_checksum INTERFACE CROCKET_HAVE_ISAL)
+else()
+  message(STATUS "ISA-L is missing: checksums use zlib, which is slower")
+endif()

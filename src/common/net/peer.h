@@ -1,0 +1,25 @@
+/* peer.h: a server that we call. It is resolved and dialled, off the loop's path, when a call needs
+ * it, and again after a failure; calls made meanwhile wait, within their time-outs. Each of a
+ * name's addresses is tried.
+ * Thread: its loop. */
+#ifndef CROCKET_COMMON_NET_PEER_H
+#define CROCKET_COMMON_NET_PEER_H
+
+#include "common/net/address.h"
+#include "common/net/conn.h"
+
+struct peer;
+
+/* `handlers` is copied and may be NULL. Its `closed` is called for each connection that was
+ * established and has ended, until peer_free. */
+struct peer *peer_create(struct loop *loop, const struct address *address,
+                         const struct conn_handlers *handlers);
+/* Calls under way fail with CRK_ENET before it returns. Not from the peer's own callbacks. */
+void peer_free(struct peer *peer);
+const char *peer_name(const struct peer *peer); /* "host:port" */
+
+/* As conn_call. Errors name the peer. */
+void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
+               reply_callback *done, void *context);
+
+#endif

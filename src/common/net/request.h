@@ -1,0 +1,47 @@
+/* request.h: a request being handled, and its reply, now or later. A one-way request's reply is
+ * written to nowhere, so handlers need not care.
+ * Thread: the connection's loop, unless a function says "any thread". */
+#ifndef CROCKET_COMMON_NET_REQUEST_H
+#define CROCKET_COMMON_NET_REQUEST_H
+
+#include "common/net/conn.h"
+#include "common/protocol/codes.h"
+
+/* All that a later reply needs. A plain value. */
+struct reply_to {
+    conn_id conn;
+    int32_t opaque;
+    bool oneway, binary;
+};
+
+struct request {
+    struct loop *loop;
+    struct conn *conn;
+    const struct frame *frame;
+    struct reply_to reply_to;
+};
+
+/* `service` is the feature that the request table names. Returns CRK_OK having replied, or having
+ * arranged to. Otherwise it has not, and the dispatcher answers with reply_error. */
+typedef int request_handler(void *service, struct request *request, crk_error *err);
+
+struct request request_of(struct conn *conn, const struct frame *frame);
+
+/* Begins the reply; the caller adds to `w` and calls frame_end before returning to the loop.
+ * Returns the connection, or NULL if the reply goes nowhere. `remark` may be NULL. */
+struct conn *reply_begin(struct frame_writer *w, struct loop *loop, const struct reply_to *to,
+                         int32_t result, const char *remark);
+
+/* Whole replies without fields. A body too large for a frame becomes an error that says so. */
+void reply_ok(struct loop *loop, const struct reply_to *to, struct slice body);
+/* A positive code is the result itself. CRK_EINVAL gives RESULT_INVALID_PARAMETER, CRK_ENOTSUP
+ * RESULT_NOT_SUPPORTED, CRK_EBUSY and CRK_ENOSPC RESULT_SERVICE_NOT_AVAILABLE, and any other
+ * RESULT_SYSTEM_ERROR. */
+void reply_error(struct loop *loop, const struct reply_to *to, const crk_error *err);
+void reply_not_supported(const struct request *request); /* In Apache's words. */
+
+/* Any thread. As reply_begin, into `out`, which then goes to conn_post unless `to` is one-way. */
+void reply_begin_in(struct frame_writer *w, struct buf *out, const struct reply_to *to,
+                    int32_t result, const char *remark);
+
+#endif

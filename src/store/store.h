@@ -1,0 +1,66 @@
+/* store.h: the message store: a CommitLog, and everything that is derived from it.
+ * A record is *appended* once it is in the log, and *readable* at once under ASYNC_FLUSH or once
+ * synced under SYNC_FLUSH. Queue ends, metadata and acknowledgements follow the readable offset.
+ * See append.h, read.h and meta.h for the rest. Knows no socket and no request.
+ * Thread: any, apart from open, start and close. */
+#ifndef CROCKET_STORE_STORE_H
+#define CROCKET_STORE_STORE_H
+
+#include "common/base/error.h"
+#include "common/base/slice.h"
+
+enum { STORE_QUEUES_PER_TOPIC_MAX = 65536 };
+
+struct store_options {
+    const char *root;
+    const char *log_paths; /* Directories separated by commas; NULL or empty for root/commitlog. */
+    int64_t segment_size;  /* mappedFileSizeCommitLog */
+    int64_t queue_file_size; /* mappedFileSizeConsumeQueue; rounded up to whole entries. */
+    bool sync_flush;
+    int64_t flush_interval_ms; /* flushIntervalCommitLog */
+};
+
+struct store;
+struct queue; /* A handle stays valid until store_close, even if its topic is deleted. */
+
+/* Called with the store's locks held, on whichever thread made records readable. A callback only
+ * passes the news on: it must be quick and must not append. Each may be NULL. */
+struct store_observer {
+    /* The readable offset has moved, store_pressure may have eased, or the store has failed. */
+    void (*progress)(void *context);
+    /* A watched queue has grown or was deleted. `watchers` are the bits set, now cleared. */
+    void (*queue_changed)(void *context, struct queue *queue, uint64_t watchers);
+    void *context;
+};
+
+/* Locks the directory, making it if need be, and recovers. Options are copied. */
+int store_open(const struct store_options *options, struct store **store, crk_error *err);
+/* Replaces the observer; NULL removes it. No call to the old one is under way afterwards. */
+void store_observe(struct store *store, const struct store_observer *observer);
+/* Makes all that was appended durable and readable. Blocks. */
+int store_flush(struct store *store, crk_error *err);
+/* Flushes, writes a checkpoint, marks the stop as clean, and frees the store even if that fails. */
+int store_close(struct store *store, crk_error *err);
+
+int64_t store_min_offset(struct store *store);
+int64_t store_appended_offset(struct store *store);
+int64_t store_readable_offset(struct store *store);
+/* CRK_OK, or why the store has stopped taking writes for good: what is appended but not readable
+ * then never becomes so. */
+int store_health(struct store *store, crk_error *err);
+
+/* Finds the queue, or makes an empty one in memory. The caller has checked the topic's name, and
+ * that `id` is in 0..STORE_QUEUES_PER_TOPIC_MAX - 1. */
+struct queue *store_queue(struct store *store, struct slice topic, int32_t id);
+struct queue *store_find_queue(struct store *store, struct slice topic, int32_t id); /* Or NULL. */
+
+struct slice queue_topic(const struct queue *queue);
+int32_t queue_id(const struct queue *queue);
+/* Readable offsets are min..max - 1. Both take NULL for a queue that has never had a message. */
+int64_t queue_min_offset(const struct queue *queue);
+int64_t queue_max_offset(const struct queue *queue);
+/* Asks for one queue_changed call with bit `watcher` (0..63) set. Check queue_max_offset again
+ * afterwards: a message that arrived just before is not announced. */
+void queue_watch(struct queue *queue, size_t watcher);
+
+#endif
