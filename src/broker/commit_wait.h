@@ -1,0 +1,45 @@
+/* commit_wait.h: things that wait for a log offset to be readable before they are acknowledged.
+ * Each loop keeps its own in order of arrival, and is woken once however many are due.
+ * Thread: the loop that is passed, unless a function says otherwise. */
+#ifndef CROCKET_BROKER_COMMIT_WAIT_H
+#define CROCKET_BROKER_COMMIT_WAIT_H
+
+#include "common/net/request.h"
+#include "store/store.h"
+
+/* Beyond this many on one loop, the oldest times out early. */
+enum { COMMIT_WAITERS_MAX = 256 * 1024 };
+
+struct commit_wait;
+
+/* `timeout_ms` is syncFlushTimeout. */
+struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
+                                       uint64_t timeout_ms);
+/* After loops_free. What still waited at loops_stop has been failed by then. Takes NULL too. */
+void commit_wait_free(struct commit_wait *wait);
+/* Any thread. For the store observer's `progress`. */
+void commit_wait_progress(struct commit_wait *wait);
+
+/* `err` is NULL once the offset is readable. CRK_ETIMEOUT: the records are in the log and may yet
+ * become readable. Anything else: the store has failed, or the broker is stopping. */
+typedef void commit_callback(void *context, struct loop *loop, const crk_error *err);
+
+/* Calls `done` exactly once, on `loop`: before returning, if `end` is readable already. */
+void commit_wait_call(struct commit_wait *wait, struct loop *loop, int64_t end,
+                      commit_callback *done, void *context);
+/* Replies RESULT_OK, with no fields and no body, once `end` is readable; or else the error. */
+void commit_wait_reply(struct commit_wait *wait, struct loop *loop, const struct reply_to *to,
+                       int64_t end);
+
+/* The form that allocates nothing, for a caller that has the memory. */
+struct commit_waiter {
+    void (*done)(struct commit_waiter *waiter, struct loop *loop, const crk_error *err);
+    int64_t end;
+    uint64_t deadline_ms; /* Set by commit_wait_add, like `link`. */
+    struct list link;
+};
+
+/* As commit_wait_call. `done` may free the waiter. */
+void commit_wait_add(struct commit_wait *wait, struct loop *loop, struct commit_waiter *waiter);
+
+#endif
