@@ -1,0 +1,33 @@
+/* filter.h: a subscription's expression, compiled. Immutable and reference-counted.
+ * A TAG expression is tags separated by "||"; "*" or nothing matches every message.
+ * Thread: any. */
+#ifndef CROCKET_BROKER_FILTER_FILTER_H
+#define CROCKET_BROKER_FILTER_FILTER_H
+
+#include "store/read.h"
+
+enum { FILTER_EXPRESSION_MAX = 256 * KIB };
+
+struct filter;
+
+/* An empty `type` means TAG. The error's code is the result to answer a pull with:
+ * RESULT_SUBSCRIPTION_PARSE_FAILED, or RESULT_SYSTEM_ERROR for SQL92, which is not supported. */
+int filter_compile(struct slice type, struct slice expression, struct filter **filter,
+                   crk_error *err);
+struct filter *filter_ref(struct filter *filter); /* Returns it. */
+void filter_unref(struct filter *filter);         /* Takes NULL too. */
+
+/* These last as long as the filter. The expression is as it was given. */
+struct slice filter_type(const struct filter *filter);
+struct slice filter_expression(const struct filter *filter);
+/* A TAG filter's distinct tags; none if it matches everything. */
+size_t filter_tag_count(const struct filter *filter);
+struct slice filter_tag(const struct filter *filter, size_t index);
+
+/* Whether compiling `type` and `expression` would give this filter again. */
+bool filter_is(const struct filter *filter, struct slice type, struct slice expression);
+
+/* The tests for store_read, which borrow the filter. */
+struct read_filter filter_for_read(struct filter *filter);
+
+#endif
