@@ -1,0 +1,127 @@
+/* config.h: the broker's settings. Keys and defaults are Apache RocketMQ's where it has the
+ * setting; its other keys are in apache_keys.c.
+ * Thread: any; read-only once loaded. */
+#ifndef CROCKET_BROKER_CONFIG_H
+#define CROCKET_BROKER_CONFIG_H
+
+#include "common/base/daemon.h"
+
+enum flush_disk_type { FLUSH_ASYNC, FLUSH_SYNC };
+enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far below the port. */
+
+#define BROKER_IDENTITY_SETTINGS(X)                                                                \
+    X(TEXT, cluster_name, "brokerClusterName", "DefaultCluster", "The cluster to join.",           \
+      .check = check_name)                                                                         \
+    X(TEXT, broker_name, "brokerName", "the host name",                                            \
+      "The name of this broker in routes; unique within its NameServers.",                         \
+      .compute = default_broker_name, .check = check_name)                                         \
+    X(TEXT, namesrv_addr, "namesrvAddr", "$NAMESRV_ADDR",                                          \
+      "NameServers to register with, as host:port separated by semicolons.",                       \
+      .compute = default_namesrv_addr, .check = check_address_list)                                \
+    X(INT, listen_port, "listenPort", "10911",                                                     \
+      "TCP port for clients. The broker also listens two below it, on the VIP port.",              \
+      .min = VIP_PORT_DISTANCE + 1, .max = UINT16_MAX)                                             \
+    X(TEXT, broker_ip1, "brokerIP1", "an address of this machine",                                 \
+      "Address or host name that clients are told to dial.", .compute = default_host,              \
+      .check = check_advertised_host)                                                              \
+    X(INT, advertised_port, "advertisedPort", "0",                                                 \
+      "Port that clients are told to dial; 0 means listenPort.", .max = UINT16_MAX)                \
+    X(TEXT, broker_ip2, "brokerIP2", "an address of this machine",                                 \
+      "Address or host name that is registered for replication.", .compute = default_host,         \
+      .check = check_advertised_host)                                                              \
+    X(INT, broker_permission, "brokerPermission", "6",                                             \
+      "What clients may do: 2 is send, 4 is consume and 6 is both.", .max = 15)                    \
+    X(TEXT, region_id, "regionId", "DefaultRegion", "The region that senders are told of.",        \
+      .check = check_name)                                                                         \
+    X(BOOL, trace_on, "traceOn", "true", "Tells senders that they may trace their messages.")      \
+    X(INT, register_period_ms, "registerNameServerPeriod", "30000",                                \
+      "Milliseconds between registrations with each NameServer.", .min = 1, .max = INT32_MAX)      \
+    X(INT, register_timeout_ms, "registerBrokerTimeoutMills", "24000",                             \
+      "Milliseconds to wait for a NameServer's answer.", .min = 1, .max = INT32_MAX)               \
+    X(INT, event_loops, "eventLoops", "0",                                                         \
+      "Threads that serve connections; 0 means one for each core that the process may use.",       \
+      .max = 64)
+
+#define BROKER_STORE_SETTINGS(X)                                                                   \
+    X(PATH, store_root, "storePathRootDir", "~/store", "Directory of the store.")                  \
+    X(PATH, store_log_paths, "storePathCommitLog", "",                                             \
+      "Directories of the CommitLog, separated by commas. Without any, it is in the store's "      \
+      "commitlog directory.")                                                                      \
+    X(INT, segment_size, "mappedFileSizeCommitLog", "1073741824",                                  \
+      "Bytes in a CommitLog segment. Keep it the same for the life of a store.", .min = 4096,      \
+      .max = INT32_MAX)                                                                            \
+    X(INT, queue_file_size, "mappedFileSizeConsumeQueue", "6000000",                               \
+      "Bytes in a ConsumeQueue file, at 20 a message. Keep it the same for the life of a store.",  \
+      .min = 20, .max = GIB)                                                                       \
+    X(CHOICE, flush_disk_type, "flushDiskType", "ASYNC_FLUSH",                                     \
+      "With SYNC_FLUSH, a message is acknowledged and served only once it is on disk.",            \
+      .choices = "ASYNC_FLUSH|SYNC_FLUSH")                                                         \
+    X(INT, flush_interval_ms, "flushIntervalCommitLog", "500",                                     \
+      "Milliseconds that a message may wait to be synced under ASYNC_FLUSH.", .min = 1,            \
+      .max = INT32_MAX)                                                                            \
+    X(INT, sync_flush_timeout_ms, "syncFlushTimeout", "5000",                                      \
+      "Milliseconds that a send waits for the disk before FLUSH_DISK_TIMEOUT.", .min = 1,          \
+      .max = INT32_MAX)                                                                            \
+    X(INT, message_size_max, "maxMessageSize", "4194304",                                          \
+      "Largest body, or batch, in bytes. Frames are limited to 16 MiB whatever this says.",        \
+      .min = 1, .max = INT32_MAX)
+
+#define BROKER_TOPIC_SETTINGS(X)                                                                   \
+    X(BOOL, auto_create_topic, "autoCreateTopicEnable", "true",                                    \
+      "Creates a topic when it is first sent to.")                                                 \
+    X(INT, default_topic_queues, "defaultTopicQueueNums", "8",                                     \
+      "The most queues that a topic gets when a send creates it.", .min = 1, .max = 65536)         \
+    X(BOOL, cluster_topic_enable, "clusterTopicEnable", "true",                                    \
+      "Lets clients use the topic that is named after the cluster.")                               \
+    X(BOOL, broker_topic_enable, "brokerTopicEnable", "true",                                      \
+      "Lets clients use the topic that is named after the broker.")                                \
+    X(BOOL, trace_topic_enable, "traceTopicEnable", "false", "Offers the topic for traces.")       \
+    X(TEXT, trace_topic_name, "msgTraceTopicName", "RMQ_SYS_TRACE_TOPIC",                          \
+      "The name of the topic for traces.", .check = name_check_topic)                              \
+    X(BOOL, auto_create_group, "autoCreateSubscriptionGroup", "true",                              \
+      "Creates a consumer group when it is first used.")
+
+#define BROKER_CONSUMER_SETTINGS(X)                                                                \
+    X(INT, client_expiry_ms, "channelExpiredTimeout", "120000",                                    \
+      "Milliseconds without a heartbeat after which a client leaves its groups.", .min = 1,        \
+      .max = INT32_MAX)                                                                            \
+    X(BOOL, notify_consumers, "notifyConsumerIdsChangedEnable", "true",                            \
+      "Tells a group's members to rebalance as soon as one joins or leaves.")                      \
+    X(BOOL, strict_subscriptions, "strictSubscriptions", "false",                                  \
+      "Refuses a consumer whose subscriptions differ from those of its group's other members.")    \
+    X(INT, offsets_flush_interval_ms, "flushConsumerOffsetInterval", "5000",                       \
+      "Milliseconds that a changed consumer offset may wait to be stored.", .min = 1,              \
+      .max = INT32_MAX)                                                                            \
+    X(BOOL, long_polling, "longPollingEnable", "true",                                             \
+      "Holds a pull that finds nothing for as long as the consumer asks.")                         \
+    X(INT, short_polling_ms, "shortPollingTimeMills", "1000",                                      \
+      "Milliseconds to hold such a pull when longPollingEnable is off.", .max = INT32_MAX)         \
+    X(INT, pull_bytes_in_memory, "maxTransferBytesOnMessageInMemory", "262144",                    \
+      "Most bytes in a pull of recent messages; one message always fits.", .min = 1,               \
+      .max = INT32_MAX)                                                                            \
+    X(INT, pull_count_in_memory, "maxTransferCountOnMessageInMemory", "32",                        \
+      "Most messages in a pull of recent messages.", .min = 1, .max = INT32_MAX)                   \
+    X(INT, pull_bytes_on_disk, "maxTransferBytesOnMessageInDisk", "65536",                         \
+      "Most bytes in a pull that has to read the disk; one message always fits.", .min = 1,        \
+      .max = INT32_MAX)                                                                            \
+    X(INT, pull_count_on_disk, "maxTransferCountOnMessageInDisk", "8",                             \
+      "Most messages in a pull that has to read the disk.", .min = 1, .max = INT32_MAX)            \
+    X(INT, in_memory_percent, "accessMessageInMemoryMaxRatio", "40",                               \
+      "Messages are recent while the log after them is within this percentage of memory.",         \
+      .max = 100)
+
+#define BROKER_SETTINGS(X)                                                                         \
+    BROKER_IDENTITY_SETTINGS(X)                                                                    \
+    BROKER_STORE_SETTINGS(X)                                                                       \
+    BROKER_TOPIC_SETTINGS(X)                                                                       \
+    BROKER_CONSUMER_SETTINGS(X)                                                                    \
+    DAEMON_SETTINGS(X)
+
+struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order. */
+    BROKER_SETTINGS(SETTING_FIELD)
+};
+
+/* settings_create(&broker_schema) gives a `struct broker_config` of defaults. */
+extern const struct settings_schema broker_schema;
+
+#endif
