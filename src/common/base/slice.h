@@ -55,6 +55,13 @@ bool slice_split(struct slice *rest, char separator, struct slice *part);
 /* An optional sign and decimal digits, nothing else. False on overflow too. */
 bool slice_to_i64(struct slice s, int64_t *value);
 
+/* Negative if `c` is no hexadecimal digit. */
+static inline int hex_digit_value(uint8_t c) {
+    if (c >= '0' && c <= '9') return c - '0';
+    if (c >= 'a' && c <= 'f') return c - 'a' + 10;
+    return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
+}
+
 static inline uint32_t load_be32(const uint8_t *at) {
     uint32_t value;
     memcpy(&value, at, sizeof value);

@@ -8,6 +8,11 @@
 
 enum {
     FRAME_SIZE_MAX = 16 * MIB, /* Of the length word, as in Apache. */
+    FRAME_LENGTH_SIZE = 4,
+    FRAME_PREFIX_SIZE = 8, /* The length word, the encoding and the header's length. */
+    FRAME_HEADER_SIZE_MAX = 0xFFFFFF,
+    FRAME_ENCODING_JSON = 0,
+    FRAME_ENCODING_BINARY = 1,
     FRAME_FIELDS_MAX = 64,
     FRAME_FLAG_RESPONSE = 1,
     FRAME_FLAG_ONEWAY = 2,
@@ -27,6 +32,8 @@ struct frame {
      * is left out. Entries past `field_count` are not initialised. */
     struct field fields[FRAME_FIELDS_MAX];
 };
+
+const char *language_name(uint8_t language); /* As Java's enum spells it. */
 
 /* Sets `size` to that of the frame which `bytes` begins, length word included, or to 0 if fewer
  * than four bytes are there. CRK_EPROTO for an impossible length or an unknown encoding. */

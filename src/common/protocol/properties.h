@@ -5,6 +5,8 @@
 
 #include "common/base/buf.h"
 
+enum { PROPERTY_KEY_END = 0x01, PROPERTY_END = 0x02 };
+
 #define PROPERTY_TAGS SLICE("TAGS")
 #define PROPERTY_KEYS SLICE("KEYS")
 #define PROPERTY_UNIQUE_KEY SLICE("UNIQ_KEY")

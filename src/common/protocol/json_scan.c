@@ -1,0 +1,65 @@
+#include "common/protocol/json_scan.h"
+
+#include "common/protocol/utf8.h"
+
+enum { UNIT_ESCAPE_SIZE = 6 }; /* A backslash, 'u' and four digits. */
+
+/* The UTF-16 unit that is escaped at `at`, or a negative number. */
+static int32_t escaped_unit(const uint8_t *at, const uint8_t *end) {
+    if (end - at < UNIT_ESCAPE_SIZE || at[0] != '\\' || at[1] != 'u') return -1;
+    int32_t unit = 0;
+    for (size_t i = 2; i < UNIT_ESCAPE_SIZE; i++) {
+        int digit = hex_digit_value(at[i]);
+        if (digit < 0) return -1;
+        unit = unit << 4 | digit;
+    }
+    return unit;
+}
+
+static const uint8_t *unescape_units(const uint8_t *at, const uint8_t *end, uint8_t **to) {
+    int32_t unit = escaped_unit(at, end);
+    if (unit < 0) return NULL;
+    at += UNIT_ESCAPE_SIZE;
+    if (unit >= UTF16_HIGH_FIRST && unit <= UTF16_LOW_LAST) {
+        int32_t low = escaped_unit(at, end);
+        if (unit < UTF16_LOW_FIRST && low >= UTF16_LOW_FIRST && low <= UTF16_LOW_LAST) {
+            unit = UTF16_PAIRED_FIRST + ((unit - UTF16_HIGH_FIRST) << 10) + (low - UTF16_LOW_FIRST);
+            at += UNIT_ESCAPE_SIZE;
+        } else {
+            unit = '?';
+        }
+    }
+    *to = utf8_put(*to, (uint32_t)unit);
+    return at;
+}
+
+static const uint8_t *unescape_one(const uint8_t *at, const uint8_t *end, uint8_t **to) {
+    static const uint8_t meanings[UINT8_MAX + 1] = {
+        ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['\''] = '\'', ['b'] = '\b',
+        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t',  ['v'] = '\v',
+    };
+    /* Every send's properties are full of these, as separators. */
+    if (end - at >= UNIT_ESCAPE_SIZE && memcmp(at + 1, "u000", 4) == 0 && at[5] >= '0' &&
+        at[5] <= '9') {
+        *(*to)++ = (uint8_t)(at[5] - '0');
+        return at + UNIT_ESCAPE_SIZE;
+    }
+    if (end - at < 2 || meanings[at[1]] == 0) return unescape_units(at, end, to);
+    *(*to)++ = meanings[at[1]];
+    return at + 2;
+}
+
+const uint8_t *json_unescape(const uint8_t *at, const uint8_t *end, uint8_t **to) {
+    while (at != NULL && at < end) {
+        if (*at == '"') return at + 1;
+        if (*at == '\\') {
+            at = unescape_one(at, end, to);
+            continue;
+        }
+        size_t size = (size_t)(json_skip_plain(at, end) - at);
+        memmove(*to, at, size);
+        *to += size;
+        at += size;
+    }
+    return NULL;
+}

@@ -1,0 +1,136 @@
+#include "common/protocol/json_writer.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/protocol/json_scan.h"
+#include "common/protocol/utf8.h"
+
+/* How many bytes at the start of `text` are ASCII that needs no escape. */
+static size_t plain_size(struct slice text) {
+    size_t size = 0;
+#ifdef __SSE2__
+    for (; text.size - size >= sizeof(__m128i); size += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const void *)(text.data + size));
+        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+        /* The comparison is signed, so it also finds bytes outside ASCII. */
+        marks = _mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')));
+        int stops = _mm_movemask_epi8(marks);
+        if (stops != 0) return size + (size_t)__builtin_ctz((unsigned)stops);
+    }
+#endif
+    for (; size < text.size; size++) {
+        uint8_t c = text.data[size];
+        if (c < ' ' || c >= 0x80 || c == '"' || c == '\\') break;
+    }
+    return size;
+}
+
+static void add_code_point(struct buf *out, uint32_t c) {
+    if (c < ' ') {
+        buf_add(out, c < 0x10 ? SLICE("\\u000") : SLICE("\\u001"));
+        buf_add_u8(out, (uint8_t) "0123456789abcdef"[c & 0xF]);
+        return;
+    }
+    if (c == '"' || c == '\\') buf_add_u8(out, '\\');
+    uint8_t *room = buf_reserve(out, UTF8_SIZE_MAX);
+    out->size += (size_t)(utf8_put(room, c) - room);
+}
+
+void json_quote(struct buf *out, struct slice text) {
+    buf_add_u8(out, '"');
+    while (text.size > 0) {
+        size_t size = plain_size(text);
+        buf_add(out, slice_of(text.data, size));
+        text = slice_skip(text, size);
+        if (text.size > 0) add_code_point(out, utf8_take(&text));
+    }
+    buf_add_u8(out, '"');
+}
+
+static void begin_value(struct json_writer *w, const char *key) {
+    if (key != NULL) json_key(w, slice_text(key));
+    if (w->needs_comma) buf_add_u8(w->out, ',');
+    w->needs_comma = true;
+}
+
+static void begin_container(struct json_writer *w, const char *key, uint8_t bracket) {
+    begin_value(w, key);
+    buf_add_u8(w->out, bracket);
+    w->needs_comma = false;
+}
+
+static void end_container(struct json_writer *w, uint8_t bracket) {
+    buf_add_u8(w->out, bracket);
+    w->needs_comma = true;
+}
+
+void json_begin_object(struct json_writer *w, const char *key) {
+    begin_container(w, key, '{');
+}
+
+void json_end_object(struct json_writer *w) {
+    end_container(w, '}');
+}
+
+void json_begin_array(struct json_writer *w, const char *key) {
+    begin_container(w, key, '[');
+}
+
+void json_end_array(struct json_writer *w) {
+    end_container(w, ']');
+}
+
+void json_add(struct json_writer *w, const char *key, struct slice value) {
+    begin_value(w, key);
+    json_quote(w->out, value);
+}
+
+void json_add_text(struct json_writer *w, const char *key, const char *value) {
+    json_add(w, key, slice_text(value));
+}
+
+void json_add_int(struct json_writer *w, const char *key, int64_t value) {
+    begin_value(w, key);
+    buf_add_decimal(w->out, value);
+}
+
+void json_add_real(struct json_writer *w, const char *key, double value) {
+    char text[32] = "null"; /* JSON has no infinity and no NaN. */
+    for (int digits = DBL_DIG; isfinite(value) && digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtod(text, NULL) == value) break;
+    }
+    json_add_raw(w, key, slice_text(text));
+}
+
+void json_add_bool(struct json_writer *w, const char *key, bool value) {
+    json_add_raw(w, key, value ? SLICE("true") : SLICE("false"));
+}
+
+void json_add_raw(struct json_writer *w, const char *key, struct slice json) {
+    begin_value(w, key);
+    buf_add(w->out, json);
+}
+
+void json_key(struct json_writer *w, struct slice key) {
+    if (w->needs_comma) buf_add_u8(w->out, ',');
+    json_quote(w->out, key);
+    json_key_from_value(w);
+}
+
+void json_key_int(struct json_writer *w, int64_t key, bool quoted) {
+    begin_value(w, NULL);
+    if (quoted) buf_add_u8(w->out, '"');
+    buf_add_decimal(w->out, key);
+    if (quoted) buf_add_u8(w->out, '"');
+    json_key_from_value(w);
+}
+
+void json_key_from_value(struct json_writer *w) {
+    buf_add_u8(w->out, ':');
+    w->needs_comma = false;
+}
