@@ -1,0 +1,1 @@
+"""Scenarios run through unmodified RocketMQ clients. See docs/testing.md."""

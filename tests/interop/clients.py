@@ -1,0 +1,18 @@
+"""Marks that run a test once for each of several stock clients, given as the fixture `stock`."""
+
+import pytest
+
+JAVA = ("java-4.9.5", "java-5.5.0")
+ALL = (*JAVA, "go", "cpp")
+
+
+def using(*clients: str, crocket_only: tuple[str, ...] = ()) -> pytest.MarkDecorator:
+    """`crocket_only` names the clients with which Apache's broker fails the test."""
+    params = []
+    for client in clients:
+        # One xdist worker runs all of a client's tests, so that its driver starts once.
+        marks = [pytest.mark.xdist_group(client)]
+        if client in crocket_only:
+            marks.append(pytest.mark.crocket_only)
+        params.append(pytest.param(client, marks=marks))
+    return pytest.mark.parametrize("stock", params, indirect=True)

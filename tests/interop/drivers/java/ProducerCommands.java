@@ -1,0 +1,62 @@
+package driver;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.client.producer.MessageQueueSelector;
+import org.apache.rocketmq.client.producer.SendResult;
+
+final class ProducerCommands {
+    private static final int SEND_TIMEOUT_MS = 30_000;
+    private static final MessageQueueSelector BY_INDEX =
+        (queues, message, index) -> queues.get(((Long) index).intValue());
+    private static final Map<String, DefaultMQProducer> PRODUCERS = new HashMap<>();
+
+    private ProducerCommands() {}
+
+    static void start(Args args) throws Exception {
+        var producer = new DefaultMQProducer(args.text("group"));
+        Clients.configure(producer, args);
+        producer.setSendMsgTimeout(SEND_TIMEOUT_MS);
+        producer.start();
+        PRODUCERS.put(args.text("name"), producer);
+    }
+
+    static void stop(Args args) {
+        PRODUCERS.remove(args.text("name")).shutdown();
+    }
+
+    static List<Map<String, Object>> send(Args args) throws Exception {
+        var producer = PRODUCERS.get(args.text("name"));
+        var specs = args.list("messages");
+        if (args.text("mode").equals("batch")) {
+            var batch = specs.stream().map(Messages::build).toList();
+            return List.of(Messages.describe(producer.send(batch)));
+        }
+        List<CompletableFuture<SendResult>> results = new ArrayList<>();
+        for (Args spec : specs) {
+            switch (args.text("mode")) {
+                case "sync" -> results.add(CompletableFuture.completedFuture(sync(producer, spec)));
+                case "async" -> results.add(async(producer, spec));
+                case "oneway" -> producer.sendOneway(Messages.build(spec));
+                default -> throw new IllegalArgumentException(args.text("mode"));
+            }
+        }
+        return results.stream().map(result -> Messages.describe(result.join())).toList();
+    }
+
+    private static SendResult sync(DefaultMQProducer producer, Args spec) throws Exception {
+        return spec.has("queue")
+            ? producer.send(Messages.build(spec), BY_INDEX, spec.number("queue"))
+            : producer.send(Messages.build(spec));
+    }
+
+    private static Messages.Pending async(DefaultMQProducer producer, Args spec) throws Exception {
+        var pending = new Messages.Pending();
+        producer.send(Messages.build(spec), pending);
+        return pending;
+    }
+}

@@ -1,0 +1,66 @@
+"""Builds each driver once for each state of its sources, and starts it."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness.apache import QUICK_START_FLAGS, java_command
+from harness.maven import class_path
+from harness.paths import ROOT, cache_dir, cache_lock
+from interop.driver import Driver
+
+DRIVERS = Path(__file__).parent / "drivers"
+JAVA_SHARED = [DRIVERS / "java" / name for name in ("Driver.java", "Args.java", "Messages.java")]
+JVM_CLIENTS = ("java-4.9.5", "java-5.5.0", "spring-2.3.6")
+# The two exceptions are about the clients' own jars: stray manifest paths and annotations.
+JAVAC = ("javac", "-encoding", "UTF-8", "-proc:none", "-Werror", "-Xlint:all,-path,-classfile")
+
+
+def launch(client: str, home: Path, jvm_flags: Sequence[str] = ()) -> Driver:
+    """`client` is "go", "cpp" or one of JVM_CLIENTS."""
+    if client == "go":
+        return Driver([str(build_go())], home)
+    if client == "cpp":
+        python = ["env", f"PYTHONPATH={ROOT / 'tests'}", sys.executable]
+        return Driver([*python, "-m", "interop.drivers.cpp.main"], home)
+    flags = ["-Xmx256m", *QUICK_START_FLAGS, *jvm_flags]
+    return Driver([*java_command(home, flags), "-cp", build_jvm(client), "driver.Driver"], home)
+
+
+def build_jvm(client: str) -> str:
+    """Compiles a JVM driver, with every warning an error, and returns its class path."""
+    kind, version = client.split("-")
+    jars = class_path(kind, version)
+    sources = sorted({*JAVA_SHARED, *(DRIVERS / kind).glob("*.java")})
+    classes = _build(client, sources, lambda out: [*JAVAC, "-cp", jars, "-d", out, *sources])
+    return f"{classes}{os.pathsep}{jars}"
+
+
+def build_go() -> Path:
+    folder = DRIVERS / "go"
+    return _build("go", sorted(folder.iterdir()), lambda out: ["go", "build", "-o", out], folder)
+
+
+def _build(
+    name: str,
+    sources: Sequence[Path],
+    command: Callable[[Path], Sequence[str | Path]],
+    cwd: Path | None = None,
+) -> Path:
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
+    output = cache_dir() / f"driver-{name}-{digest}"
+    with cache_lock(f"driver-{name}"):
+        if not output.exists():
+            partial = output.with_name(f"{output.name}.partial")
+            subprocess.run(command(partial), cwd=cwd, check=True)
+            partial.rename(output)
+    return output
+
+
+if __name__ == "__main__":
+    for jvm_client in JVM_CLIENTS:
+        build_jvm(jvm_client)
+    build_go()
