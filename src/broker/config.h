@@ -20,7 +20,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       .compute = default_namesrv_addr, .check = check_address_list)                                \
     X(INT, listen_port, "listenPort", "10911",                                                     \
       "TCP port for clients. The broker also listens two below it, on the VIP port.",              \
-      .min = VIP_PORT_DISTANCE + 1, .max = UINT16_MAX)                                             \
+      .min = VIP_PORT_DISTANCE + 1, .max = UINT16_MAX - 1)                                         \
     X(TEXT, broker_ip1, "brokerIP1", "an address of this machine",                                 \
       "Address or host name that clients are told to dial.", .compute = default_host,              \
       .check = check_advertised_host)                                                              \
@@ -123,5 +123,9 @@ struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in r
 
 /* settings_create(&broker_schema) gives a `struct broker_config` of defaults. */
 extern const struct settings_schema broker_schema;
+
+struct address;
+/* Reads brokerIP1 or brokerIP2, leaving the port for the caller to set. */
+int broker_config_parse_host(struct slice text, struct address *address, crk_error *err);
 
 #endif

@@ -52,6 +52,16 @@ void log_close(void) {
     pthread_mutex_unlock(&sink.lock);
 }
 
+bool log_is_in_file(void) {
+    return sink.path != NULL;
+}
+
+void log_last_words(const char *line) {
+    int fd = sink.fd;
+    if (fd != STDERR_FILENO) (void)!write(fd, line, strlen(line));
+    (void)!write(STDERR_FILENO, line, strlen(line));
+}
+
 /* If a new file cannot be made, the old one goes on growing: lines matter more than its size. */
 static void rotate(void) {
     for (int64_t i = sink.files_kept; i > 0; i--) {

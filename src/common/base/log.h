@@ -39,6 +39,9 @@ struct log_options {
 int log_open(const struct log_options *options, crk_error *err);
 void log_close(void);
 void log_write(enum log_level level, const char *format, ...) CRK_PRINTF(2, 3);
+bool log_is_in_file(void);
+/* For a signal handler that ends the process: writes `line` as it is, taking no lock. */
+void log_last_words(const char *line);
 bool log_admit(struct log_limit *limit, enum log_level level);
 
 #endif

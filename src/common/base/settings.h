@@ -57,7 +57,8 @@ enum foreign_kind {
 struct foreign_keys {
     enum foreign_kind kind;
     const char *feature; /* Completes "Crocket does not have ...". */
-    /* Separated by spaces. "key=a|b" gives the harmless values, and a bare key has only those. */
+    /* Separated by spaces. "key=a|b" gives the harmless values; an empty value always is. So is any
+     * value of a bare key, which only tunes a feature that another key would have to turn on. */
     const char *keys;
 };
 
@@ -77,6 +78,13 @@ const struct setting *settings_find(const struct settings_schema *schema, struct
 /* CRK_EINVAL, with a cause that names the key, leaves the config as it was. */
 int setting_set(const struct setting *s, void *config, struct slice value, crk_error *err);
 void setting_format(const struct setting *s, const void *config, struct buf *out);
+const void *setting_field(const struct setting *s, const void *config);
+/* Once everything is set: tests the computed defaults, and the settings against each other. */
+int settings_check(const struct settings_schema *schema, const void *config, crk_error *err);
+
+/* The position of `value` among "a|b|c", in any letter case, or -1. */
+int settings_find_choice(struct slice choices, struct slice value);
+const char *settings_home_directory(void); /* Before other threads start. */
 
 /* Applies a Java-properties file, and logs what it has to say about keys that are not settings.
  * An error names the file and the line. */

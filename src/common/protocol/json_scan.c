@@ -1,6 +1,6 @@
 #include "common/protocol/json_scan.h"
 
-#include "common/protocol/utf8.h"
+#include "common/base/utf8.h"
 
 enum { UNIT_ESCAPE_SIZE = 6 }; /* A backslash, 'u' and four digits. */
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/base/utf8.h"
 #include "common/protocol/json_scan.h"
-#include "common/protocol/utf8.h"
 
 /* How many bytes at the start of `text` are ASCII that needs no escape. */
 static size_t plain_size(struct slice text) {

@@ -1,6 +1,6 @@
 #include "common/protocol/properties.h"
 
-#include "common/protocol/utf8.h"
+#include "common/base/utf8.h"
 
 bool properties_next(struct slice *rest, struct slice *key, struct slice *value) {
     struct slice piece;

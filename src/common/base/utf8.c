@@ -1,4 +1,4 @@
-#include "common/protocol/utf8.h"
+#include "common/base/utf8.h"
 
 /* Well-formed sequences are those of table 3-7 in the Unicode standard. */
 uint32_t utf8_take(struct slice *rest) {

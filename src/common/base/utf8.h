@@ -1,6 +1,6 @@
 /* utf8.h: code points to and from UTF-8. */
-#ifndef CROCKET_COMMON_PROTOCOL_UTF8_H
-#define CROCKET_COMMON_PROTOCOL_UTF8_H
+#ifndef CROCKET_COMMON_BASE_UTF8_H
+#define CROCKET_COMMON_BASE_UTF8_H
 
 #include "common/base/slice.h"
 

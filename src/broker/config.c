@@ -1,0 +1,77 @@
+#include "broker/config.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "broker/apache_keys.h"
+#include "common/net/address.h"
+#include "common/protocol/names.h"
+
+static void default_broker_name(struct buf *initial) {
+    char name[HOST_NAME_SIZE] = "";
+    bool named = gethostname(name, sizeof name - 1) == 0 && name[0] != '\0';
+    buf_add_text(initial, named ? name : "DEFAULT_BROKER");
+}
+
+static void default_host(struct buf *initial) {
+    char host[HOST_NAME_SIZE];
+    host_guess_local(host);
+    buf_add_text(initial, host);
+}
+
+static void default_namesrv_addr(struct buf *initial) {
+    buf_add(initial, slice_text(getenv("NAMESRV_ADDR")));
+}
+
+/* Brokers and clusters lend their names to topics and to Java's queue names, but the host names
+ * that they default to hold dots, so the rule for topics would be too strict. */
+static int check_name(struct slice name, crk_error *err) {
+    if (name.size > TOPIC_NAME_MAX)
+        return crk_fail(err, CRK_EINVAL, "a name has at most %d bytes", TOPIC_NAME_MAX);
+    if (name.data[0] == '.' || memchr(name.data, '/', name.size) != NULL)
+        return crk_fail(err, CRK_EINVAL, "\"%.*s\" begins with a dot or holds a slash",
+                        SLICE_ARG(name));
+    return CRK_OK;
+}
+
+static int check_address_list(struct slice text, crk_error *err) {
+    struct address *addresses;
+    size_t count;
+    if (address_parse_list(text, &addresses, &count, err) != CRK_OK) return err->code;
+    free(addresses);
+    return CRK_OK;
+}
+
+int broker_config_parse_host(struct slice text, struct address *address, crk_error *err) {
+    char *with_port = mem_printf("%.*s:1", SLICE_ARG(text));
+    int status = address_parse(slice_text(with_port), address, err);
+    free(with_port);
+    struct host host;
+    if (status == CRK_OK && (!strchr(address->host, ':') || host_from_literal(address, &host)))
+        return CRK_OK;
+    return crk_fail(err, CRK_EINVAL, "\"%.*s\" is not a host name or an address without a port",
+                    SLICE_ARG(text));
+}
+
+static int check_advertised_host(struct slice text, crk_error *err) {
+    static const struct host wildcard;
+    struct address address;
+    struct host host = {0};
+    if (broker_config_parse_host(text, &address, err) != CRK_OK) return err->code;
+    if (host_from_literal(&address, &host) && memcmp(host.ip, wildcard.ip, sizeof host.ip) == 0)
+        return crk_fail(err, CRK_EINVAL,
+                        "others cannot dial %.*s; give an address that reaches this broker, and "
+                        "use bindAddress to listen on every interface",
+                        SLICE_ARG(text));
+    return CRK_OK;
+}
+
+#define ROW(...) SETTING_ROW(struct broker_config, __VA_ARGS__)
+static const struct setting rows[] = {BROKER_SETTINGS(ROW)};
+
+const struct settings_schema broker_schema = {
+    .rows = rows,
+    .row_count = ARRAY_SIZE(rows),
+    .config_size = sizeof(struct broker_config),
+    .foreign = broker_apache_keys,
+};

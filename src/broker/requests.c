@@ -1,0 +1,80 @@
+#include "broker/requests.h"
+
+#include "common/base/log.h"
+
+/* What a caller must be allowed to do. There is no access control yet, so every caller may do
+ * everything; but zero admits nobody, so that a row cannot be left open by an oversight. */
+enum permission {
+    NEEDS_UNSTATED,
+    NEEDS_CLIENT, /* Any producer or consumer. */
+    NEEDS_PUB,
+    NEEDS_SUB,
+    NEEDS_ADMIN,
+};
+
+struct request_def {
+    int32_t code;
+    enum permission needs;
+    request_handler *handle;
+    size_t service; /* Its offset in `struct services`. */
+};
+
+#define ROW(code, handler, service, needs)                                                         \
+    { code, needs, handler, offsetof(struct services, service) }
+
+/* ROW(REQ_PULL_MESSAGE, pull_handle, pull, NEEDS_SUB), */
+static const struct request_def requests[] = {
+    {0},
+};
+
+/* Codes are sparse but cluster below this, so nearly every look-up is one probe. */
+enum { SLOT_COUNT = 1024 };
+_Static_assert(ARRAY_SIZE(requests) < SLOT_COUNT, "a probe ends at an empty slot");
+
+struct route {
+    int32_t code;
+    request_handler *handle;
+    void *service;
+};
+
+struct dispatcher {
+    struct route slots[SLOT_COUNT];
+};
+
+/* Where the code is, or would go. */
+static size_t slot_of(const struct dispatcher *dispatcher, int32_t code) {
+    size_t slot = (uint32_t)code % SLOT_COUNT;
+    while (dispatcher->slots[slot].handle != NULL && dispatcher->slots[slot].code != code)
+        slot = (slot + 1) % SLOT_COUNT;
+    return slot;
+}
+
+struct dispatcher *dispatcher_create(const struct services *services) {
+    struct dispatcher *dispatcher = mem_alloc(sizeof *dispatcher);
+    for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+        const struct request_def *def = &requests[i];
+        if (def->needs == NEEDS_UNSTATED) continue;
+        struct route *route = &dispatcher->slots[slot_of(dispatcher, def->code)];
+        CRK_ASSERT(route->handle == NULL);
+        *route = (struct route){.code = def->code, .handle = def->handle};
+        memcpy(&route->service, (const char *)services + def->service, sizeof route->service);
+        CRK_ASSERT(route->service != NULL);
+    }
+    return dispatcher;
+}
+
+void dispatcher_handle(const struct dispatcher *dispatcher, struct conn *conn,
+                       const struct frame *frame) {
+    struct request request = request_of(conn, frame);
+    const struct route *route = &dispatcher->slots[slot_of(dispatcher, frame->code)];
+    if (route->handle == NULL) {
+        log_limited(LOG_LEVEL_WARN, "request %d from %s is not supported", frame->code,
+                    conn_name(conn));
+        reply_not_supported(&request);
+        return;
+    }
+    crk_error err;
+    if (route->handle(route->service, &request, &err) == CRK_OK) return;
+    log_debug("request %d from %s failed: %s", frame->code, conn_name(conn), err.message);
+    reply_error(request.loop, &request.reply_to, &err);
+}
