@@ -1,0 +1,214 @@
+#include "broker/pull/parking.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "common/base/table.h"
+
+struct waiting_conn {
+    struct list parked;
+    size_t count;
+};
+
+struct queue_list {
+    struct queue **items;
+    size_t count, capacity;
+};
+
+/* One loop's share of the parking. */
+struct lot {
+    struct loop *loop;
+    struct table by_queue; /* Of lists of watches, none of them empty. */
+    struct table by_conn;  /* Of waiting_conn, each kept until its connection closes. */
+    struct list ready;     /* To be woken by the next run of `task`. */
+    size_t count;
+    struct queue_list spare;
+
+    uv_mutex_t lock; /* Guards the rest, which other threads use. */
+    /* The store announces a queue once for each queue_watch, which bounds this. */
+    struct queue_list changed;
+    bool posted;
+    struct task task;
+};
+
+struct parking {
+    atomic_bool open;
+    size_t lot_count;
+    struct lot *lots[LOOPS_MAX];
+};
+
+#define KEY_OF(value) slice_of(&(value), sizeof(value))
+
+/* Has the lot's task run, to look at `queue` unless that is NULL. Any thread. */
+static void alert(struct lot *lot, struct queue *queue) {
+    uv_mutex_lock(&lot->lock);
+    if (queue != NULL) {
+        ARRAY_RESERVE(lot->changed.items, lot->changed.capacity, lot->changed.count + 1);
+        lot->changed.items[lot->changed.count++] = queue;
+    }
+    bool first = !lot->posted;
+    lot->posted = true;
+    uv_mutex_unlock(&lot->lock);
+    if (first) loop_post(lot->loop, &lot->task);
+}
+
+static void mark_ready(struct parked *parked) {
+    if (list_is_empty(&parked->ready_link)) list_append(&parked->lot->ready, &parked->ready_link);
+}
+
+static void watch_add(struct parked *parked, struct watch *watch) {
+    struct lot *lot = parked->lot;
+    struct list *watches = table_get(&lot->by_queue, KEY_OF(watch->queue));
+    if (watches == NULL) {
+        watches = mem_alloc(sizeof *watches);
+        list_init(watches);
+        table_put(&lot->by_queue, KEY_OF(watch->queue), watches);
+    }
+    watch->parked = parked;
+    list_append(watches, &watch->link);
+    queue_watch(watch->queue, loop_index(lot->loop));
+    /* What came between the request's read and the watch is never announced. */
+    if (queue_max_offset(watch->queue) == watch->offset) return;
+    mark_ready(parked);
+    alert(lot, NULL);
+}
+
+static void watch_remove(struct lot *lot, struct watch *watch) {
+    bool last = watch->link.next == watch->link.previous;
+    list_remove(&watch->link);
+    if (last) free(table_remove(&lot->by_queue, KEY_OF(watch->queue)));
+}
+
+static void wake(struct parked *parked, enum wake_reason reason) {
+    for (size_t i = 0; i < parked->watch_count; i++) watch_remove(parked->lot, &parked->watches[i]);
+    list_remove(&parked->conn_link);
+    list_remove(&parked->ready_link);
+    timer_stop(&parked->timer);
+    parked->owner->count--;
+    parked->lot->count--;
+    parked->wake(parked, reason);
+}
+
+static void mark_changed_queues(struct lot *lot) {
+    uv_mutex_lock(&lot->lock);
+    struct queue_list changed = lot->changed;
+    lot->changed = lot->spare;
+    lot->posted = false;
+    uv_mutex_unlock(&lot->lock);
+    for (size_t i = 0; i < changed.count; i++) {
+        struct list *watches = table_get(&lot->by_queue, KEY_OF(changed.items[i]));
+        if (watches == NULL) continue;
+        LIST_FOR_EACH (link, watches) mark_ready(CONTAINER_OF(link, struct watch, link)->parked);
+    }
+    changed.count = 0;
+    lot->spare = changed;
+}
+
+static void wake_ready(struct task *task) {
+    struct lot *lot = CONTAINER_OF(task, struct lot, task);
+    mark_changed_queues(lot);
+    /* A request that parks again as ready waits for the next run, so that the loop gets a turn. */
+    struct list end;
+    list_append(&lot->ready, &end);
+    while (lot->ready.next != &end)
+        wake(CONTAINER_OF(lot->ready.next, struct parked, ready_link), WAKE_CHANGED);
+    list_remove(&end);
+}
+
+static void wake_at_deadline(struct timer *timer) {
+    wake(CONTAINER_OF(timer, struct parked, timer), WAKE_DEADLINE);
+}
+
+static void wake_conn(struct waiting_conn *owner, enum wake_reason reason) {
+    while (!list_is_empty(&owner->parked))
+        wake(CONTAINER_OF(owner->parked.next, struct parked, conn_link), reason);
+}
+
+static void wake_lot(void *context) {
+    struct lot *lot = context;
+    TABLE_FOR_EACH (entry, &lot->by_conn) wake_conn(entry->value, WAKE_DEADLINE);
+}
+
+struct parking *parking_create(struct loops *loops) {
+    struct parking *parking = mem_alloc(sizeof *parking);
+    parking->lot_count = loops_count(loops);
+    for (size_t i = 0; i < parking->lot_count; i++) {
+        struct lot *lot = parking->lots[i] = mem_alloc(sizeof *lot);
+        lot->loop = loops_at(loops, i);
+        lot->task.run = wake_ready;
+        list_init(&lot->ready);
+        CRK_ASSERT(uv_mutex_init(&lot->lock) == 0);
+    }
+    return parking;
+}
+
+void parking_start(struct parking *parking) {
+    parking->open = true;
+}
+
+void parking_stop(struct parking *parking) {
+    if (!atomic_exchange(&parking->open, false)) return;
+    for (size_t i = 0; i < parking->lot_count; i++)
+        loop_call(parking->lots[i]->loop, wake_lot, parking->lots[i]);
+}
+
+void parking_free(struct parking *parking) {
+    if (parking == NULL) return;
+    for (size_t i = 0; i < parking->lot_count; i++) {
+        struct lot *lot = parking->lots[i];
+        CRK_ASSERT(lot->count == 0);
+        table_free(&lot->by_queue, free);
+        table_free(&lot->by_conn, free);
+        free(lot->changed.items);
+        free(lot->spare.items);
+        uv_mutex_destroy(&lot->lock);
+        free(lot);
+    }
+    free(parking);
+}
+
+static struct waiting_conn *owner_of(struct lot *lot, conn_id conn) {
+    struct waiting_conn *owner = table_get(&lot->by_conn, KEY_OF(conn));
+    if (owner == NULL) {
+        owner = mem_alloc(sizeof *owner);
+        list_init(&owner->parked);
+        table_put(&lot->by_conn, KEY_OF(conn), owner);
+    }
+    return owner;
+}
+
+int parking_park(struct parking *parking, struct loop *loop, struct parked *parked,
+                 crk_error *err) {
+    if (!parking->open) return crk_fail(err, RESULT_SYSTEM_BUSY, "the broker is stopping");
+    struct lot *lot = parking->lots[loop_index(loop)];
+    struct waiting_conn *owner = owner_of(lot, parked->conn);
+    if (owner->count >= PARKED_PER_CONN_MAX || lot->count >= PARKED_PER_LOOP_MAX)
+        return crk_fail(err, RESULT_SYSTEM_BUSY,
+                        "too many long polls: the limits are %d a connection and %d a loop",
+                        PARKED_PER_CONN_MAX, PARKED_PER_LOOP_MAX);
+    parked->lot = lot;
+    parked->owner = owner;
+    lot->count++;
+    owner->count++;
+    list_append(&owner->parked, &parked->conn_link);
+    list_init(&parked->ready_link);
+    uint64_t left_ms = parked->deadline_ms - MIN(parked->deadline_ms, loop_now_ms(loop));
+    parked->timer = (struct timer){.fire = wake_at_deadline};
+    timer_start(&parked->timer, loop, MIN(left_ms, PARKED_MS_MAX));
+    for (size_t i = 0; i < parked->watch_count; i++) watch_add(parked, &parked->watches[i]);
+    return CRK_OK;
+}
+
+void parking_queue_changed(struct parking *parking, struct queue *queue, uint64_t watchers) {
+    for (size_t i = 0; i < parking->lot_count; i++)
+        if (watchers >> i & 1) alert(parking->lots[i], queue);
+}
+
+void parking_connection_closed(struct parking *parking, const struct conn *conn) {
+    conn_id id = conn_get_id(conn);
+    struct lot *lot = parking->lots[loop_index(conn_loop(conn))];
+    struct waiting_conn *owner = table_remove(&lot->by_conn, KEY_OF(id));
+    if (owner == NULL) return;
+    wake_conn(owner, WAKE_CLOSED);
+    free(owner);
+}

@@ -1,0 +1,217 @@
+#include <stdlib.h>
+
+#include "broker/config.h"
+#include "broker/offsets/offsets.h"
+#include "broker/pull/parking.h"
+#include "broker/pull/pull_internal.h"
+#include "broker/readers/readers.h"
+#include "common/base/log.h"
+
+enum {
+    SCAN_ENTRIES = 800,
+    REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB, /* Leaves room for the header. */
+};
+
+/* A pull that outlives its handler, while it is parked or its read is with another thread.
+ * It has its own copy of the names and its own reference to the filter. */
+struct held_pull {
+    struct pull pull;
+    struct parked parked;
+    struct watch watch;
+
+    struct cold_read cold;
+    int status;
+    crk_error *error; /* Only if the cold read failed. */
+    struct read_result result;
+    struct buf bytes;
+    struct slice *records; /* Within `bytes`. */
+
+    uint8_t names[];
+};
+
+static void attempt(struct pull *pull);
+
+struct pulls *pulls_create(const struct pull_needs *needs) {
+    struct pulls *pulls = mem_alloc(sizeof *pulls);
+    pulls->needs = *needs;
+    pulls->recent_bytes = (int64_t)(uv_get_total_memory() / 100) * needs->config->in_memory_percent;
+    return pulls;
+}
+
+void pulls_free(struct pulls *pulls) {
+    if (pulls == NULL) return;
+    for (size_t loop = 0; loop < LOOPS_MAX; loop++)
+        for (size_t i = 0; i < RECENT_FILTERS; i++) filter_unref(pulls->recent_filters[loop][i]);
+    free(pulls);
+}
+
+static struct held_pull *hold(const struct pull *pull) {
+    struct held_pull *held = mem_alloc(sizeof *held + pull->group.size);
+    held->pull = *pull;
+    held->pull.group =
+        slice_of(memcpy(held->names, pull->group.data, pull->group.size), pull->group.size);
+    held->pull.topic = queue_topic(pull->queue);
+    filter_ref(pull->filter);
+    return held;
+}
+
+static void held_free(struct held_pull *held) {
+    filter_unref(held->pull.filter);
+    buf_free(&held->bytes);
+    free(held->records);
+    free(held->error);
+    free(held);
+}
+
+static int read_queue(const struct pull *pull, struct store_reader *reader, bool recent,
+                      struct read_result *result, crk_error *err) {
+    const struct broker_config *config = pull->pulls->needs.config;
+    int64_t count = recent ? config->pull_count_in_memory : config->pull_count_on_disk;
+    int64_t bytes = recent ? config->pull_bytes_in_memory : config->pull_bytes_on_disk;
+    struct read_query query = {.queue = pull->queue,
+                               .offset = pull->offset,
+                               .count_max =
+                                   MIN(pull->count_max, (size_t)MIN(count, READ_COUNT_MAX)),
+                               .bytes_max = (size_t)MIN(bytes, REPLY_BYTES_MAX),
+                               .filter = filter_for_read(pull->filter)};
+    query.scan_max = MAX(query.count_max, SCAN_ENTRIES);
+    return store_read(reader, &query, result, err);
+}
+
+/* A connection stops taking requests when its peer stops reading, but that cannot hold back pulls
+ * that it has already let through. These get a reply without messages, which asks to try again. */
+static bool put_off_if_unread(const struct pull *pull) {
+    struct conn *conn = conn_find(pull->loop, pull->reply_to.conn);
+    if (conn == NULL) return true;
+    if (conn_backlog(conn) <= CONN_BACKLOG_MAX) return false;
+    pull_reply(pull, &(struct read_result){.outcome = READ_NO_MATCH,
+                                           .next_offset = pull->offset,
+                                           .min_offset = queue_min_offset(pull->queue),
+                                           .max_offset = queue_max_offset(pull->queue)});
+    return true;
+}
+
+/* Permissions and the subscription may have changed meanwhile, and going on with an old filter
+ * would pass over messages that the consumer now wants. */
+static void wake(struct parked *parked, enum wake_reason reason) {
+    struct held_pull *held = CONTAINER_OF(parked, struct held_pull, parked);
+    struct pull *pull = &held->pull;
+    pull->has_waited = true;
+    if (reason == WAKE_DEADLINE) pull->deadline_ms = 0;
+    crk_error err;
+    if (reason != WAKE_CLOSED && !put_off_if_unread(pull)) {
+        if (pull_admit(pull, &err) == CRK_OK)
+            attempt(pull);
+        else
+            pull_refuse(pull, &err);
+    }
+    held_free(held);
+}
+
+static void park(const struct pull *pull, int64_t offset) {
+    struct held_pull *held = hold(pull);
+    held->pull.offset = offset;
+    held->watch = (struct watch){.queue = pull->queue, .offset = offset};
+    held->parked = (struct parked){.wake = wake,
+                                   .conn = pull->reply_to.conn,
+                                   .deadline_ms = pull->deadline_ms,
+                                   .watches = &held->watch,
+                                   .watch_count = 1};
+    crk_error err;
+    if (parking_park(pull->pulls->needs.parking, pull->loop, &held->parked, &err) == CRK_OK) return;
+    pull_refuse(pull, &err);
+    held_free(held);
+}
+
+/* A waiting pull moves past what it does not want, so that a busy queue of other tags costs its
+ * consumer no round trips. */
+static void conclude(const struct pull *pull, const struct read_result *result) {
+    bool nothing_yet =
+        result->outcome == READ_AT_END || (result->outcome == READ_NO_MATCH && pull->has_waited);
+    if (nothing_yet && loop_now_ms(pull->loop) < pull->deadline_ms)
+        park(pull, result->next_offset);
+    else
+        pull_reply(pull, result);
+}
+
+static void copy_records(struct held_pull *held) {
+    struct read_result *result = &held->result;
+    held->records = mem_resize(NULL, result->count, sizeof *held->records);
+    buf_reserve(&held->bytes, result->bytes);
+    for (size_t i = 0; i < result->count; i++) {
+        held->records[i] = slice_of(held->bytes.data + held->bytes.size, result->records[i].size);
+        buf_add(&held->bytes, result->records[i]);
+    }
+    result->records = held->records;
+}
+
+static void read_cold(struct cold_read *cold, struct store_reader *reader) {
+    struct held_pull *held = CONTAINER_OF(cold, struct held_pull, cold);
+    struct read_result *result = &held->result;
+    crk_error err;
+    held->status = read_queue(&held->pull, reader, false, result, &err);
+    /* Recent messages keep their larger limits even when a loop could not reach them. */
+    if (held->status == CRK_OK && result->outcome == READ_FOUND &&
+        result->next_offset < result->max_offset &&
+        result->behind_bytes <= held->pull.pulls->recent_bytes)
+        held->status = read_queue(&held->pull, reader, true, result, &err);
+    if (held->status != CRK_OK)
+        held->error = memcpy(mem_alloc(sizeof err), &err, sizeof err);
+    else if (result->outcome == READ_FOUND)
+        copy_records(held);
+}
+
+static void finish_cold(struct cold_read *cold) {
+    struct held_pull *held = CONTAINER_OF(cold, struct held_pull, cold);
+    if (held->status != CRK_OK)
+        pull_refuse(&held->pull, held->error);
+    else if (!put_off_if_unread(&held->pull))
+        conclude(&held->pull, &held->result);
+    held_free(held);
+}
+
+static int submit_cold(const struct pull *pull, crk_error *err) {
+    struct held_pull *held = hold(pull);
+    held->cold = (struct cold_read){.read = read_cold, .done = finish_cold};
+    int status = readers_submit(pull->pulls->needs.readers, pull->loop, &held->cold, err);
+    if (status != CRK_OK) held_free(held);
+    return status;
+}
+
+/* Answers an admitted pull, or holds a copy of it to answer later. */
+static void attempt(struct pull *pull) {
+    struct store_reader *reader = readers_of_loop(pull->pulls->needs.readers, pull->loop);
+    struct read_result result;
+    crk_error err;
+    int status = read_queue(pull, reader, true, &result, &err);
+    if (status == CRK_OK) conclude(pull, &result);
+    store_reader_release(reader);
+    if (status == CRK_EBUSY) status = submit_cold(pull, &err);
+    if (status != CRK_OK) pull_refuse(pull, &err);
+}
+
+/* The consumer commits again within seconds, so a failure here need not cost it its messages. */
+static void commit_offset(const struct pull *pull, const struct frame *frame) {
+    int64_t offset;
+    if (!slice_to_i64(frame_field(frame, "commitOffset"), &offset) || offset < 0) return;
+    struct offset_key key = {.group = pull->group,
+                             .topic = pull->topic,
+                             .topic_generation = pull->topic_generation,
+                             .queue_id = pull->queue_id};
+    crk_error err;
+    if (offsets_commit(pull->pulls->needs.offsets, &key, offset, &err) != CRK_OK)
+        log_limited(LOG_LEVEL_WARN, "cannot store the offset of group %.*s: %s",
+                    SLICE_ARG(pull->group), err.message);
+}
+
+int pulls_handle_pull(void *service, struct request *request, crk_error *err) {
+    struct pull pull = {.pulls = service, .loop = request->loop, .reply_to = request->reply_to};
+    if (pull_parse(&pull, request->frame, err) != CRK_OK || pull_admit(&pull, err) != CRK_OK) {
+        pull_refuse(&pull, err);
+    } else {
+        if (pull.flags & PULL_FLAG_COMMIT) commit_offset(&pull, request->frame);
+        attempt(&pull);
+    }
+    filter_unref(pull.filter);
+    return CRK_OK;
+}

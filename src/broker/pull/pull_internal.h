@@ -1,0 +1,62 @@
+/* pull_internal.h: a pull on its way from request to reply. For this folder only.
+ * Thread: the connection's loop. */
+#ifndef CROCKET_BROKER_PULL_PULL_INTERNAL_H
+#define CROCKET_BROKER_PULL_PULL_INTERNAL_H
+
+#include "broker/filter/filter.h"
+#include "broker/pull/pull.h"
+
+enum {
+    PULL_FLAG_COMMIT = 1,
+    PULL_FLAG_SUSPEND = 2,
+    PULL_FLAG_SUBSCRIPTION = 4,
+    PULL_FLAG_CLASS = 8
+};
+
+/* A refusal's forbiddenType. */
+enum forbidden {
+    FORBIDDEN_NONE,
+    FORBIDDEN_BROKER,
+    FORBIDDEN_GROUP,
+    FORBIDDEN_TOPIC,
+    FORBIDDEN_BROADCAST,
+    FORBIDDEN_SUBSCRIPTION,
+};
+
+enum { RECENT_FILTERS = 64 };
+
+struct pulls {
+    struct pull_needs needs;
+    int64_t recent_bytes; /* How much of the log's end counts as being in memory. */
+    /* By loop and hash: filters that came with pulls, which repeat them every time. */
+    struct filter *recent_filters[LOOPS_MAX][RECENT_FILTERS];
+};
+
+struct pull {
+    struct pulls *pulls;
+    struct loop *loop;
+    struct reply_to reply_to;
+    struct slice group, topic;
+    int32_t queue_id, flags;
+    int64_t offset, subscription_version;
+    size_t count_max;
+    uint64_t deadline_ms; /* Until when it may wait for a message; 0 for not at all. */
+    bool has_waited;
+    struct filter *filter; /* A reference, or NULL. */
+
+    /* Set by pull_admit: */
+    struct queue *queue;
+    int64_t topic_generation;
+    int32_t topic_sys_flag, group_sys_flag;
+    enum forbidden forbidden;
+};
+
+/* Reads the request into `pull`, which borrows its names. The caller releases the filter. */
+int pull_parse(struct pull *pull, const struct frame *frame, crk_error *err);
+/* Checks that the group may read the queue now, and finds the queue and the current filter. */
+int pull_admit(struct pull *pull, crk_error *err);
+
+void pull_reply(const struct pull *pull, const struct read_result *result);
+void pull_refuse(const struct pull *pull, const crk_error *err);
+
+#endif
