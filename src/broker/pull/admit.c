@@ -54,12 +54,7 @@ int pull_parse(struct pull *pull, const struct frame *frame, crk_error *err) {
 
 static int admit_group(struct pull *pull, struct group_config *group, crk_error *err) {
     struct groups *groups = pull->pulls->needs.groups;
-    /* A pull that was already waiting must not bring a deleted group back. Not finding the group
-     * then can also mean that its creation is not yet synced, so the consumer just asks again. */
-    if (pull->has_waited && !groups_find(groups, pull->group, group))
-        return crk_fail(err, RESULT_GROUP_NOT_EXIST, "subscription group [%.*s] does not exist",
-                        SLICE_ARG(pull->group));
-    int status = pull->has_waited ? CRK_OK : groups_ensure(groups, pull->group, group, err);
+    int status = groups_ensure(groups, pull->group, group, err);
     if (status != CRK_OK) return status;
     if (!group->consume_enable)
         return forbid(pull, FORBIDDEN_GROUP, err,

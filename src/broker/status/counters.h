@@ -1,10 +1,9 @@
-/* counters.h: how much traffic the broker has served. Each loop has a cache line of its own, so
- * counting takes no lock and no locked instruction.
- * Thread: a loop adds to its own counters; any thread may sum them. */
+/* counters.h: how much traffic the broker has served, in all and lately. Each loop keeps its own
+ * counts by the second and by the day, so counting takes no lock and an idle broker needs no timer.
+ * There is one set for the process, like the log.
+ * Thread: a loop adds to its own counters; any thread may read them. */
 #ifndef CROCKET_BROKER_STATUS_COUNTERS_H
 #define CROCKET_BROKER_STATUS_COUNTERS_H
-
-#include <stdatomic.h>
 
 #include "common/net/loop.h"
 
@@ -17,19 +16,14 @@ enum counter {
     COUNTER_LIMIT,
 };
 
-struct loop_counters {
-    _Alignas(64) _Atomic uint64_t values[COUNTER_LIMIT];
-};
+enum { COUNTER_SECONDS_KEPT = 600 };
 
-/* One set for the process, like the log. */
-extern struct loop_counters counters_by_loop[LOOPS_MAX];
-
-static inline void counter_add(const struct loop *loop, enum counter counter, uint64_t amount) {
-    _Atomic uint64_t *value = &counters_by_loop[loop_index(loop)].values[counter];
-    atomic_store_explicit(value, atomic_load_explicit(value, memory_order_relaxed) + amount,
-                          memory_order_relaxed);
-}
+void counter_add(const struct loop *loop, enum counter counter, uint64_t amount);
 
 uint64_t counter_total(enum counter counter);
+/* Within the last `seconds`, up to COUNTER_SECONDS_KEPT; the one under way is among them. */
+uint64_t counter_recent(enum counter counter, uint64_t seconds);
+/* Within one day of local time: today for 0, and yesterday for 1. */
+uint64_t counter_on_day(enum counter counter, uint64_t days_ago);
 
 #endif

@@ -1,0 +1,165 @@
+#include "broker/status/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <time.h>
+
+#include "broker/config.h"
+#include "broker/readers/readers.h"
+#include "broker/status/counters.h"
+#include "common/base/clock.h"
+#include "common/protocol/json_writer.h"
+
+/* Apache's name for VERSION_OURS, which tools compare with the names of its releases. */
+#define VERSION_OURS_NAME "V5_5_0"
+
+enum { FIGURE_SIZE = 128 };
+
+struct status {
+    const struct broker_config *config;
+    struct store *store;
+    struct readers *readers;
+    int64_t boot_wall_ms;
+    uint64_t boot_ms;
+};
+
+struct status *status_create(const struct broker_config *config, struct store *store,
+                             struct readers *readers) {
+    tzset(); /* Reads a file, which the first count on a loop would otherwise do. */
+    struct status *status = mem_alloc(sizeof *status);
+    *status = (struct status){config, store, readers, clock_wall_ms(), clock_monotonic_ms()};
+    return status;
+}
+
+void status_free(struct status *status) {
+    free(status);
+}
+
+/* Every figure travels as a string. */
+CRK_PRINTF(3, 4)
+static void add_figure(struct json_writer *w, const char *key, const char *format, ...) {
+    char text[FIGURE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    json_add_text(w, key, text);
+}
+
+static void add_number(struct json_writer *w, const char *key, int64_t value) {
+    add_figure(w, key, "%jd", (intmax_t)value);
+}
+
+static void add_identity(struct json_writer *w, const struct status *status) {
+    uintmax_t seconds = (clock_monotonic_ms() - status->boot_ms) / 1000;
+    add_number(w, "brokerVersion", VERSION_OURS);
+    json_add_text(w, "brokerVersionDesc", VERSION_OURS_NAME);
+    json_add_text(w, "crocketVersion", CROCKET_VERSION);
+    json_add_text(w, "brokerActive", "true");
+    add_number(w, "bootTimestamp", status->boot_wall_ms);
+    add_figure(w, "runtime", "[ %ju days, %ju hours, %ju minutes, %ju seconds ]", seconds / 86400,
+               seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+}
+
+/* Per second, over the last 10, 60 and 600 seconds. */
+struct rates {
+    double over[3];
+};
+
+static struct rates rates_of(enum counter counter) {
+    static const uint64_t windows[] = {10, 60, COUNTER_SECONDS_KEPT};
+    double unspent = 1 - (double)(clock_monotonic_ms() % 1000) / 1000; /* Of this second. */
+    struct rates rates;
+    for (size_t i = 0; i < ARRAY_SIZE(windows); i++)
+        rates.over[i] =
+            (double)counter_recent(counter, windows[i]) / ((double)windows[i] - unspent);
+    return rates;
+}
+
+static void add_rates(struct json_writer *w, const char *key, struct rates rates) {
+    add_figure(w, key, "%.2f %.2f %.2f", rates.over[0], rates.over[1], rates.over[2]);
+}
+
+static void add_traffic_rates(struct json_writer *w) {
+    struct rates found = rates_of(COUNTER_READS_FOUND), missed = rates_of(COUNTER_READS_MISSED);
+    struct rates out = rates_of(COUNTER_MESSAGES_OUT), total;
+    for (size_t i = 0; i < ARRAY_SIZE(total.over); i++)
+        total.over[i] = found.over[i] + missed.over[i];
+    add_rates(w, "putTps", rates_of(COUNTER_MESSAGES_IN));
+    add_rates(w, "getFoundTps", found);
+    add_rates(w, "getMissTps", missed);
+    add_rates(w, "getTotalTps", total);
+    add_rates(w, "getTransferredTps", out);
+    add_rates(w, "getTransferedTps", out); /* As 4.9's tools spell it. */
+}
+
+/* The total now, at last midnight, and at the midnight before. */
+static void add_daily_totals(struct json_writer *w, enum counter counter, const char *now_key,
+                             const char *today_key, const char *yesterday_key) {
+    int64_t now = (int64_t)counter_total(counter);
+    /* Today's count is read later than the total, and may have overtaken it. */
+    int64_t today = (int64_t)counter_on_day(counter, 0), morning = MAX(0, now - today);
+    int64_t yesterday = (int64_t)counter_on_day(counter, 1);
+    add_number(w, now_key, now);
+    add_number(w, today_key, morning);
+    add_number(w, yesterday_key, MAX(0, morning - yesterday));
+}
+
+static void add_traffic_totals(struct json_writer *w) {
+    add_daily_totals(w, COUNTER_MESSAGES_IN, "msgPutTotalTodayNow", "msgPutTotalTodayMorning",
+                     "msgPutTotalYesterdayMorning");
+    add_daily_totals(w, COUNTER_MESSAGES_OUT, "msgGetTotalTodayNow", "msgGetTotalTodayMorning",
+                     "msgGetTotalYesterdayMorning");
+    uint64_t messages = counter_total(COUNTER_MESSAGES_IN), bytes = counter_total(COUNTER_BYTES_IN);
+    add_number(w, "putMessageTimesTotal", (int64_t)messages);
+    add_number(w, "putMessageSizeTotal", (int64_t)bytes);
+    add_figure(w, "putMessageAverageSize", "%.1f", (double)bytes / (double)MAX(messages, 1));
+}
+
+/* The used share of the file system that holds `path`, as df gives it; negative if unknown. */
+static double disk_ratio(struct slice path) {
+    char *name = slice_dup(slice_trim(path));
+    struct statvfs disk;
+    bool known = statvfs(name, &disk) == 0 && disk.f_blocks > 0;
+    free(name);
+    if (!known) return -1;
+    double used = (double)(disk.f_blocks - disk.f_bfree);
+    return used / MAX(1.0, used + (double)disk.f_bavail);
+}
+
+static void add_disks(struct json_writer *w, const struct broker_config *config) {
+    double root = disk_ratio(slice_text(config->store_root));
+    struct slice paths = slice_text(config->store_log_paths), path;
+    double log = paths.size == 0 ? root : -1;
+    while (slice_split(&paths, ',', &path)) { /* The log can go on while any has room. */
+        double ratio = disk_ratio(path);
+        if (ratio >= 0 && (log < 0 || ratio < log)) log = ratio;
+    }
+    if (log >= 0) add_figure(w, "commitLogDiskRatio", "%.4f", log);
+    if (root >= 0) add_figure(w, "consumeQueueDiskRatio", "%.4f", root);
+}
+
+static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
+    (void)err;
+    const struct status *status = l->service;
+    frame_body(l->reply);
+    struct json_writer w = {.out = l->reply->out};
+    json_begin_object(&w, NULL);
+    json_begin_object(&w, "table");
+    add_identity(&w, status);
+    add_traffic_rates(&w);
+    add_traffic_totals(&w);
+    add_number(&w, "commitLogMinOffset", store_min_offset(status->store));
+    add_number(&w, "commitLogMaxOffset", store_appended_offset(status->store));
+    add_disks(&w, status->config);
+    json_end_object(&w);
+    json_end_object(&w);
+    return CRK_OK;
+}
+
+int status_handle_runtime_info(void *service, struct request *request, crk_error *err) {
+    struct status *status = service;
+    return readers_look_up_cold(status->readers, request, look_up_runtime_info, status, err);
+}
