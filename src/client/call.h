@@ -37,6 +37,8 @@ void call_start(const struct call *call, struct peer *peer, reply_callback *done
 int call_check(const struct frame *reply, crk_error *err);
 /* Fails with the reply's result as the code, which is positive, and its remark as the cause. */
 int call_refused(const struct frame *reply, crk_error *err);
+/* Turns a failure of `struct args` on a reply into CRK_EPROTO, so that it is no refusal. */
+int call_malformed(crk_error *err);
 /* Apache's name for a result, such as "TOPIC_NOT_EXIST", or NULL if we know none. */
 const char *call_result_name(int32_t result);
 

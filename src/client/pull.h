@@ -5,7 +5,7 @@
 
 #include "client/route.h"
 
-enum { PULL_FIELD_COUNT = 14, PULL_BATCH_DEFAULT = 32 };
+enum { PULL_FIELD_COUNT = 13, PULL_BATCH_DEFAULT = 32 };
 
 struct pull_request {
     struct slice group, topic;

@@ -22,7 +22,8 @@ struct send_builder {
     struct slice group;
     struct call_field fields[SEND_FIELD_COUNT];
     struct buf properties;
-    uint64_t next_key;
+    int64_t month_begin_ms, month_end_ms;
+    uint16_t counter;
 };
 
 void send_builder_init(struct send_builder *b, struct slice producer_group); /* Borrowed. */

@@ -1,0 +1,125 @@
+#include "client/send.h"
+
+#include <time.h>
+
+#include "common/protocol/names.h"
+#include "common/protocol/properties.h"
+
+/* A unique key is the hex of ten bytes that name its maker, the milliseconds since the month began,
+ * and a counter. Apache's tools read the time back, to narrow a search by id. */
+enum { KEY_MAKER_BYTES = 10, KEY_TIME_AT = 2 * KEY_MAKER_BYTES, KEY_COUNTER_AT = KEY_TIME_AT + 8 };
+
+enum {
+    PROPERTIES_ADDED_MAX = 64, /* The names and values that send_build adds. */
+    HEADER_ROOM = 256 * KIB,   /* Enough for the longest properties, with every byte escaped. */
+    BODY_SIZE_MAX = FRAME_SIZE_MAX - HEADER_ROOM,
+};
+
+static void write_hex(char *out, uint32_t value, size_t digits) {
+    for (size_t i = digits; i-- > 0; value >>= 4) out[i] = "0123456789ABCDEF"[value & 0xF];
+}
+
+void send_builder_init(struct send_builder *b, struct slice producer_group) {
+    *b = (struct send_builder){.group = producer_group};
+    uint8_t maker[KEY_MAKER_BYTES];
+    int status = uv_random(NULL, NULL, maker, sizeof maker, 0, NULL);
+    CRK_ASSERT(status == 0);
+    for (size_t i = 0; i < sizeof maker; i++) write_hex(b->unique_key + 2 * i, maker[i], 2);
+}
+
+void send_builder_free(struct send_builder *b) {
+    buf_free(&b->properties);
+}
+
+static bool has_separator(struct slice text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] == 1 || text.data[i] == 2) return true;
+    return false;
+}
+
+int message_check(const struct message *m, crk_error *err) {
+    int status = name_check_topic(m->topic, err);
+    if (status != CRK_OK) return status;
+    if (m->body.size == 0) return crk_fail(err, CRK_EINVAL, "the message's body is empty");
+    if (m->body.size > BODY_SIZE_MAX)
+        return crk_fail(err, CRK_EINVAL, "a body of %zu bytes is more than the %d that fit a frame",
+                        m->body.size, BODY_SIZE_MAX);
+    if (has_separator(m->tags) || has_separator(m->keys))
+        return crk_fail(err, CRK_EINVAL, "tags and keys cannot hold the bytes 0x01 and 0x02");
+    size_t size = m->tags.size + m->keys.size + m->properties.size + PROPERTIES_ADDED_MAX;
+    if (size > RECORD_PROPERTIES_MAX)
+        return crk_fail(err, CRK_EINVAL, "tags, keys and properties take %zu bytes; at most %d fit",
+                        size, RECORD_PROPERTIES_MAX);
+    return CRK_OK;
+}
+
+static int64_t month_begin_ms(int64_t wall_ms, int months_later) {
+    time_t seconds = wall_ms / 1000;
+    struct tm now;
+    localtime_r(&seconds, &now);
+    struct tm first = {
+        .tm_year = now.tm_year, .tm_mon = now.tm_mon + months_later, .tm_mday = 1, .tm_isdst = -1};
+    return (int64_t)mktime(&first) * 1000;
+}
+
+static struct slice next_unique_key(struct send_builder *b, int64_t now_wall_ms) {
+    if (now_wall_ms < b->month_begin_ms || now_wall_ms >= b->month_end_ms) {
+        b->month_begin_ms = month_begin_ms(now_wall_ms, 0);
+        b->month_end_ms = month_begin_ms(now_wall_ms, 1);
+    }
+    write_hex(b->unique_key + KEY_TIME_AT, (uint32_t)(now_wall_ms - b->month_begin_ms), 8);
+    write_hex(b->unique_key + KEY_COUNTER_AT, b->counter++, 4);
+    return slice_of(b->unique_key, UNIQUE_KEY_SIZE);
+}
+
+static struct slice build_properties(struct send_builder *b, const struct message *m,
+                                     int64_t now_wall_ms) {
+    b->properties.size = 0;
+    if (m->keys.size > 0) properties_add(&b->properties, PROPERTY_KEYS, m->keys);
+    properties_add(&b->properties, PROPERTY_UNIQUE_KEY, next_unique_key(b, now_wall_ms));
+    properties_add(&b->properties, PROPERTY_WAIT, SLICE("true"));
+    if (m->tags.size > 0) properties_add(&b->properties, PROPERTY_TAGS, m->tags);
+    buf_add(&b->properties, m->properties);
+    return buf_slice(&b->properties);
+}
+
+struct call *send_build(struct send_builder *b, const struct message *m,
+                        const struct route_queue *queue, int64_t now_wall_ms) {
+    struct call_field *field = b->fields;
+    *field++ = CALL_TEXT("a", b->group);
+    *field++ = CALL_TEXT("b", m->topic);
+    *field++ = CALL_TEXT("c", SLICE(AUTO_CREATE_TOPIC));
+    *field++ = CALL_INT("d", ROUTE_AUTO_CREATED_QUEUES);
+    *field++ = CALL_INT("e", queue->id);
+    *field++ = CALL_INT("f", 0); /* sysFlag */
+    *field++ = CALL_INT("g", now_wall_ms);
+    *field++ = CALL_INT("h", m->flag);
+    *field++ = CALL_TEXT("i", build_properties(b, m, now_wall_ms));
+    *field++ = CALL_INT("j", 0);               /* reconsumeTimes */
+    *field++ = CALL_TEXT("k", SLICE("false")); /* unitMode */
+    *field++ = CALL_TEXT("m", SLICE("false")); /* batch */
+    *field++ = CALL_TEXT("n", slice_text(queue->broker->name));
+    CRK_ASSERT(field == b->fields + SEND_FIELD_COUNT);
+    b->call = (struct call){.code = REQ_SEND_MESSAGE_V2, CALL_FIELDS(b->fields), .body = m->body};
+    return &b->call;
+}
+
+static bool was_stored(int32_t result) {
+    return result == RESULT_OK || result == RESULT_FLUSH_DISK_TIMEOUT ||
+           result == RESULT_SLAVE_NOT_AVAILABLE || result == RESULT_FLUSH_SLAVE_TIMEOUT;
+}
+
+int send_result_read(const struct frame *reply, struct send_result *result, crk_error *err) {
+    if (!was_stored(reply->code)) return call_refused(reply, err);
+    struct args a = {reply, err, CRK_OK};
+    result->status = reply->code;
+    result->queue_id = (int32_t)args_int(&a, "queueId", 0, INT32_MAX);
+    result->queue_offset = args_int(&a, "queueOffset", 0, INT64_MAX);
+    result->offset_id = args_text(&a, "msgId");
+    return a.status == CRK_OK ? CRK_OK : call_malformed(err);
+}
+
+const char *send_status_name(int32_t status) {
+    CRK_ASSERT(was_stored(status));
+    return status == RESULT_OK ? "SEND_OK" : call_result_name(status);
+}
