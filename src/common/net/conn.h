@@ -10,7 +10,12 @@
 #include "common/protocol/frame.h"
 #include "common/protocol/record.h"
 
-enum { CONN_BACKLOG_MAX = 4 * MIB, CONN_CALLS_MAX = 65536 };
+enum {
+    CONN_BACKLOG_MAX = 4 * MIB,
+    /* With more than this unsent, calls are refused and an accepted connection is closed. */
+    CONN_BACKLOG_LIMIT = 256 * MIB,
+    CONN_CALLS_MAX = 65536,
+};
 
 struct conn;
 typedef uint64_t conn_id; /* Never 0, and never reused. */

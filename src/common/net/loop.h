@@ -43,6 +43,18 @@ void loop_call(struct loop *loop, void (*function)(void *context), void *context
 /* Runs the task later in this turn, after the reads and before the writes. */
 void loop_defer(struct loop *loop, struct task *task);
 
+/* Zeroed, with `run` set, it is ready. */
+struct stop_hook {
+    void (*run)(struct stop_hook *hook);
+    struct list link;
+};
+
+/* Runs the hook once when the loop stops, while its connections can still be written to. */
+void loop_on_stop(struct loop *loop, struct stop_hook *hook);
+void stop_hook_cancel(struct stop_hook *hook); /* Harmless if it has run, or was never added. */
+/* True from then on. Timers no longer start, and calls fail. */
+bool loop_is_stopping(const struct loop *loop);
+
 /* A one-shot timer on the monotonic clock. It is no libuv handle: once stopped or fired it can be
  * freed at once, even by its own callback. Zeroed, with `fire` set, it is ready and stopped. */
 struct timer {

@@ -17,6 +17,7 @@ struct peer *peer_create(struct loop *loop, const struct address *address,
 /* Calls under way fail with CRK_ENET before it returns. Not from the peer's own callbacks. */
 void peer_free(struct peer *peer);
 const char *peer_name(const struct peer *peer); /* "host:port" */
+size_t peer_backlog(const struct peer *peer);   /* Unsent bytes, for pacing one-way calls. */
 
 /* As conn_call. Errors name the peer. */
 void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,

@@ -1,0 +1,32 @@
+/* conn_internal.h: what servers and peers, which make connections, know of them. */
+#ifndef CROCKET_COMMON_NET_CONN_INTERNAL_H
+#define CROCKET_COMMON_NET_CONN_INTERNAL_H
+
+#include "common/net/address.h"
+#include "common/net/calls.h"
+#include "common/net/stream.h"
+
+struct conn {
+    struct stream stream;
+    conn_id id;
+    struct conn_handlers handlers;
+    struct calls calls;
+    struct host peer;
+    bool binary, established;
+    struct list link; /* In its maker's list, until it has closed. */
+    char name[ADDRESS_TEXT_SIZE];
+};
+
+/* Not on a loop that is stopping. It frees itself once closed. Calls wait for conn_establish. */
+struct conn *conn_create(struct loop *loop, const char *name, const struct conn_handlers *handlers,
+                         const struct stream_limits *limits);
+/* Takes over a connected socket. Only after this is `handlers.closed` ever called. */
+void conn_establish(struct conn *conn, int fd, const struct host *peer);
+/* Fails the calls of a connection that is closing, without waiting for the end of the turn. */
+void conn_fail_calls(struct conn *conn);
+
+static inline bool conn_is_closing(const struct conn *conn) {
+    return conn->stream.state >= STREAM_CLOSING;
+}
+
+#endif

@@ -1,0 +1,94 @@
+#include "common/net/peer.h"
+
+#include <stdlib.h>
+
+#include "common/net/conn_internal.h"
+#include "common/net/dial.h"
+
+struct peer {
+    struct loop *loop;
+    struct address address;
+    struct conn_handlers handlers;
+    struct list conns; /* The last is the current one; any before it are on their way out. */
+    struct dial *dial; /* For the current one. */
+    struct stop_hook stop_hook;
+    bool freeing;
+    char name[ADDRESS_TEXT_SIZE];
+};
+
+static struct conn *current_conn(const struct peer *peer) {
+    if (list_is_empty(&peer->conns)) return NULL;
+    struct conn *conn = CONTAINER_OF(peer->conns.previous, struct conn, link);
+    return conn->stream.state == STREAM_OPEN ? conn : NULL;
+}
+
+static void on_dialled(void *context, int fd, const struct host *host, const crk_error *err) {
+    struct peer *peer = context;
+    struct conn *conn = current_conn(peer);
+    CRK_ASSERT(conn != NULL); /* Until it is established, only this file can close it. */
+    peer->dial = NULL;
+    if (err != NULL) {
+        conn_close(conn, err->message);
+    } else {
+        conn_establish(conn, fd, host);
+    }
+}
+
+static void on_loop_stop(struct stop_hook *hook) {
+    struct peer *peer = CONTAINER_OF(hook, struct peer, stop_hook);
+    dial_cancel(peer->dial);
+    peer->dial = NULL;
+}
+
+struct peer *peer_create(struct loop *loop, const struct address *address,
+                         const struct conn_handlers *handlers) {
+    struct peer *peer = mem_alloc(sizeof *peer);
+    *peer = (struct peer){.loop = loop, .address = *address, .stop_hook.run = on_loop_stop};
+    if (handlers != NULL) peer->handlers = *handlers;
+    list_init(&peer->conns);
+    address_format(address, peer->name);
+    loop_on_stop(loop, &peer->stop_hook);
+    return peer;
+}
+
+void peer_free(struct peer *peer) {
+    if (peer == NULL) return;
+    peer->freeing = true;
+    stop_hook_cancel(&peer->stop_hook);
+    dial_cancel(peer->dial);
+    while (!list_is_empty(&peer->conns)) {
+        struct conn *conn = CONTAINER_OF(peer->conns.next, struct conn, link);
+        list_remove(&conn->link);
+        conn->handlers = (struct conn_handlers){0};
+        conn_close(conn, "it is no longer needed");
+        conn_fail_calls(conn);
+    }
+    free(peer);
+}
+
+const char *peer_name(const struct peer *peer) {
+    return peer->name;
+}
+
+size_t peer_backlog(const struct peer *peer) {
+    const struct conn *conn = current_conn(peer);
+    return conn != NULL ? conn_backlog(conn) : 0;
+}
+
+void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
+               reply_callback *done, void *context) {
+    struct conn *conn = current_conn(peer);
+    if (conn == NULL && (peer->freeing || loop_is_stopping(peer->loop))) {
+        crk_error err;
+        error_set(&err, CRK_ENET, "cannot connect to %s: shutting down", peer->name);
+        call_refuse(peer->loop, w, done, context, &err);
+        return;
+    }
+    if (conn == NULL) {
+        /* No pause: if both ends stopped reading while their output waited, neither would go on. */
+        conn = conn_create(peer->loop, peer->name, &peer->handlers, &(struct stream_limits){0});
+        list_append(&peer->conns, &conn->link);
+        peer->dial = dial_start(peer->loop, &peer->address, on_dialled, peer);
+    }
+    conn_call(conn, w, code, timeout_ms, done, context);
+}

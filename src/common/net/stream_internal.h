@@ -1,0 +1,19 @@
+/* stream_internal.h: between a stream's life cycle, its input and its output. */
+#ifndef CROCKET_COMMON_NET_STREAM_INTERNAL_H
+#define CROCKET_COMMON_NET_STREAM_INTERNAL_H
+
+#include "common/net/loop_internal.h"
+#include "common/net/stream.h"
+
+/* Has the end of this turn write, and act on any change of state. */
+void stream_schedule(struct stream *stream);
+
+/* One read, which is offered to the owner. False if it gave nothing. */
+bool stream_read(struct stream *stream);
+void stream_offer_held(struct stream *stream);
+
+/* One write of the output. */
+void stream_flush(struct stream *stream);
+void stream_drop_output(struct stream *stream);
+
+#endif
