@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/param.h> /* MIN and MAX */
 
 /* For our own invariants, never for input. Stays on in release builds. */
 #define CRK_ASSERT(condition) ((condition) ? (void)0 : core_abort(#condition, __FILE__, __LINE__))
@@ -13,8 +14,6 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 enum { KIB = 1024, MIB = 1024 * KIB, GIB = 1024 * MIB };
 
