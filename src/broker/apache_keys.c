@@ -1,6 +1,216 @@
+/* Every key of Apache RocketMQ 5.5.0 and 4.9.5 that is not in config.h. A key's harmless values
+ * are Apache's defaults. To honour a key, move it from here to there. */
 #include "broker/apache_keys.h"
 
 const struct foreign_keys broker_apache_keys[] = {
-    {FOREIGN_UNSAFE, "replication", "brokerRole=ASYNC_MASTER brokerId=0"},
+    {FOREIGN_UNSAFE, "access control",
+     "rejectPullConsumerEnable=false aclEnable=false authenticationEnabled=false "
+     "authorizationEnabled=false migrateAuthFromV1Enabled=false"},
+    {FOREIGN_UNSAFE, "TLS",
+     "useTLS=false tls.enable=false tls.server.mode=disabled|permissive "
+     "tls.server.need.client.auth=none tls.client.authServer=false"},
+    {FOREIGN_UNSAFE, "replication",
+     "lockInStrictMode=false brokerId=0 haMasterAddress= brokerRole=ASYNC_MASTER "
+     "duplicationEnable=false inSyncReplicas=1 minInSyncReplicas=1 allAckInSyncStateSet=false"},
+    {FOREIGN_UNSAFE, "automatic failover",
+     "enableSlaveActingMaster=false enableControllerMode=false enableDLegerCommitLog=false"},
+    {FOREIGN_UNSAFE, "other kinds of store",
+     "messageStorePlugIn= popConsumerKVServiceEnable=false configManagerVersion=v1 "
+     "readOnlyCommitLogStorePaths= timerRocksDBEnable=false transRocksDBEnable=false "
+     "indexRocksDBEnable=false storeType=default rocksdbCQDoubleWriteEnable=false"},
+    {FOREIGN_UNSAFE, "a delayed start",
+     "startAcceptSendRequestTimeStamp=0 disappearTimeAfterStart=-1"},
+    {FOREIGN_UNSUPPORTED, "access control",
+     "configName= clusterName= authConfigPath= authenticationProvider= "
+     "authenticationMetadataProvider= authenticationStrategy= authenticationWhitelist= "
+     "initAuthenticationUser= innerClientAuthenticationCredentials= authorizationProvider= "
+     "authorizationMetadataProvider= authorizationStrategy= authorizationWhitelist="},
+    {FOREIGN_UNSUPPORTED, "replication",
+     "slaveReadEnable=false syncBrokerMemberGroupPeriod=1000 haListenPort=10912 "
+     "haSendHeartbeatInterval=5000 haHousekeepingInterval=20000 haTransferBatchSize=32768 "
+     "haMaxGapNotInSync=268435456 slaveTimeout=3000 offsetCheckInSlave=false totalReplicas=1 "
+     "enableAutoInSyncReplicas=false haFlowControlEnable=false "
+     "maxHaTransferByteInSecond=104857600 haMaxTimeSlaveNotCatchup=15000 "
+     "syncMasterFlushOffsetWhenStartup=false maxChecksumRange=1073741824 "
+     "maxSlaveResendLength=268435456 syncFromLastFile=false asyncLearner=false "
+     "haSlaveFallbehindMax=268435456"},
+    {FOREIGN_UNSUPPORTED, "automatic failover",
+     "sendHeartbeatTimeoutMillis=1000 brokerHeartbeatInterval=1000 "
+     "brokerNotActiveTimeoutMillis=10000 cleanOfflineBrokerInterval=30000 forwardTimeout=3000 "
+     "enableRemoteEscape=false skipPreOnline=false controllerAddr= "
+     "fetchControllerAddrByDnsLookup=false syncBrokerMetadataPeriod=5000 "
+     "checkSyncStateSetPeriod=5000 syncControllerMetadataPeriod=10000 "
+     "controllerHeartBeatTimeoutMills=10000 brokerElectionPriority=2147483647 "
+     "storePathDLedgerCommitLog= storePathEpochFile= storePathBrokerIdentity= dLegerGroup= "
+     "dLegerPeers= dLegerSelfId= preferredLeaderId= enableBatchPush=false readUnCommitted=false "
+     "isEnableBatchPush=false"},
+    {FOREIGN_UNSUPPORTED, "deletion of old messages",
+     "diskSpaceWarningLevelRatio=90 diskSpaceCleanForciblyRatio=85 cleanResourceInterval=10000 "
+     "deleteCommitLogFilesInterval=100 deleteConsumeQueueFilesInterval=100 deleteWhen=04 "
+     "diskMaxUsedSpaceRatio=75 fileReservedTime=72 deleteFileBatchMax=10 "
+     "cleanFileForciblyEnable=true maxBatchDeleteFilesNum=50 enableCleanExpiredOffset=false "
+     "replicasPerDiskPartition=1 logicalDiskSpaceCleanForciblyThreshold=0.8"},
+    {FOREIGN_UNSUPPORTED, "delayed and timed messages",
+     "allowRecallWhenBrokerNotWriteable=true recallMessageEnable=false "
+     "mappedFileSizeTimerLog=104857600 timerPrecisionMs=1000 timerRollWindowSlot=172800 "
+     "timerFlushIntervalMs=1000 timerEnableCheckMetrics=true timerInterceptDelayLevel=false "
+     "timerMaxDelaySec=259200 timerWheelSnapshotFlush=false timerWheelEnable=true "
+     "timerStopEnqueue=false timerCheckMetricsWhen=05 timerSkipUnknownError=false "
+     "timerStopDequeue=false timerEnableRetryUntilSuccess=false "
+     "timerCongestNumEachSlot=2147483647 timerMetricSmallThreshold=1000000 "
+     "timerProgressLogIntervalMs=10000 timerWheelSnapshotIntervalMs=10000 "
+     "timerRecallToTimeWheelEnable=true timerRecallToTimelineEnable=true "
+     "messageDelayLevel=1s+5s+10s+30s+1m+2m+3m+4m+5m+6m+7m+8m+9m+10m+20m+30m+1h+2h "
+     "flushDelayOffsetInterval=10000 enableScheduleMessageStats=true "
+     "enableScheduleAsyncDeliver=false scheduleAsyncDeliverMaxPendingLimit=2000 "
+     "scheduleAsyncDeliverMaxResendNum2Blocked=3 timerColdDataCheckIntervalMs=60000 "
+     "appendTopicForTimerDeleteKey=false maxDelayTime=40"},
+    {FOREIGN_UNSUPPORTED, "transactions",
+     "rejectTransactionMessage=false transactionTimeOut=6000 transactionCheckMax=15 "
+     "transactionCheckInterval=30000|60000 transactionMetricFlushInterval=10000 "
+     "transactionOpMsgMaxSize=4096 transactionOpBatchInterval=3000 "
+     "transWriteOriginTransHalfEnable=true"},
+    {FOREIGN_UNSUPPORTED, "lite topics and light message queues",
+     "enableLmqStats=false enableLiteEventMode=true liteEventCheckInterval=10000 "
+     "liteTtlCheckInterval=120000 minLiteTTl=900000 liteSubscriptionCheckInterval=120000 "
+     "liteSubscriptionCheckTimeoutMills=180000 maxLiteSubscriptionCount=100000 "
+     "enableLitePopLog=false maxClientEventCount=100 liteEventFullDispatchDelayTime=10000 "
+     "liteEventFullDispatchDelayTimeForWildcardGroup=10000 liteLagLatencyCollectEnable=false "
+     "liteLagLatencyMetricsEnable=false liteLagCountMetricsEnable=false liteLagLatencyTopK=50 "
+     "enableLmq=false enableMultiDispatch=false maxLmqConsumeQueueNum=20000 enableLmqQuota=false"},
+    {FOREIGN_UNSUPPORTED, "POP consumption",
+     "popPollingSize=1024 popPollingMapSize=100000 popPollingMapExpireTimeSeconds=600 "
+     "maxPopPollingSize=100000 reviveQueueNum=8 reviveInterval=1000 reviveMaxSlow=3 "
+     "reviveScanTime=10000 enableSkipLongAwaitingAck=false reviveAckWaitMs=180000 "
+     "enablePopLog=false enablePopBufferMerge=false popCkStayBufferTime=10000 "
+     "popCkStayBufferTimeOut=3000 popCkMaxBufferSize=200000 popCkOffsetMaxQueueSize=20000 "
+     "enablePopBatchAck=false popLongPollingForceNotifyInterval=800 "
+     "enableNotifyBeforePopCalculateLag=true enableNotifyAfterPopOrderLockRelease=true "
+     "initPopOffsetByCheckMsgInMem=true retrieveMessageFromPopRetryTopicV1=true "
+     "enableRetryTopicV2=false popFromRetryProbability=20 popFromRetryProbabilityForPriority=0 "
+     "priorityOrderAsc=true popConsumerFSServiceInit=true popConsumerKVServiceLog=false "
+     "popConsumerKVServiceInit=false popReviveMaxReturnSizePerRead=16384 popReviveConcurrency=32 "
+     "popReviveMaxAttemptTimes=16 popReviveSkipIfGroupAbsent=true useSeparateRetryQueue=false "
+     "useMessageFilterForNotification=true maxMessageFilterNumForNotification=64 "
+     "loadBalancePollNameServerInterval=30000 serverLoadBalancerEnable=true "
+     "defaultMessageRequestMode=PULL defaultPopShareQueueNum=-1 enablePopMetrics=true "
+     "popResponseReturnActualRetryTopic=false popInflightMessageThreshold=10000 "
+     "enablePopMessageThreshold=false skipWhenCKRePutReachMaxTimes=false appendAckAsync=false "
+     "appendCkAsync=false"},
+    {FOREIGN_UNSUPPORTED, "SQL92 filters or filter servers",
+     "filterDataCleanTimeSpan=86400000 filterSupportRetry=false enablePropertyFilter=false "
+     "filterServerNums=0"},
+    {FOREIGN_UNSUPPORTED, "a key index",
+     "indexFileWriteEnable=true indexFileReadEnable=true messageIndexEnable=true "
+     "maxHashSlotNum=5000000 maxIndexNum=20000000 maxMsgsNumBatch=64 messageIndexSafe=false "
+     "defaultQueryMaxNum=32"},
+    {FOREIGN_UNSUPPORTED, "request and reply messages", "storeReplyMessageEnable=true"},
+    {FOREIGN_UNSUPPORTED, "metrics",
+     "accountStatsEnable=true accountStatsPrintZeroValues=true maxStatsIdleTimeInMinutes=-1 "
+     "enableDetailStat=true autoDeleteUnusedStats=true|false metricsExporterType=DISABLE "
+     "metricsOtelCardinalityLimit=50000 metricsGrpcExporterTarget= metricsGrpcExporterHeader= "
+     "metricGrpcExporterTimeOutInMills=3000 metricGrpcExporterIntervalInMills=60000 "
+     "metricLoggingExporterIntervalInMills=10000 metricsPromExporterPort=5557 "
+     "metricsPromExporterHost= metricsLabel= metricsExportBatchMaxDataPoints=1000 "
+     "metricsInDelta=false enableRemotingMetrics=true enableMessageStoreMetrics=true "
+     "enableConnectionMetrics=true enableTransactionMetrics=true enableStatsMetrics=true "
+     "enableRequestMetrics=true enableLagAndDlqMetrics=true estimateAccumulation=true "
+     "maxConsumeQueueScan=20000 sampleCountThreshold=5000"},
+    {FOREIGN_UNSUPPORTED, "compacted topics or batch queues",
+     "compactionMappedFileSize=104857600 compactionCqMappedFileSize=10485760 "
+     "compactionScheduleInternal=900000 maxOffsetMapSize=104857600 enableCompaction=true "
+     "mapperFileSizeBatchConsumeQueue=13800000"},
+    {FOREIGN_UNSUPPORTED, "throttling of consumers",
+     "disableConsumeIfConsumerReadSlowly=false consumerFallbehindThreshold=17179869184 "
+     "enableNetWorkFlowControl=false coldCtrStrategyEnable=false usePIDColdCtrStrategy=true "
+     "cgColdReadThreshold=3145728 globalColdReadThreshold=104857600 "
+     "coldDataFlowControlEnable=false coldDataScanEnable=false sampleSteps=32 "
+     "accessMessageInMemoryHotRatio=26"},
+    {FOREIGN_UNSUPPORTED, "other ways to find or reach NameServers",
+     "fetchNameSrvAddrByDnsLookup=false fetchNamesrvAddrByAddressServer=false "
+     "compressedRegister=false forceRegister=true updateNameServerAddrPeriod=120000 "
+     "fetchNamesrvAddrInterval=10000 enableSingleTopicRegister=false "
+     "enableSplitRegistration=false enableSplitMetadata=true splitMetadataSize=2000 "
+     "splitRegistrationSize=800 socksProxyConfig={}"},
+    {FOREIGN_UNSUPPORTED, "stored offsets for broadcasting",
+     "enableBroadcastOffsetStore=true broadcastOffsetExpireSecond=120 "
+     "broadcastOffsetExpireMaxSecond=300"},
+    {FOREIGN_UNSUPPORTED, "separate places for these files, and nor does Apache",
+     "storePathConsumeQueue= storePathIndex= storeCheckpoint= abortFile="},
+    {FOREIGN_UNSUPPORTED, "a setting for this behaviour",
+     "litePullMessageEnable=true useServerSideResetOffset=true "
+     "validateSystemTopicWhenUpdateTopic=true useStaticSubscription=false "
+     "subscriptionExpiredTimeout=600000 enableMixedMessageType=false "
+     "configBlackList=configBlackList;brokerConfigPath clearRetryTopicWhenDeleteTopic=true "
+     "enableRegisterProducer=true enableCreateSysGroup=true maxFilterMessageSize=16000 "
+     "maxTopicLength=127 pullBatchMaxMessageCount=160"},
+    {FOREIGN_NOT_NEEDED, NULL,
+     "brokerConfigPath rocketmqHome recoverConcurrently sendMessageThreadPoolNums "
+     "putMessageFutureThreadPoolNums pullMessageThreadPoolNums litePullMessageThreadPoolNums "
+     "ackMessageThreadPoolNums processReplyMessageThreadPoolNums queryMessageThreadPoolNums "
+     "adminBrokerThreadPoolNums clientManageThreadPoolNums consumerManageThreadPoolNums "
+     "loadBalanceProcessorThreadPoolNums heartbeatThreadPoolNums recoverThreadPoolNums "
+     "endTransactionThreadPoolNums flushConsumerOffsetHistoryInterval sendThreadPoolQueueCapacity "
+     "putThreadPoolQueueCapacity pullThreadPoolQueueCapacity litePullThreadPoolQueueCapacity "
+     "ackThreadPoolQueueCapacity replyThreadPoolQueueCapacity queryThreadPoolQueueCapacity "
+     "clientManagerThreadPoolQueueCapacity consumerManagerThreadPoolQueueCapacity "
+     "heartbeatThreadPoolQueueCapacity endTransactionPoolQueueCapacity "
+     "adminBrokerThreadPoolQueueCapacity loadBalanceThreadPoolQueueCapacity highSpeedMode "
+     "commercialBaseCount commercialSizePerMsg transferMsgByHeap brokerFastFailureEnable "
+     "waitTimeMillsInSendQueue waitTimeMillsInPullQueue waitTimeMillsInLitePullQueue "
+     "waitTimeMillsInHeartbeatQueue waitTimeMillsInTransactionQueue waitTimeMillsInAckQueue "
+     "waitTimeMillsInAdminBrokerQueue enableCalcFilterBitMap expectConsumerNumUseFilter "
+     "maxErrorRateOfBloomFilter realTimeNotifyConsumerChange transactionCheckRocksdbCoreThreads "
+     "transactionCheckRocksdbMaxThreads transactionCheckRocksdbQueueCapacity isolateLogEnable "
+     "asyncSendEnable consumerOffsetUpdateVersionStep delayOffsetUpdateVersionStep "
+     "compatibleWithOldNameSrv enableFastChannelEventProcess printChannelGroups "
+     "printChannelGroupsMinNum useSingleRocksDBForAllConfigs persistConsumerOffsetIncrementally "
+     "isBrokerContainer isInBrokerContainer serverWorkerThreads serverCallbackExecutorThreads "
+     "serverSelectorThreads serverOnewaySemaphoreValue serverAsyncSemaphoreValue "
+     "serverSocketSndBufSize serverSocketRcvBufSize writeBufferHighWaterMark "
+     "writeBufferLowWaterMark serverSocketBacklog serverNettyWorkerGroupEnable "
+     "serverPooledByteBufAllocatorEnable enableShutdownGracefully shutdownWaitTimeSeconds "
+     "useEpollNativeSelector clientWorkerThreads clientCallbackExecutorThreads "
+     "clientOnewaySemaphoreValue clientAsyncSemaphoreValue connectTimeoutMillis "
+     "channelNotActiveInterval isScanAvailableNameSrv clientChannelMaxIdleTimeSeconds "
+     "clientSocketSndBufSize clientSocketRcvBufSize clientPooledByteBufAllocatorEnable "
+     "clientCloseSocketIfTimeout disableCallbackExecutor disableNettyWorkerGroup "
+     "maxReconnectIntervalTimeSeconds enableReconnectForGoAway compactionThreadNum "
+     "timerGetMessageThreadNum timerPutMessageThreadNum timerEnableDisruptor timerWarmEnable "
+     "commitLogRecoverMaxNum timerRocksDBStopScan timerRocksDBPrecisionMs timerRocksDBRollMaxTps "
+     "timerRocksDBTimeExpiredMaxTps timerRocksDBRollIntervalHours timerRocksDBRollRangeHours "
+     "timerReputServiceCorePoolSize timerReputServiceMaxPoolSize timerReputServiceQueueCapacity "
+     "maxRocksDBIndexQueryDays iteratorWhenUseRocksdbConsumeQueue enableConsumeQueueExt "
+     "mappedFileSizeConsumeQueueExt bitMapLengthConsumeQueueExt commitIntervalCommitLog "
+     "maxRecoveryCommitlogFiles useReentrantLockWhenPutMessage flushCommitLogTimed "
+     "flushIntervalConsumeQueue destroyMapedFileIntervalForcibly redeleteHangedFileInterval "
+     "putMsgIndexHightWater checkCRCOnRecover checkCommitLogOffsetOnRecover "
+     "flushCommitLogLeastPages commitCommitLogLeastPages flushLeastPagesWhenWarmMapedFile "
+     "flushConsumeQueueLeastPages flushCommitLogThoroughInterval commitCommitLogThoroughInterval "
+     "flushConsumeQueueThoroughInterval putMessageTimeout warmMapedFileEnable debugLockEnable "
+     "diskFallRecorded osPageCacheBusyTimeOutMills transientStorePoolEnable "
+     "transientStorePoolSize fastFailIfNoBufferInStorePool writeWithoutMmap dispatchCqThreads "
+     "dispatchCqCacheNum enableAsyncReput recheckReputOffsetFromCq autoMessageVersionOnTopicLen "
+     "enableRunningFlagsInFlush enabledAppendPropCRC forceVerifyPropCRC "
+     "travelCqFileNumWhenGetMessage correctLogicMinOffsetSleepInterval "
+     "correctLogicMinOffsetForceInterval mappedFileSwapEnable commitLogForceSwapMapInterval "
+     "commitLogSwapMapInterval commitLogSwapMapReserveFileNum logicQueueForceSwapMapInterval "
+     "logicQueueSwapMapInterval cleanSwapedMapInterval logicQueueSwapMapReserveFileNum "
+     "searchBcqByCacheEnable dispatchFromSenderThread wakeCommitWhenPutMessage "
+     "wakeFlushWhenPutMessage maxAsyncPutMessageRequests dataReadAheadEnable "
+     "enableBuildConsumeQueueConcurrently batchDispatchRequestThreadPoolNums "
+     "cleanRocksDBDirtyCQIntervalMin statRocksDBCQIntervalSec memTableFlushIntervalMs "
+     "realTimePersistRocksDBConfig enableRocksDBLog topicQueueLockNum "
+     "putConsumeQueueDataByFileChannel combineCQLoadingCQTypes combineCQPreferCQType "
+     "combineAssignOffsetCQType combineCQEnableCheckSelf combineCQMaxExtraSearchCommitLogFiles "
+     "combineCQUseRocksdbForLmq bottomMostCompressionTypeForConsumeQueueStore "
+     "rocksdbCompressionType rocksdbFlushWalFrequency rocksdbWalFileRollingThreshold "
+     "enableAcceleratedRecovery sharedByteBufferNum useSeparateStorePathForRocksdbCQ "
+     "spinLockCollisionRetreatOptimalDegree useABSLock "
+     "enableLogConsumeQueueRepeatedlyBuildWhenRecover userCacheMaxNum userCacheExpiredSecond "
+     "userCacheRefreshSecond aclCacheMaxNum aclCacheExpiredSecond aclCacheRefreshSecond "
+     "statefulAuthenticationCacheMaxNum statefulAuthenticationCacheExpiredSecond "
+     "statefulAuthorizationCacheMaxNum statefulAuthorizationCacheExpiredSecond commercialEnable "
+     "commercialTimerCount commercialTransCount commercialBigCount"},
     {0},
 };

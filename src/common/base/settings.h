@@ -57,8 +57,8 @@ enum foreign_kind {
 struct foreign_keys {
     enum foreign_kind kind;
     const char *feature; /* Completes "Crocket does not have ...". */
-    /* Separated by spaces. "key=a|b" gives the harmless values; an empty value always is. So is any
-     * value of a bare key, which only tunes a feature that another key would have to turn on. */
+    /* Separated by spaces. "key=a|b" gives the harmless values, with '+' for a space. An empty
+     * value is always harmless, and so is any value of a bare key. */
     const char *keys;
 };
 

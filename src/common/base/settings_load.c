@@ -1,4 +1,5 @@
 /* Applies a config file: settings, Apache's other keys, and mistakes. */
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,8 +50,12 @@ static bool find_foreign_key(const struct settings_schema *schema, struct slice 
 }
 
 static bool is_harmless(const struct foreign_key *k, struct slice value) {
-    return k->harmless.data == NULL || value.size == 0 ||
-           settings_find_choice(k->harmless, value) >= 0;
+    if (k->harmless.data == NULL || value.size == 0) return true;
+    char *word = slice_dup(value);
+    for (char *space = word; (space = strchr(space, ' ')) != NULL;) *space = '+';
+    bool harmless = settings_find_choice(k->harmless, slice_text(word)) >= 0;
+    free(word);
+    return harmless;
 }
 
 static void note_not_needed(struct loader *l, struct slice key) {
@@ -61,22 +66,16 @@ static void note_not_needed(struct loader *l, struct slice key) {
 /* The value is not shown, as it may be a password. */
 static int apply_foreign(struct loader *l, const struct config_entry *entry,
                          const struct foreign_key *k, crk_error *err) {
-    if (k->group->kind == FOREIGN_NOT_NEEDED) {
-        log_debug("%s:%zu: %.*s is not needed", l->path, entry->line, SLICE_ARG(k->key));
-        note_not_needed(l, k->key);
-    } else if (is_harmless(k, entry->value)) {
-        log_debug("%s:%zu: %.*s is not supported, and asks for nothing", l->path, entry->line,
-                  SLICE_ARG(k->key));
-    } else if (k->group->kind == FOREIGN_UNSUPPORTED) {
-        log_warn("%s:%zu: %.*s is not supported and has no effect: Crocket does not have %s",
-                 l->path, entry->line, SLICE_ARG(k->key), k->group->feature);
-    } else {
+    if (k->group->kind == FOREIGN_NOT_NEEDED) note_not_needed(l, k->key);
+    if (k->group->kind == FOREIGN_NOT_NEEDED || is_harmless(k, entry->value)) return CRK_OK;
+    if (k->group->kind == FOREIGN_UNSAFE)
         return crk_fail(err, CRK_ENOTSUP,
                         "%.*s is not supported: Crocket does not have %s, and will not run with "
                         "less protection than was asked for; remove the line%s%.*s",
                         SLICE_ARG(k->key), k->group->feature,
                         k->harmless.size > 0 ? " or set it to " : "", SLICE_ARG(k->harmless));
-    }
+    log_warn("%s:%zu: %.*s is not supported and has no effect: Crocket does not have %s", l->path,
+             entry->line, SLICE_ARG(k->key), k->group->feature);
     return CRK_OK;
 }
 
@@ -109,8 +108,22 @@ static int apply_setting(struct loader *l, const struct config_entry *entry,
     return status;
 }
 
-static int apply_entry(void *context, const struct config_entry *entry, crk_error *err) {
+/* Apache's -p prints through its logger: "<time> INFO main - key=value", among "<time> |-INFO ..."
+ * lines about the logger itself. Returns false for those. */
+static bool strip_log_prefix(struct config_entry *entry) {
+    struct slice text = entry->value;
+    if (entry->key.size == 0 || !isdigit(entry->key.data[0])) return true;
+    if (memmem(text.data, text.size, " |-", strlen(" |-")) != NULL) return false;
+    const uint8_t *dash = memmem(text.data, text.size, " - ", strlen(" - "));
+    if (dash == NULL) return true;
+    entry->value = slice_skip(text, (size_t)(dash - text.data) + strlen(" - "));
+    return slice_split(&entry->value, '=', &entry->key);
+}
+
+static int apply_entry(void *context, const struct config_entry *written, crk_error *err) {
     struct loader *l = context;
+    struct config_entry stripped = *written, *entry = &stripped;
+    if (!strip_log_prefix(entry)) return CRK_OK;
     const struct setting *s = settings_find(l->schema, entry->key);
     if (s != NULL) return apply_setting(l, entry, s, err);
     struct foreign_key k;
