@@ -7,6 +7,8 @@
 
 #include "common/net/request.h"
 
+enum { CLIENT_ID_MAX = 512 };
+
 struct broker_config;
 struct clients;
 struct filter;
@@ -17,14 +19,13 @@ struct clients *clients_create(const struct broker_config *config, struct loops 
                                struct topics *topics, struct groups *groups);
 void clients_start(struct clients *clients);
 void clients_stop(struct clients *clients);
-void clients_free(struct clients *clients);
+void clients_free(struct clients *clients); /* Takes NULL too. */
 
 void clients_connection_closed(struct clients *clients, conn_id conn);
 
 struct subscription {
-    /* A reference that the caller releases. NULL if the expression did not compile. */
-    struct filter *filter;
-    int64_t version; /* subVersion */
+    struct filter *filter; /* A reference that the caller releases. */
+    int64_t version;       /* subVersion */
     bool broadcasting;
 };
 

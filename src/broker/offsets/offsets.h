@@ -1,28 +1,32 @@
 /* offsets.h: how far each group has consumed each queue. A commit takes effect in memory at once,
  * and reaches the store's metadata within a second; a group's first for a queue is not delayed.
  * Offsets belong to one generation of their topic, so a re-created topic never inherits any.
+ * While started, it removes those of deleted topics, and of groups deleted with `cleanOffset`.
  * Thread: any, apart from create, start, stop and free. */
 #ifndef CROCKET_BROKER_OFFSETS_OFFSETS_H
 #define CROCKET_BROKER_OFFSETS_OFFSETS_H
 
 #include "common/net/request.h"
 
+enum { OFFSET_ROWS_MAX = 1024 * 1024, OFFSET_QUEUES_MAX = 16 * 1024 * 1024 };
+
 struct broker_config;
 struct clients;
 struct groups;
 struct offsets;
+struct readers;
 struct store;
 struct topics;
 
 struct offsets *offsets_create(const struct broker_config *config, struct store *store,
                                struct topics *topics, struct groups *groups,
-                               struct clients *clients);
+                               struct clients *clients, struct readers *readers);
 /* Loads the stored offsets, lowers any that lie past the end of their queue and makes that
  * durable. Call it before any message can be appended. Blocks. */
 int offsets_start(struct offsets *offsets, crk_error *err);
 /* Appends what is unsaved. Call it when no more commits can arrive, before the store closes. */
 void offsets_stop(struct offsets *offsets);
-void offsets_free(struct offsets *offsets);
+void offsets_free(struct offsets *offsets); /* Takes NULL too. */
 
 struct offset_key {
     struct slice group, topic; /* The caller has found both, so their names are valid. */
@@ -36,14 +40,9 @@ int offsets_commit(struct offsets *offsets, const struct offset_key *key, int64_
                    crk_error *err);
 bool offsets_find(struct offsets *offsets, const struct offset_key *key, int64_t *offset);
 
-/* To be called when a topic has been deleted, or a group together with its offsets. They never
- * append, so a metadata listener may call them. */
-void offsets_drop_topic(struct offsets *offsets, struct slice topic);
-void offsets_drop_group(struct offsets *offsets, struct slice group);
-
 /* Grows whenever an offset changes, so that an export can tell when there is nothing to do. */
 uint64_t offsets_version(struct offsets *offsets);
-/* Appends the content of config/consumerOffset.json. */
+/* Appends the content of config/consumerOffset.json. Takes time, so never on a loop. */
 void offsets_write_json(struct offsets *offsets, struct buf *out);
 
 request_handler offsets_handle_query;         /* 14 */

@@ -1,0 +1,179 @@
+#include <stdlib.h>
+
+#include "broker/clients/internal.h"
+#include "broker/config.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+
+static const struct membership_limits limits = {
+    .members = 256 * (size_t)1024,
+    .consumers_per_group = 16 * (size_t)1024,
+    .subscription_bytes = 512 * (size_t)MIB,
+};
+
+/* Tells the consumers of one group on one loop to share out their queues again. */
+struct notice {
+    struct task task;
+    struct loop *loop;
+    char *group;
+    conn_id *conns;
+    size_t count, capacity;
+};
+
+static void notice_send(struct task *task) {
+    struct notice *notice = CONTAINER_OF(task, struct notice, task);
+    for (size_t i = 0; i < notice->count; i++) {
+        struct conn *conn = conn_find(notice->loop, notice->conns[i]);
+        if (conn == NULL) continue;
+        /* A peer that reads nothing must not gather notices; it also rebalances by the clock. */
+        if (conn_backlog(conn) > 2 * (size_t)FRAME_SIZE_MAX) continue;
+        struct frame_writer w;
+        conn_call(conn, &w, REQ_NOTIFY_CONSUMER_IDS_CHANGED, 0, NULL, NULL);
+        frame_add_text(&w, "consumerGroup", notice->group);
+        frame_end(&w, 0);
+    }
+    free(notice->conns);
+    free(notice->group);
+    free(notice);
+}
+
+static void prepare_notices(struct loops *loops, const struct member_group *group,
+                            struct task_queue *notices) {
+    struct notice *by_loop[LOOPS_MAX] = {0};
+    LIST_FOR_EACH (link, &group->members) {
+        const struct member *member = CONTAINER_OF(link, struct member, in_group);
+        if (member->style.model == MODEL_BROADCASTING) continue; /* It takes every queue anyway. */
+        struct loop *loop = conn_id_loop(loops, member->link.conn);
+        struct notice *notice = by_loop[loop_index(loop)];
+        if (notice == NULL) {
+            notice = by_loop[loop_index(loop)] = mem_alloc(sizeof *notice);
+            *notice = (struct notice){.task.run = notice_send, .loop = loop};
+            notice->group = mem_strdup(group->name);
+            task_queue_push(notices, &notice->task);
+        }
+        ARRAY_RESERVE(notice->conns, notice->capacity, notice->count + 1);
+        notice->conns[notice->count++] = member->link.conn;
+    }
+}
+
+void clients_unlock_and_notify(struct clients *clients) {
+    struct task_queue notices = {0};
+    for (struct member_group *group; (group = membership_take_changed(&clients->members)) != NULL;)
+        if (clients->expiry != NULL) prepare_notices(clients->loops, group, &notices);
+    uv_rwlock_wrunlock(&clients->lock);
+    for (struct task *task; (task = task_queue_pop(&notices)) != NULL;)
+        loop_post(CONTAINER_OF(task, struct notice, task)->loop, task);
+}
+
+void clients_remove_member(struct clients *clients, struct member *member, const char *reason) {
+    if (member->group->role == ROLE_CONSUMER)
+        log_limited(LOG_LEVEL_INFO, "consumer %s at %s left group %s: %s", member->client_id,
+                    member->address, member->group->name, reason);
+    membership_remove(&clients->members, member);
+}
+
+static uint64_t expire_members(void *context) {
+    struct clients *clients = context;
+    uv_rwlock_wrlock(&clients->lock);
+    uint64_t now_ms = clock_monotonic_ms(), wait_ms = CHORE_IDLE;
+    for (struct member *member; (member = membership_longest_silent(&clients->members)) != NULL;) {
+        uint64_t due_ms = member->heard_ms + (uint64_t)clients->config->client_expiry_ms;
+        if (due_ms > now_ms) {
+            wait_ms = due_ms - now_ms;
+            break;
+        }
+        clients_remove_member(clients, member, "no heartbeat within channelExpiredTimeout");
+    }
+    clients_unlock_and_notify(clients);
+    return wait_ms;
+}
+
+struct clients *clients_create(const struct broker_config *config, struct loops *loops,
+                               struct topics *topics, struct groups *groups) {
+    struct clients *clients = mem_alloc(sizeof *clients);
+    *clients =
+        (struct clients){.config = config, .loops = loops, .topics = topics, .groups = groups};
+    CRK_ASSERT(uv_rwlock_init(&clients->lock) == 0);
+    membership_init(&clients->members, limits);
+    return clients;
+}
+
+void clients_start(struct clients *clients) {
+    struct chore *expiry = chore_start("clients", expire_members, clients);
+    uv_rwlock_wrlock(&clients->lock);
+    CRK_ASSERT(clients->expiry == NULL);
+    clients->expiry = expiry;
+    uv_rwlock_wrunlock(&clients->lock);
+    chore_request(expiry, 0);
+}
+
+void clients_stop(struct clients *clients) {
+    uv_rwlock_wrlock(&clients->lock);
+    struct chore *expiry = clients->expiry;
+    clients->expiry = NULL;
+    uv_rwlock_wrunlock(&clients->lock);
+    chore_free(expiry);
+}
+
+void clients_free(struct clients *clients) {
+    if (clients == NULL) return;
+    clients_stop(clients);
+    membership_free(&clients->members);
+    uv_rwlock_destroy(&clients->lock);
+    free(clients);
+}
+
+void clients_connection_closed(struct clients *clients, conn_id conn) {
+    uv_rwlock_wrlock(&clients->lock);
+    for (struct member *member; (member = membership_any_on(&clients->members, conn)) != NULL;)
+        clients_remove_member(clients, member, "its connection closed");
+    clients_unlock_and_notify(clients);
+}
+
+int clients_find_subscription(struct clients *clients, struct slice group, struct slice topic,
+                              conn_id conn, struct subscription *found, crk_error *err) {
+    int status = CRK_OK;
+    uv_rwlock_rdlock(&clients->lock);
+    const struct topic_subscription *s = membership_subscription(
+        membership_group(&clients->members, ROLE_CONSUMER, group), topic, conn);
+    if (s == NULL) {
+        status = crk_fail(err, RESULT_SUBSCRIPTION_NOT_EXIST,
+                          "no heartbeat has subscribed group %.*s to topic %.*s", SLICE_ARG(group),
+                          SLICE_ARG(topic));
+    } else if (s->filter == NULL) {
+        *err = *s->problem;
+        status = err->code;
+    } else {
+        *found = (struct subscription){filter_ref(s->filter), s->version, s->broadcasting};
+    }
+    uv_rwlock_rdunlock(&clients->lock);
+    return status;
+}
+
+bool clients_group_subscribes(struct clients *clients, struct slice group, struct slice topic,
+                              bool *to_topic) {
+    uv_rwlock_rdlock(&clients->lock);
+    const struct member_group *found = membership_group(&clients->members, ROLE_CONSUMER, group);
+    bool to_any = found != NULL && found->by_topic.count > 0;
+    *to_topic = to_any && table_get(&found->by_topic, topic) != NULL;
+    uv_rwlock_rdunlock(&clients->lock);
+    return to_any;
+}
+
+bool clients_pick_producer(struct clients *clients, struct slice group, struct client_link *link) {
+    uv_rwlock_wrlock(&clients->lock);
+    const struct member *member =
+        membership_next_in_turn(membership_group(&clients->members, ROLE_PRODUCER, group));
+    if (member != NULL) *link = member->link;
+    uv_rwlock_wrunlock(&clients->lock);
+    return member != NULL;
+}
+
+bool clients_find_producer(struct clients *clients, struct slice client_id,
+                           struct client_link *link) {
+    uv_rwlock_rdlock(&clients->lock);
+    const struct member *member = membership_producer_with_id(&clients->members, client_id);
+    if (member != NULL) *link = member->link;
+    uv_rwlock_rdunlock(&clients->lock);
+    return member != NULL;
+}

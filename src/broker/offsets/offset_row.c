@@ -1,0 +1,73 @@
+#include "broker/offsets/offset_row.h"
+
+#include <stdlib.h>
+
+#include "store/meta.h"
+
+enum { FORMAT = 1, HEAD_SIZE = 9, QUEUE_SIZE = 10, MINUTE_S = 60, MINUTE_MS = MINUTE_S * 1000 };
+
+_Static_assert(STORE_QUEUES_PER_TOPIC_MAX <= UINT16_MAX + 1, "a queue id is stored in 16 bits");
+_Static_assert(HEAD_SIZE + STORE_QUEUES_PER_TOPIC_MAX * QUEUE_SIZE <= META_VALUE_MAX,
+               "the widest row fits one value");
+
+void offset_row_clear(struct offset_row *row) {
+    free(row->offsets);
+    *row = (struct offset_row){0};
+}
+
+int64_t offset_row_get(const struct offset_row *row, int32_t queue_id) {
+    return queue_id >= 0 && (size_t)queue_id < row->count ? row->offsets[queue_id] : OFFSET_NONE;
+}
+
+void offset_row_set(struct offset_row *row, int32_t queue_id, int64_t offset) {
+    CRK_ASSERT(queue_id >= 0 && queue_id < STORE_QUEUES_PER_TOPIC_MAX && offset >= 0);
+    size_t needed = (size_t)queue_id + 1;
+    ARRAY_RESERVE(row->offsets, row->capacity, needed);
+    while (row->count < needed) row->offsets[row->count++] = OFFSET_NONE;
+    row->offsets[queue_id] = offset;
+}
+
+static void turn_minute(struct offset_row *row, uint64_t now_ms) {
+    uint64_t minute = now_ms / MINUTE_MS;
+    if (minute <= row->minute) return;
+    row->advanced[1] = minute == row->minute + 1 ? row->advanced[0] : 0;
+    row->advanced[0] = 0;
+    row->minute = minute;
+}
+
+void offset_row_count_advance(struct offset_row *row, int64_t messages, uint64_t now_ms) {
+    turn_minute(row, now_ms);
+    row->advanced[0] += (double)messages;
+}
+
+double offset_row_rate(const struct offset_row *row, uint64_t now_ms) {
+    struct offset_row now = *row;
+    turn_minute(&now, now_ms);
+    double overlap = 1 - (double)(now_ms % MINUTE_MS) / MINUTE_MS;
+    return (now.advanced[0] + now.advanced[1] * overlap) / MINUTE_S;
+}
+
+void offset_row_encode(const struct offset_row *row, struct buf *out) {
+    buf_add_u8(out, FORMAT);
+    buf_add_be64(out, (uint64_t)row->generation);
+    for (size_t id = 0; id < row->count; id++) {
+        if (row->offsets[id] == OFFSET_NONE) continue;
+        buf_add_be16(out, (uint16_t)id);
+        buf_add_be64(out, (uint64_t)row->offsets[id]);
+    }
+}
+
+bool offset_row_decode(struct slice bytes, struct offset_row *row) {
+    struct cursor c = {bytes, false};
+    if (cursor_u8(&c) != FORMAT) return false;
+    row->generation = (int64_t)cursor_be64(&c);
+    while (!c.failed && c.rest.size > 0) {
+        int32_t id = cursor_be16(&c);
+        int64_t offset = (int64_t)cursor_be64(&c);
+        if (offset < 0) c.failed = true;
+        if (!c.failed) offset_row_set(row, id, offset);
+    }
+    if (!c.failed && row->count > 0) return true;
+    offset_row_clear(row);
+    return false;
+}

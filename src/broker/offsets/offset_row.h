@@ -1,0 +1,31 @@
+/* offset_row.h: one group's offsets in the queues of one topic, and their stored form:
+ *     u8 format (1), i64 topic generation, then for each queue u16 id and i64 offset.
+ * A zeroed struct is an empty row. Takes no lock. */
+#ifndef CROCKET_BROKER_OFFSETS_OFFSET_ROW_H
+#define CROCKET_BROKER_OFFSETS_OFFSET_ROW_H
+
+#include "common/base/buf.h"
+
+enum { OFFSET_NONE = -1 };
+
+struct offset_row {
+    int64_t generation;
+    int64_t *offsets; /* By queue id. */
+    size_t count, capacity;
+    uint64_t minute;    /* The latest in which an offset advanced, on the monotonic clock. */
+    double advanced[2]; /* Messages in that minute, and in the one before. */
+};
+
+void offset_row_clear(struct offset_row *row);
+int64_t offset_row_get(const struct offset_row *row, int32_t queue_id); /* Or OFFSET_NONE. */
+void offset_row_set(struct offset_row *row, int32_t queue_id, int64_t offset);
+
+void offset_row_count_advance(struct offset_row *row, int64_t messages, uint64_t now_ms);
+/* Messages a second over about the last minute. */
+double offset_row_rate(const struct offset_row *row, uint64_t now_ms);
+
+void offset_row_encode(const struct offset_row *row, struct buf *out);
+/* Into an empty row, which stays empty on failure. */
+bool offset_row_decode(struct slice bytes, struct offset_row *row);
+
+#endif

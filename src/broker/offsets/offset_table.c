@@ -1,0 +1,253 @@
+#include "broker/offsets/offset_table.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "common/base/table.h"
+
+enum { SHARD_BITS = 4, SHARD_COUNT = 1 << SHARD_BITS };
+
+/* An entry whose row is empty stays until the store has been told of its deletion. */
+struct entry {
+    struct offset_row row;
+    struct list link; /* In `changed`, in `saving`, or in neither. */
+    bool changed;
+    char *key; /* "topic@group", as in the store and in Apache's file. */
+    struct slice topic, group;
+};
+
+struct shard {
+    uv_mutex_t mutex;
+    struct table groups; /* Group -> table of topic -> entry. */
+    struct list changed, saving;
+    uint64_t version;
+};
+
+struct offset_table {
+    struct offset_limits limits;
+    _Atomic size_t rows, queues;
+    struct shard shards[SHARD_COUNT];
+};
+
+struct offset_table *offset_table_create(struct offset_limits limits) {
+    struct offset_table *table = mem_alloc(sizeof *table);
+    table->limits = limits;
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        CRK_ASSERT(uv_mutex_init(&shard->mutex) == 0);
+        list_init(&shard->changed);
+        list_init(&shard->saving);
+    }
+    return table;
+}
+
+static void entry_free(void *value) {
+    struct entry *entry = value;
+    offset_row_clear(&entry->row);
+    free(entry->key);
+    free(entry);
+}
+
+static void group_free(void *topics) {
+    table_free(topics, entry_free);
+    free(topics);
+}
+
+void offset_table_free(struct offset_table *table) {
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        table_free(&shard->groups, group_free);
+        uv_mutex_destroy(&shard->mutex);
+    }
+    free(table);
+}
+
+static struct shard *lock_shard(struct offset_table *table, struct slice group) {
+    struct shard *shard = &table->shards[table_hash(group) >> (64 - SHARD_BITS)];
+    uv_mutex_lock(&shard->mutex);
+    return shard;
+}
+
+static struct entry *entry_find(const struct shard *shard, struct slice topic, struct slice group) {
+    const struct table *topics = table_get(&shard->groups, group);
+    return topics != NULL ? table_get(topics, topic) : NULL;
+}
+
+static struct entry *entry_add(struct offset_table *table, struct shard *shard, struct slice topic,
+                               struct slice group) {
+    struct table *topics = table_get(&shard->groups, group);
+    if (topics == NULL) {
+        topics = mem_alloc(sizeof *topics);
+        table_put(&shard->groups, group, topics);
+    }
+    struct entry *entry = mem_alloc(sizeof *entry);
+    list_init(&entry->link);
+    entry->key = mem_printf("%.*s@%.*s", SLICE_ARG(topic), SLICE_ARG(group));
+    entry->topic = slice_of(entry->key, topic.size);
+    entry->group = slice_of(entry->key + topic.size + 1, group.size);
+    table_put(topics, topic, entry);
+    table->rows++;
+    return entry;
+}
+
+static void entry_remove(struct offset_table *table, struct shard *shard, struct entry *entry) {
+    struct table *topics = table_get(&shard->groups, entry->group);
+    table_remove(topics, entry->topic);
+    if (topics->count == 0) group_free(table_remove(&shard->groups, entry->group));
+    entry_free(entry);
+    table->rows--;
+}
+
+static void mark_changed(struct shard *shard, struct entry *entry) {
+    if (entry->changed) return;
+    entry->changed = true;
+    list_remove(&entry->link);
+    list_append(&shard->changed, &entry->link);
+}
+
+static void note_change(struct offset_table *table, struct shard *shard, struct entry *entry,
+                        size_t earlier_count) {
+    if (entry->row.count != earlier_count) table->queues += entry->row.count - earlier_count;
+    shard->version++;
+    mark_changed(shard, entry);
+}
+
+static bool has_room(struct offset_table *table, const struct entry *entry, int32_t queue_id) {
+    if (entry == NULL && table->rows >= table->limits.rows) return false;
+    size_t count = entry != NULL ? entry->row.count : 0, needed = (size_t)queue_id + 1;
+    return needed <= count || table->queues + (needed - count) <= table->limits.queues;
+}
+
+static enum commit_outcome commit_locked(struct offset_table *table, struct shard *shard,
+                                         const struct offset_key *key, int64_t offset,
+                                         uint64_t now_ms) {
+    struct entry *entry = entry_find(shard, key->topic, key->group);
+    if (!has_room(table, entry, key->queue_id)) return COMMIT_TABLE_FULL;
+    if (entry == NULL) entry = entry_add(table, shard, key->topic, key->group);
+    struct offset_row *row = &entry->row;
+    size_t earlier_count = row->count;
+    if (row->count > 0 && row->generation > key->topic_generation) return COMMIT_UNCHANGED;
+    if (row->generation != key->topic_generation) offset_row_clear(row);
+    row->generation = key->topic_generation;
+
+    int64_t earlier = offset_row_get(row, key->queue_id);
+    if (earlier == offset) return COMMIT_UNCHANGED;
+    offset_row_set(row, key->queue_id, offset);
+    bool was_changed = entry->changed;
+    note_change(table, shard, entry, earlier_count);
+    if (earlier == OFFSET_NONE) return COMMIT_FIRST;
+    if (offset > earlier) offset_row_count_advance(row, offset - earlier, now_ms);
+    return was_changed ? COMMIT_MOVED : COMMIT_UNSAVED;
+}
+
+enum commit_outcome offset_table_commit(struct offset_table *table, const struct offset_key *key,
+                                        int64_t offset, uint64_t now_ms) {
+    struct shard *shard = lock_shard(table, key->group);
+    enum commit_outcome outcome = commit_locked(table, shard, key, offset, now_ms);
+    uv_mutex_unlock(&shard->mutex);
+    return outcome;
+}
+
+bool offset_table_find(struct offset_table *table, const struct offset_key *key, int64_t *offset) {
+    struct shard *shard = lock_shard(table, key->group);
+    const struct entry *entry = entry_find(shard, key->topic, key->group);
+    bool current = entry != NULL && entry->row.generation == key->topic_generation;
+    int64_t found = current ? offset_row_get(&entry->row, key->queue_id) : OFFSET_NONE;
+    uv_mutex_unlock(&shard->mutex);
+    if (found != OFFSET_NONE) *offset = found;
+    return found != OFFSET_NONE;
+}
+
+bool offset_table_load(struct offset_table *table, struct slice key, struct slice value) {
+    struct slice topic, group = key;
+    struct offset_row row = {0};
+    if (!slice_split(&group, '@', &topic) || group.size == 0 || !offset_row_decode(value, &row))
+        return false;
+    struct shard *shard = lock_shard(table, group);
+    struct entry *entry = entry_find(shard, topic, group);
+    if (entry == NULL) entry = entry_add(table, shard, topic, group);
+    table->queues += row.count - entry->row.count;
+    offset_row_clear(&entry->row);
+    entry->row = row;
+    uv_mutex_unlock(&shard->mutex);
+    return true;
+}
+
+struct visit {
+    struct offset_table *table;
+    struct slice topic;
+    offset_visitor *function;
+    void *context;
+};
+
+static void visit_entry(const struct visit *v, struct shard *shard, struct entry *entry) {
+    if (entry == NULL || entry->row.count == 0) return;
+    size_t earlier_count = entry->row.count;
+    if (v->function(v->context, entry->topic, entry->group, &entry->row))
+        note_change(v->table, shard, entry, earlier_count);
+}
+
+static void visit_group(const struct visit *v, struct shard *shard, const struct table *topics) {
+    if (topics == NULL) return;
+    if (v->topic.data != NULL) {
+        visit_entry(v, shard, table_get(topics, v->topic));
+        return;
+    }
+    TABLE_FOR_EACH (topic, topics) visit_entry(v, shard, topic->value);
+}
+
+void offset_table_visit(struct offset_table *table, struct slice topic, struct slice group,
+                        offset_visitor *visit, void *context) {
+    struct visit v = {table, topic, visit, context};
+    if (group.data != NULL) {
+        struct shard *shard = lock_shard(table, group);
+        visit_group(&v, shard, table_get(&shard->groups, group));
+        uv_mutex_unlock(&shard->mutex);
+        return;
+    }
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        uv_mutex_lock(&shard->mutex);
+        TABLE_FOR_EACH (each, &shard->groups) visit_group(&v, shard, each->value);
+        uv_mutex_unlock(&shard->mutex);
+    }
+}
+
+void offset_table_collect(struct offset_table *table, struct meta_batch *batch) {
+    struct buf value = {0};
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        uv_mutex_lock(&shard->mutex);
+        LIST_FOR_EACH (link, &shard->changed) {
+            struct entry *entry = CONTAINER_OF(link, struct entry, link);
+            value.size = 0;
+            if (entry->row.count > 0) offset_row_encode(&entry->row, &value);
+            meta_batch_add(batch, value.size > 0 ? META_PUT : META_DELETE, META_CONSUMER_OFFSETS,
+                           slice_text(entry->key), buf_slice(&value));
+            entry->changed = false;
+            list_remove(link);
+            list_append(&shard->saving, link);
+        }
+        uv_mutex_unlock(&shard->mutex);
+    }
+    buf_free(&value);
+}
+
+void offset_table_settle(struct offset_table *table, bool saved) {
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        uv_mutex_lock(&shard->mutex);
+        LIST_FOR_EACH (link, &shard->saving) {
+            struct entry *entry = CONTAINER_OF(link, struct entry, link);
+            list_remove(link);
+            if (!saved) mark_changed(shard, entry);
+            if (saved && entry->row.count == 0) entry_remove(table, shard, entry);
+        }
+        uv_mutex_unlock(&shard->mutex);
+    }
+}
+
+uint64_t offset_table_version(struct offset_table *table) {
+    uint64_t version = 0;
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        uv_mutex_lock(&shard->mutex);
+        version += shard->version;
+        uv_mutex_unlock(&shard->mutex);
+    }
+    return version;
+}

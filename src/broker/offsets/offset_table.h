@@ -1,0 +1,51 @@
+/* offset_table.h: consumer offsets in memory, and which of them the store has yet to be told.
+ * Does no I/O and reads no clock.
+ * Thread: any, but only one at a time may be between collect and settle. */
+#ifndef CROCKET_BROKER_OFFSETS_OFFSET_TABLE_H
+#define CROCKET_BROKER_OFFSETS_OFFSET_TABLE_H
+
+#include "broker/offsets/offset_row.h"
+#include "broker/offsets/offsets.h"
+#include "store/meta.h"
+
+struct offset_table;
+
+struct offset_limits {
+    size_t rows;   /* Pairs of a topic and a group. */
+    size_t queues; /* Over all rows, counting each up to its highest queue id. */
+};
+
+enum commit_outcome {
+    COMMIT_UNCHANGED, /* The same offset again, or one for a topic that has since been deleted. */
+    COMMIT_MOVED,     /* Its row was waiting to be saved already. */
+    COMMIT_UNSAVED,   /* Its row now needs saving. */
+    COMMIT_FIRST,     /* The group's first offset for that queue. */
+    COMMIT_TABLE_FULL,
+};
+
+struct offset_table *offset_table_create(struct offset_limits limits);
+void offset_table_free(struct offset_table *table);
+
+enum commit_outcome offset_table_commit(struct offset_table *table, const struct offset_key *key,
+                                        int64_t offset, uint64_t now_ms);
+bool offset_table_find(struct offset_table *table, const struct offset_key *key, int64_t *offset);
+/* Adds a stored row, whatever the limits. False if it cannot be decoded. */
+bool offset_table_load(struct offset_table *table, struct slice key, struct slice value);
+
+/* Runs under one of the table's locks. Returns whether it changed the row; emptying one removes it.
+ */
+typedef bool offset_visitor(void *context, struct slice topic, struct slice group,
+                            struct offset_row *row);
+
+/* Visits the rows that are not empty. SLICE_NONE stands for every topic, or every group. */
+void offset_table_visit(struct offset_table *table, struct slice topic, struct slice group,
+                        offset_visitor *visit, void *context);
+
+/* Adds every changed row to `batch`. Settle afterwards: rows that were not saved are kept for the
+ * next collection. */
+void offset_table_collect(struct offset_table *table, struct meta_batch *batch);
+void offset_table_settle(struct offset_table *table, bool saved);
+
+uint64_t offset_table_version(struct offset_table *table); /* The number of changes so far. */
+
+#endif
