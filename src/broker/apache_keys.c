@@ -129,7 +129,7 @@ const struct foreign_keys broker_apache_keys[] = {
     {FOREIGN_UNSUPPORTED, "other ways to find or reach NameServers",
      "fetchNameSrvAddrByDnsLookup=false fetchNamesrvAddrByAddressServer=false "
      "compressedRegister=false forceRegister=true updateNameServerAddrPeriod=120000 "
-     "fetchNamesrvAddrInterval=10000 enableSingleTopicRegister=false "
+     "fetchNamesrvAddrInterval=10000 "
      "enableSplitRegistration=false enableSplitMetadata=true splitMetadataSize=2000 "
      "splitRegistrationSize=800 socksProxyConfig={}"},
     {FOREIGN_UNSUPPORTED, "stored offsets for broadcasting",
@@ -139,10 +139,10 @@ const struct foreign_keys broker_apache_keys[] = {
      "storePathConsumeQueue= storePathIndex= storeCheckpoint= abortFile="},
     {FOREIGN_UNSUPPORTED, "a setting for this behaviour",
      "litePullMessageEnable=true useServerSideResetOffset=true "
-     "validateSystemTopicWhenUpdateTopic=true useStaticSubscription=false "
-     "subscriptionExpiredTimeout=600000 enableMixedMessageType=false "
+     "useStaticSubscription=false "
+     "subscriptionExpiredTimeout=600000 "
      "configBlackList=configBlackList;brokerConfigPath clearRetryTopicWhenDeleteTopic=true "
-     "enableRegisterProducer=true enableCreateSysGroup=true maxFilterMessageSize=16000 "
+     "enableRegisterProducer=true maxFilterMessageSize=16000 "
      "maxTopicLength=127 pullBatchMaxMessageCount=160"},
     {FOREIGN_NOT_NEEDED, NULL,
      "brokerConfigPath rocketmqHome recoverConcurrently sendMessageThreadPoolNums "

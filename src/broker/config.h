@@ -38,6 +38,9 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Milliseconds between registrations with each NameServer.", .min = 1, .max = INT32_MAX)      \
     X(INT, register_timeout_ms, "registerBrokerTimeoutMills", "24000",                             \
       "Milliseconds to wait for a NameServer's answer.", .min = 1, .max = INT32_MAX)               \
+    X(BOOL, register_whole, "enableSingleTopicRegister", "false",                                  \
+      "Lists every topic in every registration, as a NameServer with "                             \
+      "deleteTopicWithBrokerRegistration needs.")                                                  \
     X(INT, event_loops, "eventLoops", "0",                                                         \
       "Threads that serve connections; 0 means one for each core that the process may use.",       \
       .max = 64)
@@ -78,6 +81,12 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(BOOL, trace_topic_enable, "traceTopicEnable", "false", "Offers the topic for traces.")       \
     X(TEXT, trace_topic_name, "msgTraceTopicName", "RMQ_SYS_TRACE_TOPIC",                          \
       "The name of the topic for traces.", .check = name_check_topic)                              \
+    X(BOOL, protect_system_topics, "validateSystemTopicWhenUpdateTopic", "true",                   \
+      "Refuses to create, change or delete a system topic.")                                       \
+    X(BOOL, mixed_message_type, "enableMixedMessageType", "false",                                 \
+      "Lets a topic's message.type be MIXED.")                                                     \
+    X(BOOL, create_system_groups, "enableCreateSysGroup", "true",                                  \
+      "Creates a group named CID_RMQ_SYS_... on first use even if other groups are not.")          \
     X(BOOL, auto_create_group, "autoCreateSubscriptionGroup", "true",                              \
       "Creates a consumer group when it is first used.")
 

@@ -17,6 +17,7 @@ enum meta_kind {
     META_TOPIC = 1,
     META_GROUP = 2,
     META_CONSUMER_OFFSETS = 3,
+    META_GROUP_FORBIDDEN = 4,
     META_KIND_LIMIT = 32,
 };
 

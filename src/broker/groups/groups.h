@@ -9,8 +9,9 @@
 #include "store/store.h"
 
 struct broker_config;
-struct catalog;
 struct commit_wait;
+
+enum { GROUPS_MAX = 100000 };
 
 struct group_config {
     bool consume_enable, consume_from_min_enable, consume_broadcast_enable;
@@ -42,7 +43,7 @@ bool groups_forbids(struct groups *groups, struct slice group, struct slice topi
 typedef int group_offsets_cleaner(void *context, struct slice group, crk_error *err);
 void groups_on_clean_offsets(struct groups *groups, group_offsets_cleaner *clean, void *context);
 
-struct catalog *groups_catalog(struct groups *groups); /* For listing them all. */
+uint64_t groups_version(struct groups *groups); /* Grows with each change. */
 /* Appends the text of subscriptionGroup.json. Takes time, so never on a loop. */
 void groups_write_json(struct groups *groups, struct buf *out);
 
@@ -50,7 +51,6 @@ request_handler groups_handle_update;      /* REQ_UPDATE_AND_CREATE_SUBSCRIPTION
 request_handler groups_handle_update_list; /* REQ_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP_LIST */
 request_handler groups_handle_delete;      /* REQ_DELETE_SUBSCRIPTIONGROUP */
 request_handler groups_handle_get;         /* REQ_GET_SUBSCRIPTIONGROUP_CONFIG */
-request_handler groups_handle_get_all;     /* REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG */
 request_handler groups_handle_forbidden;   /* REQ_UPDATE_AND_GET_GROUP_FORBIDDEN */
 
 #endif

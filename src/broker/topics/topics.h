@@ -13,7 +13,7 @@ struct broker_config;
 struct catalog;
 struct commit_wait;
 
-enum { TOPIC_QUEUES_MAX = STORE_QUEUES_PER_TOPIC_MAX };
+enum { TOPICS_MAX = 200000, TOPIC_QUEUES_MAX = STORE_QUEUES_PER_TOPIC_MAX };
 enum { TOPIC_FLAG_UNIT = 1, TOPIC_FLAG_HAS_UNIT_SUB = 2 }; /* Bits of `sys_flag`. */
 /* The `generation` of a built-in topic, and of one whose creation is not yet readable. */
 enum { TOPIC_GENERATION_BUILT_IN = -1, TOPIC_GENERATION_PENDING = -2 };
@@ -31,7 +31,7 @@ enum message_type {
 struct topic_config {
     int32_t read_queues, write_queues; /* 0..TOPIC_QUEUES_MAX */
     int32_t perm, sys_flag;
-    bool order;
+    bool order, multi_tag;
     bool internal; /* Only the broker itself may write to it. */
     enum message_type message_type;
     int64_t generation; /* As in store/meta.h: differs once it is deleted and made again. */
@@ -64,6 +64,11 @@ int topics_ensure_for_group(struct topics *topics, struct slice name, int32_t qu
 typedef void topic_deleted(void *context, struct slice name);
 void topics_on_delete(struct topics *topics, topic_deleted *deleted, void *context);
 
+/* Sets the function that takes over the reply to a successful update, to send it once routes show
+ * the change. It returns false to have the reply sent now. Set it before requests can arrive. */
+typedef bool topic_announcer(void *context, const struct reply_to *reply_to);
+void topics_on_update(struct topics *topics, topic_announcer *announce, void *context);
+
 struct catalog *topics_catalog(struct topics *topics); /* For listing them all. */
 /* Appends the text of topics.json. Takes time, so never on a loop. */
 void topics_write_json(struct topics *topics, struct buf *out);
@@ -72,7 +77,6 @@ request_handler topics_handle_update;      /* REQ_UPDATE_AND_CREATE_TOPIC */
 request_handler topics_handle_update_list; /* REQ_UPDATE_AND_CREATE_TOPIC_LIST */
 request_handler topics_handle_delete;      /* REQ_DELETE_TOPIC_IN_BROKER */
 request_handler topics_handle_get;         /* REQ_GET_TOPIC_CONFIG */
-request_handler topics_handle_get_all;     /* REQ_GET_ALL_TOPIC_CONFIG */
 request_handler topics_handle_get_system;  /* REQ_GET_SYSTEM_TOPIC_LIST_FROM_BROKER */
 
 #endif

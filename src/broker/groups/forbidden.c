@@ -1,0 +1,100 @@
+#include "broker/groups/forbidden.h"
+
+#include <stdlib.h>
+
+#include "common/protocol/names.h"
+
+#define FORBID_READ "4"
+enum { SEPARATOR = '@', KEY_SIZE_MAX = GROUP_NAME_MAX + 1 + RETRY_TOPIC_NAME_MAX };
+
+/* SLICE_NONE if the names are too long to be valid. */
+static struct slice make_key(uint8_t key[KEY_SIZE_MAX], struct slice group, struct slice topic) {
+    size_t size = group.size + 1 + topic.size;
+    if (group.size == 0 || topic.size == 0 || size > KEY_SIZE_MAX) return SLICE_NONE;
+    memcpy(key, group.data, group.size);
+    key[group.size] = SEPARATOR;
+    memcpy(key + group.size + 1, topic.data, topic.size);
+    return slice_of(key, size);
+}
+
+static struct slice split_key(struct slice key, struct slice *topic) {
+    struct slice group = SLICE_NONE;
+    *topic = key;
+    slice_split(topic, SEPARATOR, &group);
+    return group;
+}
+
+static void apply_change(void *context, const struct meta_entry *entry) {
+    if (entry->value.data == NULL)
+        catalog_remove(context, entry->key);
+    else
+        catalog_put(context, entry->key, entry->value, "");
+}
+
+struct catalog *forbidden_create(struct store *store) {
+    struct catalog *pairs = catalog_create(0);
+    store_follow_meta(store, META_GROUP_FORBIDDEN, apply_change, pairs);
+    return pairs;
+}
+
+void forbidden_free(struct catalog *pairs, struct store *store) {
+    store_follow_meta(store, META_GROUP_FORBIDDEN, NULL, NULL);
+    catalog_free(pairs);
+}
+
+bool forbidden_find(struct catalog *pairs, struct slice group, struct slice topic) {
+    uint8_t key[KEY_SIZE_MAX];
+    return catalog_find(pairs, make_key(key, group, topic), NULL);
+}
+
+int forbidden_set(struct catalog *pairs, struct store *store, struct slice group,
+                  struct slice topic, bool forbidden, int64_t *end, crk_error *err) {
+    int status = name_check_group(group, err);
+    if (status == CRK_OK) status = name_check_topic(topic, err);
+    if (status != CRK_OK) return status;
+    uint8_t room[KEY_SIZE_MAX];
+    struct slice key = make_key(room, group, topic);
+    struct update update = {.catalog = pairs,
+                            .kind = META_GROUP_FORBIDDEN,
+                            .noun = "prohibition",
+                            .count_max = FORBIDDEN_PAIRS_MAX};
+    if (forbidden)
+        status = update_put(&update, META_PUT, key, SLICE(FORBID_READ), err);
+    else
+        meta_batch_add(&update.batch, META_DELETE, META_GROUP_FORBIDDEN, key, SLICE_NONE);
+    return update_finish(&update, status, store, end, err);
+}
+
+void forbidden_drop_group(struct catalog *pairs, struct slice group, struct meta_batch *batch) {
+    struct catalog_view view = catalog_view_since(pairs, 0);
+    for (size_t i = 0; i < view.count; i++) {
+        struct slice key = view.items[i]->name, topic;
+        if (slice_equal(split_key(key, &topic), group))
+            meta_batch_add(batch, META_DELETE, META_GROUP_FORBIDDEN, key, SLICE_NONE);
+    }
+    catalog_view_free(&view);
+}
+
+static int compare_names(const void *a, const void *b) {
+    const struct catalog_item *const *first = a, *const *second = b;
+    return slice_compare((*first)->name, (*second)->name);
+}
+
+void forbidden_write(struct catalog_view *view, struct json_writer *w) {
+    qsort(view->items, view->count, sizeof *view->items, compare_names);
+    json_begin_object(w, "forbiddenTable");
+    struct slice open_group = SLICE_NONE;
+    for (size_t i = 0; i < view->count; i++) {
+        struct slice topic, group = split_key(view->items[i]->name, &topic);
+        if (i == 0 || !slice_equal(group, open_group)) {
+            if (i > 0) json_end_object(w);
+            json_key(w, group);
+            json_begin_object(w, NULL);
+            open_group = group;
+        }
+        json_key(w, topic);
+        json_add_raw(w, NULL, view->items[i]->json);
+    }
+    if (view->count > 0) json_end_object(w);
+    json_end_object(w);
+}

@@ -1,0 +1,61 @@
+#include "broker/registration/messages.h"
+
+#include "common/base/checksum.h"
+
+enum { MASTER_ID = 0 };
+
+static void add_identity(struct frame_writer *w, const struct registrant *self) {
+    frame_add_text(w, "clusterName", self->config->cluster_name);
+    frame_add_text(w, "brokerName", self->config->broker_name);
+    frame_add_text(w, "brokerAddr", identity_address(self->identity));
+    frame_add_int(w, "brokerId", MASTER_ID);
+}
+
+/* Only what goes into a route, which keeps a registration about half the size. */
+static void write_topic(struct json_writer *w, const struct registrant *self, struct slice name) {
+    struct topic_config topic;
+    /* Registering a topic that was deleted meanwhile would bring its route back. */
+    if (!topics_find(self->topics, name, &topic)) return;
+    int64_t allowed = self->config->broker_permission;
+    bool restricted = (allowed & PERM_READ) == 0 || (allowed & PERM_WRITE) == 0;
+    json_key(w, name);
+    json_begin_object(w, NULL);
+    json_add(w, "topicName", name);
+    json_add_int(w, "readQueueNums", topic.read_queues);
+    json_add_int(w, "writeQueueNums", topic.write_queues);
+    json_add_int(w, "perm", restricted ? topic.perm & allowed : topic.perm);
+    json_add_int(w, "topicSysFlag", topic.sys_flag);
+    json_end_object(w);
+}
+
+void messages_register(struct frame_writer *w, const struct registrant *self,
+                       const struct data_version *version, const struct catalog_view *view,
+                       size_t *next, size_t size_max) {
+    struct buf body = {0};
+    struct json_writer json = {.out = &body};
+    json_begin_object(&json, NULL);
+    json_add_raw(&json, "filterServerList", SLICE("[]"));
+    json_begin_object(&json, "topicConfigSerializeWrapper");
+    data_version_write(version, &json);
+    json_begin_object(&json, "topicConfigTable");
+    while (*next < view->count && body.size < size_max)
+        write_topic(&json, self, view->items[(*next)++]->name);
+    json_end_object(&json);
+    json_end_object(&json);
+    json_end_object(&json);
+
+    add_identity(w, self);
+    frame_add_text(w, "haServerAddr", identity_replication_address(self->identity));
+    frame_add_text(w, "compressed", "false");
+    frame_add_text(w, "enableActingMaster", "false");
+    frame_add_int(w, "bodyCrc32", checksum_masked(buf_slice(&body)));
+    frame_body(w);
+    buf_add(w->out, buf_slice(&body));
+    frame_end(w, 0);
+    buf_free(&body);
+}
+
+void messages_unregister(struct frame_writer *w, const struct registrant *self) {
+    add_identity(w, self);
+    frame_end(w, 0);
+}

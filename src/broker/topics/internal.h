@@ -1,0 +1,23 @@
+/* internal.h: what the table of topics and its request handlers share. */
+#ifndef CROCKET_BROKER_TOPICS_INTERNAL_H
+#define CROCKET_BROKER_TOPICS_INTERNAL_H
+
+#include "broker/catalog/update.h"
+#include "broker/topics/system_topics.h"
+
+struct topics {
+    const struct broker_config *config;
+    struct store *store;
+    struct commit_wait *commit_wait;
+    struct catalog *catalog;
+    struct table system;     /* Of struct system_topic. */
+    uv_mutex_t deleted_lock; /* Guards the next two: the listener can run on any thread. */
+    topic_deleted *deleted;
+    void *deleted_context;
+    topic_announcer *announce;
+    void *announce_context;
+};
+
+struct update topics_begin_update(struct topics *topics);
+
+#endif

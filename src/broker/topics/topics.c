@@ -1,0 +1,179 @@
+/* The table of topics, and creation on demand. */
+#include "broker/topics/topics.h"
+
+#include <stdlib.h>
+
+#include "broker/config.h"
+#include "broker/topics/internal.h"
+#include "broker/topics/topic_json.h"
+#include "common/base/log.h"
+
+static void put_built_in(struct topics *topics, struct slice name,
+                         const struct system_topic *topic) {
+    struct buf json = {0};
+    topic_json_write(&json, name, &topic->config);
+    catalog_put(topics->catalog, name, buf_slice(&json), &topic->config);
+    buf_free(&json);
+}
+
+static bool is_internal(const struct topics *topics, struct slice name) {
+    const struct system_topic *system = table_get(&topics->system, name);
+    return system != NULL && system->config.internal;
+}
+
+static void apply_change(void *context, const struct meta_entry *entry) {
+    struct topics *topics = context;
+    if (entry->value.data == NULL) {
+        catalog_remove(topics->catalog, entry->key);
+        uv_mutex_lock(&topics->deleted_lock);
+        if (topics->deleted != NULL) topics->deleted(topics->deleted_context, entry->key);
+        uv_mutex_unlock(&topics->deleted_lock);
+        return;
+    }
+    struct topic_config config;
+    memset(&config, 0, sizeof config); /* The catalog compares the padding too. */
+    config.generation = entry->generation;
+    config.internal = is_internal(topics, entry->key);
+    struct json *json = NULL;
+    crk_error err;
+    if (json_parse(entry->value, &json, &err) == CRK_OK &&
+        topic_json_read(json, &config, &err) == CRK_OK)
+        catalog_put(topics->catalog, entry->key, entry->value, &config);
+    else
+        log_error("ignoring the stored config of topic %.*s: %s", SLICE_ARG(entry->key),
+                  err.message);
+    json_free(json);
+}
+
+struct topics *topics_create(const struct broker_config *config, struct store *store,
+                             struct commit_wait *commit_wait) {
+    struct topics *topics = mem_alloc(sizeof *topics);
+    topics->config = config;
+    topics->store = store;
+    topics->commit_wait = commit_wait;
+    topics->catalog = catalog_create(sizeof(struct topic_config));
+    CRK_ASSERT(uv_mutex_init(&topics->deleted_lock) == 0);
+    system_topics_build(&topics->system, config);
+    TABLE_FOR_EACH (entry, &topics->system) {
+        const struct system_topic *topic = entry->value;
+        if (topic->built_in) put_built_in(topics, entry->key, topic);
+    }
+    store_follow_meta(store, META_TOPIC, apply_change, topics);
+    return topics;
+}
+
+void topics_free(struct topics *topics) {
+    if (topics == NULL) return;
+    store_follow_meta(topics->store, META_TOPIC, NULL, NULL);
+    catalog_free(topics->catalog);
+    table_free(&topics->system, free);
+    uv_mutex_destroy(&topics->deleted_lock);
+    free(topics);
+}
+
+void topics_on_delete(struct topics *topics, topic_deleted *deleted, void *context) {
+    uv_mutex_lock(&topics->deleted_lock);
+    topics->deleted = deleted;
+    topics->deleted_context = context;
+    uv_mutex_unlock(&topics->deleted_lock);
+}
+
+void topics_on_update(struct topics *topics, topic_announcer *announce, void *context) {
+    topics->announce = announce;
+    topics->announce_context = context;
+}
+
+bool topics_find(struct topics *topics, struct slice name, struct topic_config *found) {
+    return catalog_find(topics->catalog, name, found);
+}
+
+struct update topics_begin_update(struct topics *topics) {
+    return (struct update){
+        .catalog = topics->catalog, .kind = META_TOPIC, .noun = "topic", .count_max = TOPICS_MAX};
+}
+
+/* `config` is what to create, and becomes what there is: another thread may have been first. */
+static int create_on_demand(struct topics *topics, struct slice name, struct topic_config *config,
+                            crk_error *err) {
+    struct buf json = {0};
+    topic_json_write(&json, name, config);
+    struct update update = topics_begin_update(topics);
+    int status = update_put(&update, META_PUT_IF_ABSENT, name, buf_slice(&json), err);
+    buf_free(&json);
+    status = update_finish(&update, status, topics->store, NULL, err);
+    if (status != CRK_OK) return status;
+    log_limited(LOG_LEVEL_INFO, "creating topic %.*s on first use, with %d queues", SLICE_ARG(name),
+                config->write_queues);
+    config->generation = TOPIC_GENERATION_PENDING;
+    topics_find(topics, name, config);
+    return CRK_OK;
+}
+
+/* Why a send cannot create the topic, or NULL with the template's config. */
+static const char *template_obstacle(struct topics *topics, struct slice name,
+                                     struct slice template_name, struct topic_config *template) {
+    /* Apache lets any topic with the inherit bit serve as a template even then. */
+    if (!topics->config->auto_create_topic) return "autoCreateTopicEnable is false";
+    if (is_internal(topics, name)) return "its name is reserved";
+    if (!topics_find(topics, template_name, template)) return "its defaultTopic does not exist";
+    if ((template->perm & PERM_INHERIT) == 0)
+        return "its defaultTopic lacks the inherit permission";
+    /* What it inherited would refuse this send, and stay behind to refuse all later ones. */
+    if ((template->perm & PERM_WRITE) == 0 || template->write_queues == 0)
+        return "its defaultTopic is not writable";
+    return NULL;
+}
+
+int topics_ensure_from_template(struct topics *topics, struct slice name,
+                                struct slice template_name, int32_t queues, int32_t sys_flag,
+                                struct topic_config *found, crk_error *err) {
+    if (topics_find(topics, name, found)) return CRK_OK;
+    int status = name_check_topic(name, err);
+    if (status != CRK_OK) return status;
+    struct topic_config template;
+    const char *obstacle = template_obstacle(topics, name, template_name, &template);
+    if (obstacle != NULL)
+        return crk_fail(err, RESULT_TOPIC_NOT_EXIST,
+                        "topic[%.*s] not exist, and a send cannot create it: %s", SLICE_ARG(name),
+                        obstacle);
+    if (queues < 1)
+        return crk_fail(err, CRK_EINVAL, "cannot create topic %.*s: defaultTopicQueueNums is %d",
+                        SLICE_ARG(name), queues);
+    *found = (struct topic_config){
+        .read_queues = MIN(queues, template.write_queues),
+        .write_queues = MIN(queues, template.write_queues),
+        .perm = template.perm & ~PERM_INHERIT,
+        .sys_flag = sys_flag,
+        .multi_tag = template.multi_tag,
+    };
+    return create_on_demand(topics, name, found, err);
+}
+
+int topics_ensure_for_group(struct topics *topics, struct slice name, int32_t queues,
+                            int32_t sys_flag, struct topic_config *found, crk_error *err) {
+    if (topics_find(topics, name, found)) return CRK_OK;
+    int status = name_check_topic(name, err);
+    if (status != CRK_OK) return status;
+    queues = MIN(MAX(queues, 0), (int32_t)TOPIC_QUEUES_MAX);
+    *found = (struct topic_config){
+        .read_queues = queues,
+        .write_queues = queues,
+        .perm = PERM_READ | PERM_WRITE,
+        .sys_flag = sys_flag,
+    };
+    return create_on_demand(topics, name, found, err);
+}
+
+struct catalog *topics_catalog(struct topics *topics) {
+    return topics->catalog;
+}
+
+void topics_write_json(struct topics *topics, struct buf *out) {
+    struct catalog_view view = catalog_view_since(topics->catalog, 0);
+    struct json_writer w = {.out = out};
+    json_begin_object(&w, NULL);
+    data_version_write(&view.version, &w);
+    catalog_view_write(&view, &w, "topicConfigTable");
+    json_end_object(&w);
+    catalog_view_free(&view);
+}
