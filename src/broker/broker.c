@@ -4,8 +4,11 @@
 
 #include "broker/commit_wait.h"
 #include "broker/config.h"
+#include "broker/groups/groups.h"
 #include "broker/identity.h"
+#include "broker/registration/registration.h"
 #include "broker/requests.h"
+#include "broker/topics/topics.h"
 #include "common/base/log.h"
 #include "common/net/server.h"
 
@@ -56,6 +59,10 @@ static void create_services(struct broker *b) {
     struct services *s = &b->services;
     s->commit_wait =
         commit_wait_create(b->loops, b->store, (uint64_t)b->config->sync_flush_timeout_ms);
+    s->topics = topics_create(b->config, b->store, s->commit_wait);
+    s->groups = groups_create(b->config, b->store, s->commit_wait);
+    s->registration = registration_create(b->config, b->loops, b->identity, s->topics);
+    topics_on_update(s->topics, registration_announce, s->registration);
 }
 
 /* Before the loops run, so before any request. */
@@ -72,6 +79,9 @@ static void stop_services(struct services *s) {
 
 /* After loops_free and before the store closes, in the reverse order of creation. */
 static void free_services(struct services *s) {
+    registration_free(s->registration);
+    groups_free(s->groups);
+    topics_free(s->topics);
     commit_wait_free(s->commit_wait);
 }
 
@@ -135,6 +145,7 @@ static int serve(struct broker *b, crk_error *err) {
     if (b->config->namesrv_addr[0] == '\0')
         log_warn("no NameServer is set, so clients cannot find this broker: use -n, namesrvAddr "
                  "or NAMESRV_ADDR");
+    registration_start(b->services.registration);
     announce(b);
     return CRK_OK;
 }
@@ -166,6 +177,7 @@ static void settle(struct loops *loops) {
 
 static int broker_stop(void *service, crk_error *err) {
     struct broker *b = service;
+    registration_stop(b->services.registration); /* First, so that clients turn elsewhere. */
     server_stop_reading(b->server);
     settle(b->loops);
     stop_services(&b->services);

@@ -1,5 +1,7 @@
 #include "broker/requests.h"
 
+#include "broker/groups/groups.h"
+#include "broker/topics/topics.h"
 #include "common/base/log.h"
 
 /* What a caller must be allowed to do. There is no access control yet, so every caller may do
@@ -22,9 +24,18 @@ struct request_def {
 #define ROW(code, handler, service, needs)                                                         \
     { code, needs, handler, offsetof(struct services, service) }
 
-/* ROW(REQ_PULL_MESSAGE, pull_handle, pull, NEEDS_SUB), */
 static const struct request_def requests[] = {
-    {0},
+    ROW(REQ_UPDATE_AND_CREATE_TOPIC, topics_handle_update, topics, NEEDS_ADMIN),
+    ROW(REQ_UPDATE_AND_CREATE_TOPIC_LIST, topics_handle_update_list, topics, NEEDS_ADMIN),
+    ROW(REQ_DELETE_TOPIC_IN_BROKER, topics_handle_delete, topics, NEEDS_ADMIN),
+    ROW(REQ_GET_TOPIC_CONFIG, topics_handle_get, topics, NEEDS_ADMIN),
+    ROW(REQ_GET_SYSTEM_TOPIC_LIST_FROM_BROKER, topics_handle_get_system, topics, NEEDS_ADMIN),
+    ROW(REQ_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP, groups_handle_update, groups, NEEDS_ADMIN),
+    ROW(REQ_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP_LIST, groups_handle_update_list, groups,
+        NEEDS_ADMIN),
+    ROW(REQ_DELETE_SUBSCRIPTIONGROUP, groups_handle_delete, groups, NEEDS_ADMIN),
+    ROW(REQ_GET_SUBSCRIPTIONGROUP_CONFIG, groups_handle_get, groups, NEEDS_ADMIN),
+    ROW(REQ_UPDATE_AND_GET_GROUP_FORBIDDEN, groups_handle_forbidden, groups, NEEDS_ADMIN),
 };
 
 /* Codes are sparse but cluster below this, so nearly every look-up is one probe. */

@@ -5,6 +5,9 @@
 
 struct services {
     struct commit_wait *commit_wait;
+    struct topics *topics;
+    struct groups *groups;
+    struct registration *registration;
 };
 
 #endif
