@@ -9,7 +9,8 @@
 struct append_item {
     struct queue *queue; /* NULL for a record that gets no queue entry. */
     uint32_t size;
-    bool joined; /* Shares the fate and the segment of the item before it. */
+    uint32_t group_size; /* With the items before it that it is joined to. */
+    bool joined;         /* Shares the fate and the segment of the item before it. */
     /* Set by store_append: */
     int status; /* CRK_OK; CRK_ENOTFOUND if its topic was deleted; else as `append_batch.error`. */
     int64_t log_offset, queue_offset; /* Acknowledge once log_offset + size is readable. */

@@ -253,6 +253,13 @@ bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+int file_size_at(const char *path, int64_t *size, crk_error *err) {
+    struct stat facts = {0};
+    int cause = cause_of(stat(path, &facts));
+    *size = facts.st_size;
+    return report(cause, "examine", path, err);
+}
+
 int file_make_directories(const char *path, crk_error *err) {
     struct attempt a = {.call = {FILE_OP_MAKE_DIRECTORY, .path = path}};
     int cause = attempt(&a);

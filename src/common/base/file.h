@@ -52,6 +52,7 @@ void file_note_mapped_write(const struct file *f, int64_t offset, size_t size);
 int file_lock(const struct file *f, crk_error *err);
 
 bool file_exists(const char *path);
+int file_size_at(const char *path, int64_t *size, crk_error *err);
 int file_make_directories(const char *path, crk_error *err); /* Parents too. Not synced. */
 int file_rename(const char *from, const char *to, crk_error *err);
 int file_remove(const char *path, crk_error *err);      /* A missing file is no error. */

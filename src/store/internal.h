@@ -1,0 +1,136 @@
+/* internal.h: the store's state, and the calls between its files. Only src/store includes it.
+ * Locks are taken in this order: sync, append, derive, the queue table's, a queue's. */
+#ifndef CROCKET_STORE_INTERNAL_H
+#define CROCKET_STORE_INTERNAL_H
+
+#include "common/base/worker.h"
+#include "store/log/scan.h"
+#include "store/meta.h"
+#include "store/queue/queue_files.h"
+#include "store/read.h"
+
+/* A cause that holds sends back until it is lifted. */
+struct obstacle {
+    _Atomic bool present;
+    crk_error cause; /* Under the store's `obstacle_lock`. */
+};
+
+enum obstacle_kind {
+    OBSTACLE_FAILED, /* Never lifted. */
+    OBSTACLE_SEGMENT,
+    OBSTACLE_CHECKPOINT,
+    OBSTACLE_KINDS,
+};
+
+struct meta_value {
+    int64_t generation, log_offset;
+    size_t size;
+    uint8_t bytes[];
+};
+
+struct meta_table {
+    struct table values; /* Of struct meta_value. */
+    meta_listener *listener;
+    void *context;
+};
+
+struct store {
+    struct store_options options; /* With its own copies of the paths. */
+    struct file lock_file, marker;
+    struct segments segments;
+    struct queue_table queues;
+    struct queue_files queue_files;
+    int64_t sealed_from; /* Where the records that we encoded begin. */
+    int64_t unsynced_max;
+    _Atomic int64_t min;
+
+    pthread_mutex_t append_lock;
+    _Atomic int64_t appended;
+    struct segment *active;       /* Holds `appended`. NULL until it is needed. */
+    int64_t soiled_until;         /* A failed write may have left bytes up to here. */
+    _Atomic int64_t prepared_end; /* Segments are ready up to here. */
+
+    pthread_mutex_t derive_lock;
+    _Atomic int64_t
+        deriving_to; /* Moves just before the queues' ends, and `readable` just after. */
+    _Atomic int64_t readable;
+    int64_t last_record;         /* Where the last readable record begins, or -1. */
+    _Atomic int64_t entry_count; /* Queue entries derived since the start. */
+    struct meta_table meta[META_KIND_LIMIT];
+    struct store_observer observer;
+
+    pthread_mutex_t sync_lock;
+    _Atomic int64_t synced;
+
+    pthread_mutex_t checkpoint_lock;
+    _Atomic int64_t checkpoint_offset, checkpoint_entry_count;
+    _Atomic bool checkpoint_under_way; /* Or failing. */
+
+    pthread_mutex_t obstacle_lock;
+    struct obstacle obstacles[OBSTACLE_KINDS];
+
+    struct chore *flusher, *preparer, *checkpointer, *rebuilder;
+    _Atomic bool closing;
+};
+
+/* store.c */
+char *store_path(const struct store *store, const char *name); /* For the caller to free. */
+int store_make_directories(const struct store *store, crk_error *err);
+
+/* pressure.c: these take the derive lock, to tell the observer. */
+int obstacle_raise(struct store *store, enum obstacle_kind kind,
+                   const crk_error *cause); /* Its code. */
+void obstacle_lift(struct store *store, enum obstacle_kind kind);
+/* After a failed sync the kernel may have dropped the pages, so no later sync proves anything. */
+int store_fail(struct store *store, crk_error *cause);
+int64_t pressure_unsynced_max(void);
+
+/* append.c */
+int append_ready_segment(struct store *store, crk_error *err);
+uint64_t append_prepare_next_segment(void *context);
+
+/* derive.c: all under the derive lock, but for the first and the last. */
+int derive_from_log(struct store *store, int64_t end, crk_error *err);
+/* `queue` saves a look-up, and may be NULL. */
+void derive_record(struct store *store, const struct record *record, struct queue *queue);
+void derive_publish(struct store *store, int64_t end);
+void derive_announce_progress(struct store *store);
+/* Whether the record has a queue entry, and so a topic and a queue id that are safe in a path. */
+bool derive_has_queue(const struct record *record);
+struct queue_entry derive_entry(const struct store *store, const struct record *record);
+
+/* meta.c */
+struct meta_change {
+    enum meta_op op;
+    enum meta_kind kind;
+    struct slice key, value;
+};
+
+/* The changes in a record of the metadata topic; none for any other record. */
+struct slice meta_changes_of(const struct record *record);
+bool meta_change_next(struct slice *changes, struct meta_change *change);
+/* Under the derive lock. `generation` counts only if the key is new. */
+void meta_apply(struct store *store, const struct meta_change *change, int64_t generation,
+                int64_t log_offset);
+void meta_clear(struct store *store);
+
+/* flush.c */
+void flush_schedule(struct store *store);
+uint64_t flush_run(void *context);
+
+/* checkpoint.c */
+void checkpoint_schedule(struct store *store);
+uint64_t checkpoint_run(void *context);
+int checkpoint_write_tails(struct store *store, crk_error *err);
+int checkpoint_take(struct store *store, crk_error *err);
+int64_t checkpoint_entries_due(const struct store *store);
+
+/* read.c: as store_read_one, without reporting or marking damage. */
+bool read_one_quietly(struct store_reader *reader, struct queue *queue, int64_t queue_offset,
+                      struct record *record);
+
+/* rebuild.c: writes the entries that are marked as damaged again, from the log. */
+int rebuild_queues(struct store *store, crk_error *err);
+uint64_t rebuild_run(void *context);
+
+#endif

@@ -1,0 +1,290 @@
+#include "store/log/segments.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+int segments_init(struct segments *s, const char *paths, int64_t size, crk_error *err) {
+    *s = (struct segments){
+        .size = size, .create_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (struct slice rest = slice_text(paths), path; slice_split(&rest, ',', &path);) {
+        path = slice_trim(path);
+        if (path.size == 0) continue;
+        if (s->directory_count == LOG_DIRECTORIES_MAX)
+            return crk_fail(err, CRK_ELIMIT, "the log has over %d directories",
+                            LOG_DIRECTORIES_MAX);
+        s->directories[s->directory_count++] = slice_dup(path);
+    }
+    if (s->directory_count == 0)
+        return crk_fail(err, CRK_EINVAL, "\"%s\" names no directory for the log", paths);
+    qsort(s->directories, s->directory_count, sizeof *s->directories, by_text);
+    return CRK_OK;
+}
+
+static void segment_free(const struct segments *s, struct segment *segment) {
+    file_unmap(segment->map, (size_t)s->size);
+    file_close(&segment->file);
+    free(segment->path);
+    free(segment);
+}
+
+void segments_free(struct segments *s) {
+    for (size_t i = 0; i < s->count; i++) segment_free(s, s->items[i]);
+    for (size_t i = 0; i < s->directory_count; i++) free(s->directories[i]);
+    free(s->items);
+}
+
+bool segment_name_parse(const char *name, int64_t *offset) {
+    return strlen(name) == SEGMENT_NAME_SIZE && name[0] == '0' &&
+           slice_to_i64(slice_text(name), offset);
+}
+
+/* The index of the first segment that ends after `offset`. */
+static size_t position_of(const struct segments *s, int64_t offset) {
+    size_t low = 0, high = s->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (s->items[middle]->base <= offset - s->size)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct segment *find_locked(const struct segments *s, int64_t offset) {
+    if (offset < 0) return NULL;
+    size_t at = position_of(s, offset);
+    return at < s->count && s->items[at]->base <= offset ? s->items[at] : NULL;
+}
+
+static struct segment *find(struct segments *s, int64_t offset) {
+    pthread_mutex_lock(&s->lock);
+    struct segment *segment = find_locked(s, offset);
+    pthread_mutex_unlock(&s->lock);
+    return segment;
+}
+
+static struct segment *segment_new(const char *directory, int64_t base) {
+    struct segment *segment = mem_alloc(sizeof *segment);
+    segment->base = base;
+    segment->path = mem_printf("%s/%020jd", directory, (intmax_t)base);
+    return segment;
+}
+
+static void insert(struct segments *s, struct segment *segment) {
+    pthread_mutex_lock(&s->lock);
+    size_t at = position_of(s, segment->base);
+    ARRAY_RESERVE(s->items, s->capacity, s->count + 1);
+    memmove(s->items + at + 1, s->items + at, (s->count - at) * sizeof *s->items);
+    s->items[at] = segment;
+    s->count++;
+    pthread_mutex_unlock(&s->lock);
+}
+
+struct listing {
+    struct segments *segments;
+    const char *directory;
+};
+
+static int check_found(struct segments *s, const struct segment *segment, crk_error *err) {
+    int64_t size = 0;
+    int status = file_size_at(segment->path, &size, err);
+    if (status != CRK_OK) return status;
+    if (size > s->size || segment->base % s->size != 0)
+        return crk_fail(err, CRK_EINVAL,
+                        "%s (%jd bytes) does not fit mappedFileSizeCommitLog=%jd: "
+                        "set the size that the store was written with",
+                        segment->path, (intmax_t)size, (intmax_t)s->size);
+    const struct segment *twin = find(s, segment->base);
+    if (twin != NULL)
+        return crk_fail(err, CRK_ECORRUPT, "%s and %s are the same part of the log: move one away",
+                        twin->path, segment->path);
+    return CRK_OK;
+}
+
+static int add_found(void *context, const char *name, crk_error *err) {
+    const struct listing *listing = context;
+    int64_t base;
+    if (!segment_name_parse(name, &base)) return CRK_OK;
+    struct segment *segment = segment_new(listing->directory, base);
+    int status = check_found(listing->segments, segment, err);
+    if (status == CRK_OK)
+        insert(listing->segments, segment);
+    else
+        segment_free(listing->segments, segment);
+    return status;
+}
+
+int segments_load(struct segments *s, crk_error *err) {
+    int status = CRK_OK;
+    for (size_t i = 0; i < s->directory_count && status == CRK_OK; i++)
+        status =
+            file_list(s->directories[i], add_found, &(struct listing){s, s->directories[i]}, err);
+    return status;
+}
+
+int64_t segments_begin(struct segments *s) {
+    int64_t base = segments_next_base(s, 0);
+    return MAX(base, 0);
+}
+
+int64_t segments_end(struct segments *s) {
+    pthread_mutex_lock(&s->lock);
+    int64_t end = s->count > 0 ? s->items[s->count - 1]->base + s->size : 0;
+    pthread_mutex_unlock(&s->lock);
+    return end;
+}
+
+int64_t segments_next_base(struct segments *s, int64_t offset) {
+    pthread_mutex_lock(&s->lock);
+    size_t at = position_of(s, offset);
+    int64_t base = at < s->count ? s->items[at]->base : -1;
+    pthread_mutex_unlock(&s->lock);
+    return base;
+}
+
+/* Detaches the mapping that has gone unused longest, for the caller to unmap outside the lock. */
+static uint8_t *take_coldest_map(struct segments *s) {
+    struct segment *coldest = NULL;
+    for (size_t i = 0; i < s->count; i++) {
+        struct segment *other = s->items[i];
+        if (other->map != NULL && other->pins == 0 &&
+            (coldest == NULL || other->last_used < coldest->last_used))
+            coldest = other;
+    }
+    if (coldest == NULL) return NULL;
+    uint8_t *map = coldest->map;
+    coldest->map = NULL;
+    s->mapped_count--;
+    return map;
+}
+
+static int map_pinned(struct segments *s, struct segment *segment, crk_error *err) {
+    struct file file;
+    uint8_t *map = NULL;
+    int status = file_open(&file, segment->path, FILE_READ, err);
+    if (status == CRK_OK) status = file_map(&file, (size_t)s->size, false, &map, err);
+    file_close(&file);
+    if (status != CRK_OK) return status;
+    pthread_mutex_lock(&s->lock);
+    if (segment->map == NULL) { /* Another thread may have been quicker. */
+        segment->map = map;
+        map = !segment->removed && ++s->mapped_count > SEGMENTS_MAPPED_MAX ? take_coldest_map(s)
+                                                                           : NULL;
+    }
+    pthread_mutex_unlock(&s->lock);
+    file_unmap(map, (size_t)s->size);
+    return CRK_OK;
+}
+
+int segments_pin(struct segments *s, int64_t offset, bool may_block, struct segment **segment,
+                 crk_error *err) {
+    *segment = NULL;
+    pthread_mutex_lock(&s->lock);
+    struct segment *found = find_locked(s, offset);
+    bool mapped = found != NULL && found->map != NULL;
+    if (mapped || (found != NULL && may_block)) {
+        found->pins++;
+        found->last_used = ++s->use_count;
+    }
+    pthread_mutex_unlock(&s->lock);
+    if (found == NULL)
+        return crk_fail(err, CRK_ENOTFOUND, "no segment holds offset %jd", (intmax_t)offset);
+    if (!mapped && !may_block) return crk_fail(err, CRK_EBUSY, "the segment is not mapped");
+    int status = mapped ? CRK_OK : map_pinned(s, found, err);
+    if (status == CRK_OK)
+        *segment = found;
+    else
+        segments_unpin(s, found);
+    return status;
+}
+
+void segments_unpin(struct segments *s, struct segment *segment) {
+    if (segment == NULL) return;
+    pthread_mutex_lock(&s->lock);
+    bool last = --segment->pins == 0 && segment->removed;
+    pthread_mutex_unlock(&s->lock);
+    if (last) segment_free(s, segment);
+}
+
+static int create_in(struct segments *s, const char *directory, int64_t base, crk_error *err) {
+    struct segment *segment = segment_new(directory, base);
+    int status = file_open(&segment->file, segment->path, FILE_CREATE, err);
+    if (status == CRK_OK) status = file_reserve(&segment->file, 0, s->size, err);
+    if (status == CRK_OK) status = file_sync(&segment->file, err);
+    if (status == CRK_OK) status = file_sync_directory(directory, err);
+    if (status == CRK_OK) {
+        insert(s, segment);
+        return CRK_OK;
+    }
+    file_remove(segment->path, &(crk_error){0});
+    segment_free(s, segment);
+    return status;
+}
+
+/* Directories take turns, as in Apache, and one that fails is passed over. */
+static int create(struct segments *s, int64_t base, crk_error *err) {
+    int status = CRK_EIO;
+    for (size_t i = 0; i < s->directory_count && status != CRK_OK; i++)
+        status = create_in(s, s->directories[((size_t)(base / s->size) + i) % s->directory_count],
+                           base, err);
+    return status;
+}
+
+int segments_open_for_writing(struct segments *s, int64_t offset, struct segment **segment,
+                              crk_error *err) {
+    pthread_mutex_lock(&s->create_lock);
+    int status = find(s, offset) != NULL ? CRK_OK : create(s, segments_base_of(s, offset), err);
+    *segment = find(s, offset);
+    if (status == CRK_OK && (*segment)->file.path == NULL)
+        status = file_open(&(*segment)->file, (*segment)->path, FILE_UPDATE, err);
+    pthread_mutex_unlock(&s->create_lock);
+    return status;
+}
+
+int segments_sync(struct segments *s, int64_t begin, int64_t end, crk_error *err) {
+    for (int64_t base = segments_base_of(s, begin); begin < end && base < end; base += s->size) {
+        struct segment *segment = find(s, base);
+        if (segment == NULL || segment->file.path == NULL) continue; /* Never written by us. */
+        int status = file_sync(&segment->file, err);
+        if (status != CRK_OK) return status;
+        if (base + s->size <= end) file_close(&segment->file);
+    }
+    return CRK_OK;
+}
+
+int segments_extend_short(struct segments *s, crk_error *err) {
+    int status = CRK_OK;
+    for (size_t i = 0; i < s->count && status == CRK_OK; i++) {
+        struct segment *segment = s->items[i];
+        int64_t size = 0;
+        status = file_size_at(segment->path, &size, err);
+        if (status != CRK_OK || size == s->size) continue;
+        log_warn("%s has only %jd bytes; giving it its full size", segment->path, (intmax_t)size);
+        status = segments_open_for_writing(s, segment->base, &segment, err);
+        if (status == CRK_OK) status = file_resize(&segment->file, s->size, err);
+        if (status == CRK_OK) status = file_sync(&segment->file, err);
+    }
+    return status;
+}
+
+int segments_remove(struct segments *s, int64_t base, crk_error *err) {
+    struct segment *segment = find(s, base);
+    if (segment == NULL) return CRK_OK;
+    int status = file_remove(segment->path, err);
+    if (status != CRK_OK) return status;
+    pthread_mutex_lock(&s->lock);
+    size_t at = position_of(s, base);
+    memmove(s->items + at, s->items + at + 1, (--s->count - at) * sizeof *s->items);
+    s->mapped_count -= segment->map != NULL;
+    segment->removed = true;
+    segment->pins++;
+    pthread_mutex_unlock(&s->lock);
+    segments_unpin(s, segment);
+    return CRK_OK;
+}

@@ -1,0 +1,90 @@
+#include "store/log/view.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+
+enum {
+    CHUNK_SIZE = 256 * KIB,
+    PAGE_SIZE_MIN = 4 * KIB,
+    FRESH_BYTES = 16 * MIB, /* So near the end that it is taken to be in memory. */
+    RESIDENT_TRUST_MS = 1000,
+};
+
+void log_view_release(struct log_view *view) {
+    while (view->pin_count > 0) segments_unpin(view->segments, view->pins[--view->pin_count]);
+}
+
+static int pin(struct log_view *view, int64_t offset, struct segment **segment, crk_error *err) {
+    for (size_t i = view->pin_count; i-- > 0;) {
+        *segment = view->pins[i];
+        if (offset >= (*segment)->base && offset - (*segment)->base < view->segments->size)
+            return CRK_OK;
+    }
+    if (view->pin_count == LOG_VIEW_PINS_MAX)
+        return crk_fail(err, CRK_ELIMIT, "one read spans too many segments");
+    int status = segments_pin(view->segments, offset, view->may_block, segment, err);
+    if (status != CRK_OK) return status;
+    view->pins[view->pin_count++] = *segment;
+    uint64_t now_ms = clock_monotonic_ms();
+    if (now_ms - view->resident_since_ms > RESIDENT_TRUST_MS) {
+        memset(view->resident_chunks, 0, sizeof view->resident_chunks);
+        view->resident_since_ms = now_ms;
+    }
+    return CRK_OK;
+}
+
+/* Whether bytes from..to - 1 of the chunk at `start` in the segment are in memory. */
+static bool chunk_is_resident(struct log_view *view, const struct segment *segment, size_t start,
+                              size_t from, size_t to) {
+    int64_t name = segment->base + (int64_t)start + 1; /* Never 0, which marks a free slot. */
+    int64_t *slot = &view->resident_chunks[name / CHUNK_SIZE % LOG_VIEW_CHUNKS];
+    if (*slot == name) return true;
+    uint8_t pages[CHUNK_SIZE / PAGE_SIZE_MIN];
+    size_t page_size = (size_t)getpagesize(),
+           size = MIN(CHUNK_SIZE, (size_t)view->segments->size - start);
+    if (mincore(segment->map + start, size, pages) != 0) return false;
+    bool whole = true;
+    for (size_t at = 0; at < size; at += page_size) {
+        if (pages[at / page_size] & 1) continue;
+        if (at < to && at + page_size > from) return false;
+        whole = false;
+    }
+    if (whole) *slot = name;
+    return true;
+}
+
+static bool is_resident(struct log_view *view, const struct segment *segment, size_t position,
+                        size_t size) {
+    for (size_t start = position - position % CHUNK_SIZE; start < position + size;
+         start += CHUNK_SIZE)
+        if (!chunk_is_resident(view, segment, start, position - MIN(start, position),
+                               position + size - start))
+            return false;
+    return true;
+}
+
+/* Reading the pages this way turns a disk error into a result, where touching them would be fatal.
+ * Kernels before 5.14 refuse the request, and the pages are then read when touched. */
+static int load(const struct segment *segment, size_t position, size_t size, crk_error *err) {
+    size_t start = position - position % (size_t)getpagesize();
+    if (madvise(segment->map + start, position + size - start, MADV_POPULATE_READ) == 0 ||
+        errno != EFAULT)
+        return CRK_OK;
+    return crk_fail(err, CRK_EIO, "cannot read %s at byte %zu", segment->path, position);
+}
+
+int log_view_get(struct log_view *view, int64_t offset, size_t size, int64_t log_end,
+                 struct slice *bytes, crk_error *err) {
+    struct segment *segment;
+    int status = pin(view, offset, &segment, err);
+    if (status != CRK_OK) return status;
+    size_t position = (size_t)(offset - segment->base);
+    size = MIN(size, (size_t)view->segments->size - position);
+    *bytes = slice_of(segment->map + position, size);
+    if (log_end - offset < FRESH_BYTES || is_resident(view, segment, position, size)) return CRK_OK;
+    if (view->may_block) return load(segment, position, size, err);
+    return crk_fail(err, CRK_EBUSY, "the messages are not in memory");
+}

@@ -1,0 +1,109 @@
+#include "store/recovery/recovery.h"
+
+#include "common/base/log.h"
+#include "store/recovery/snapshot.h"
+
+struct findings {
+    enum last_stop stop;
+    bool has_snapshot;
+};
+
+/* Apache's changes to topics, groups and offsets are not in the log, so replaying would lose them.
+ */
+static int check_not_foreign(struct store *store, const struct findings *found, crk_error *err) {
+    if (found->stop != STOP_CLEAN) return CRK_OK;
+    int64_t from = found->has_snapshot ? store->readable : segments_begin(&store->segments);
+    struct log_scan scan = {&store->segments, from, INT64_MAX, INT64_MAX, NULL};
+    struct record record;
+    bool foreign = log_scan_next(&scan, &record, err) == CRK_OK && !record_is_sealed(&record);
+    log_scan_end(&scan);
+    if (!foreign) return CRK_OK;
+    return crk_fail(err, CRK_ENOTSUP,
+                    "Apache RocketMQ has written to %s, and opening its stores is not supported",
+                    store->options.root);
+}
+
+/* Changes nothing, so a store that is refused stays as it was. */
+static int inspect(struct store *store, struct findings *found, crk_error *err) {
+    int status = marker_read(store->segments.directories[0], &found->stop, err);
+    if (status == CRK_OK) status = snapshot_load(store, &found->has_snapshot, err);
+    if (status != CRK_OK) return status;
+    if (!found->has_snapshot && segments_begin(&store->segments) > 0)
+        return crk_fail(err, CRK_ECORRUPT,
+                        "%s/crocket/checkpoint is missing or damaged, and the log no longer holds "
+                        "all that it did",
+                        store->options.root);
+    return check_not_foreign(store, found, err);
+}
+
+/* The disk has lost what it had confirmed, or somebody has cut the log. */
+static int follow_shortened_log(struct store *store, bool *shortened, crk_error *err) {
+    bool intact;
+    int64_t end = 0;
+    int status = recover_log_check_snapshot(store, &intact, &end, err);
+    *shortened = !intact;
+    if (status != CRK_OK || intact) return status;
+    log_error("the log ends at offset %jd, but it reached %jd at the last checkpoint: the records "
+              "between are lost",
+              (intmax_t)end, (intmax_t)store->readable);
+    store->readable = end;
+    store->sealed_from = MIN(store->sealed_from, end);
+    return recover_queues_cut(store, end, err);
+}
+
+static void begin_appending(struct store *store) {
+    struct queue *queue;
+    for (size_t i = 0; (queue = queue_table_at(&store->queues, i)) != NULL; i++)
+        queue->next_offset = queue->max;
+    store->appended = store->synced = store->deriving_to = store->readable;
+}
+
+static int recover(struct store *store, const struct findings *found, crk_error *err) {
+    bool shortened = false;
+    int status = segments_extend_short(&store->segments, err);
+    if (status == CRK_OK) status = follow_shortened_log(store, &shortened, err);
+    if (status == CRK_OK) status = recover_queues_check(store, err);
+    if (status != CRK_OK) return status;
+
+    /* After a power cut, pages that were never synced are missing in any order, so the first gap
+     * ends the log. Without a snapshot nothing says where syncing had got to. */
+    int64_t from = store->checkpoint_offset = store->readable;
+    status = recover_log_replay(store, found->stop == STOP_POWER_CUT && found->has_snapshot, err);
+    if (status == CRK_OK) status = recover_log_cut(store, err);
+    if (status == CRK_OK)
+        status = recover_log_sync(store, from, found->stop == STOP_SYNC_FAILED, err);
+    if (status != CRK_OK) return status;
+    if (found->stop != STOP_CLEAN)
+        log_warn("the last stop was not clean; replayed the log from offset %jd to %jd",
+                 (intmax_t)from, (intmax_t)store->readable);
+
+    begin_appending(store);
+    /* Queue files can be ahead of a log that has lost its end. */
+    if (shortened || found->stop != STOP_CLEAN) status = recover_queues_trim(store, err);
+    if (status == CRK_OK) status = rebuild_queues(store, err);
+    /* New records will take the offsets of the lost ones, which the old snapshot must not cover. */
+    if (status == CRK_OK && shortened) status = checkpoint_take(store, err);
+    if (status == CRK_OK && shortened) status = checkpoint_take(store, err); /* Nor its backup. */
+    return status;
+}
+
+/* An empty snapshot records the format and the file sizes from the start. */
+static int save_first_snapshot(struct store *store, crk_error *err) {
+    struct buf snapshot = {0};
+    snapshot_encode(store, &snapshot);
+    int status = snapshot_save(store, &snapshot, err);
+    buf_free(&snapshot);
+    return status;
+}
+
+int recovery_run(struct store *store, crk_error *err) {
+    struct findings found;
+    int status = inspect(store, &found, err);
+    if (status == CRK_OK) status = store_make_directories(store, err);
+    if (status == CRK_OK)
+        status = marker_place(store->segments.directories[0], &store->marker, err);
+    if (status == CRK_OK && !found.has_snapshot && segments_end(&store->segments) == 0)
+        status = save_first_snapshot(store, err);
+    if (status == CRK_OK) status = recover(store, &found, err);
+    return status != CRK_OK ? status : marker_renew(&store->marker, err);
+}

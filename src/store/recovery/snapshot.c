@@ -1,0 +1,178 @@
+#include "store/recovery/snapshot.h"
+
+#include <stdlib.h>
+
+#include "common/base/checksum.h"
+#include "common/base/log.h"
+
+#define SNAPSHOT_MAGIC SLICE("crocket\n")
+#define SNAPSHOT_NAME "crocket/checkpoint"
+#define SNAPSHOT_BACKUP_NAME SNAPSHOT_NAME ".old"
+
+enum { CHECKSUM_SIZE = 4, SNAPSHOT_SIZE_MAX = INT32_MAX };
+
+static void add_text(struct buf *out, struct slice text) {
+    buf_add_be32(out, (uint32_t)text.size);
+    buf_add(out, text);
+}
+
+static struct slice take_text(struct cursor *c) {
+    return cursor_take(c, cursor_be32(c));
+}
+
+static int64_t take_i64(struct cursor *c) {
+    return (int64_t)cursor_be64(c);
+}
+
+static void encode_log(struct store *store, struct buf *out) {
+    const int64_t fields[] = {store->segments.size, store->queue_files.entries_per_file,
+                              store->min,           store->readable,
+                              store->last_record,   store->sealed_from};
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) buf_add_be64(out, (uint64_t)fields[i]);
+}
+
+static int decode_log(struct store *store, struct cursor *c, crk_error *err) {
+    int64_t segment_size = take_i64(c), entries_per_file = take_i64(c);
+    store->min = take_i64(c);
+    store->readable = take_i64(c);
+    store->last_record = take_i64(c);
+    store->sealed_from = take_i64(c);
+    if (store->min < 0 || store->readable < store->min || store->last_record >= store->readable)
+        c->failed = true;
+    if (c->failed || (segment_size == store->segments.size &&
+                      entries_per_file == store->queue_files.entries_per_file))
+        return CRK_OK;
+    return crk_fail(err, CRK_EINVAL,
+                    "the store was written with mappedFileSizeCommitLog=%jd and "
+                    "mappedFileSizeConsumeQueue=%ju, which cannot change",
+                    (intmax_t)segment_size, (uintmax_t)entries_per_file * QUEUE_ENTRY_SIZE);
+}
+
+static void encode_queues(struct store *store, struct buf *out) {
+    const struct queue *queue;
+    for (size_t i = 0; (queue = queue_table_at(&store->queues, i)) != NULL; i++) {
+        if (queue->max == 0) continue;
+        add_text(out, queue->topic->name);
+        buf_add_be32(out, (uint32_t)queue->id);
+        buf_add_be64(out, (uint64_t)queue->min);
+        buf_add_be64(out, (uint64_t)queue->max);
+    }
+}
+
+static int decode_queues(struct store *store, struct cursor *c, crk_error *err) {
+    (void)err;
+    while (c->rest.size > 0 && !c->failed) {
+        struct slice topic = take_text(c);
+        uint32_t id = cursor_be32(c);
+        int64_t min = take_i64(c), max = take_i64(c);
+        if (id >= STORE_QUEUES_PER_TOPIC_MAX || min < 0 || max < min) c->failed = true;
+        if (!c->failed) queue_restore(store_queue(store, topic, (int32_t)id), min, max);
+    }
+    return CRK_OK;
+}
+
+static void encode_meta(struct store *store, struct buf *out) {
+    for (size_t kind = 0; kind < META_KIND_LIMIT; kind++) {
+        TABLE_FOR_EACH (entry, &store->meta[kind].values) {
+            const struct meta_value *value = entry->value;
+            buf_add_u8(out, (uint8_t)kind);
+            add_text(out, entry->key);
+            add_text(out, slice_of(value->bytes, value->size));
+            buf_add_be64(out, (uint64_t)value->generation);
+            buf_add_be64(out, (uint64_t)value->log_offset);
+        }
+    }
+}
+
+static int decode_meta(struct store *store, struct cursor *c, crk_error *err) {
+    (void)err;
+    while (c->rest.size > 0 && !c->failed) {
+        struct meta_change change = {.op = META_PUT, .kind = cursor_u8(c)};
+        change.key = take_text(c);
+        change.value = take_text(c);
+        int64_t generation = take_i64(c), log_offset = take_i64(c);
+        if (change.kind >= META_KIND_LIMIT) c->failed = true;
+        if (!c->failed) meta_apply(store, &change, generation, log_offset);
+    }
+    return CRK_OK;
+}
+
+/* In the file's order. A later format may add sections at the end; a missing one is empty. */
+static const struct section {
+    void (*encode)(struct store *store, struct buf *out);
+    int (*decode)(struct store *store, struct cursor *c, crk_error *err);
+} sections[] = {
+    {encode_log, decode_log},
+    {encode_queues, decode_queues},
+    {encode_meta, decode_meta},
+};
+
+void snapshot_encode(struct store *store, struct buf *out) {
+    buf_add(out, SNAPSHOT_MAGIC);
+    buf_add_be32(out, STORE_FORMAT_VERSION);
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+        buf_add_be32(out, 0);
+        size_t start = out->size;
+        sections[i].encode(store, out);
+        store_be32(out->data + start - 4, (uint32_t)(out->size - start));
+    }
+}
+
+int snapshot_save(const struct store *store, struct buf *snapshot, crk_error *err) {
+    char *path = store_path(store, SNAPSHOT_NAME),
+         *backup = store_path(store, SNAPSHOT_BACKUP_NAME);
+    buf_add_be32(snapshot, checksum_crc32(buf_slice(snapshot)));
+    int status = file_replace(path, buf_slice(snapshot), backup, err);
+    free(path);
+    free(backup);
+    return status;
+}
+
+/* Every format begins with the magic and its version, and ends with the checksum. */
+static int check_envelope(struct slice bytes, struct cursor *body, crk_error *err) {
+    struct slice covered = slice_of(bytes.data, bytes.size - MIN(bytes.size, CHECKSUM_SIZE));
+    *body = (struct cursor){covered, false};
+    bool ours = slice_equal(cursor_take(body, SNAPSHOT_MAGIC.size), SNAPSHOT_MAGIC);
+    uint32_t version = cursor_be32(body);
+    if (body->failed || !ours || checksum_crc32(covered) != load_be32(bytes.data + covered.size))
+        return crk_fail(err, CRK_ECORRUPT, "its checksum is wrong");
+    if (version > STORE_FORMAT_VERSION)
+        return crk_fail(err, CRK_ENOTSUP,
+                        "the store has format %u and this release reads up to %d: "
+                        "run the newer release that wrote it",
+                        version, STORE_FORMAT_VERSION);
+    return CRK_OK;
+}
+
+static int decode(struct store *store, struct slice bytes, crk_error *err) {
+    struct cursor body;
+    int status = check_envelope(bytes, &body, err);
+    for (size_t i = 0; i < ARRAY_SIZE(sections) && status == CRK_OK && body.rest.size > 0; i++) {
+        struct cursor section = {take_text(&body), false};
+        status = sections[i].decode(store, &section, err);
+        /* Part of it is loaded by now, so falling back is no option. */
+        if (status == CRK_OK && (body.failed || section.failed))
+            status = crk_fail(err, CRK_EPROTO, "section %zu is malformed", i + 1);
+    }
+    return status;
+}
+
+int snapshot_load(struct store *store, bool *found, crk_error *err) {
+    static const char *const names[] = {SNAPSHOT_NAME, SNAPSHOT_BACKUP_NAME};
+    int status = CRK_OK;
+    *found = false;
+    for (size_t i = 0; i < ARRAY_SIZE(names) && status == CRK_OK && !*found; i++) {
+        char *path = store_path(store, names[i]);
+        struct buf bytes = {0};
+        status = file_load(path, SNAPSHOT_SIZE_MAX, &bytes, err);
+        if (status == CRK_OK && decode(store, buf_slice(&bytes), err) != CRK_OK)
+            status = error_wrap(err, "%s", path);
+        *found = status == CRK_OK;
+        if (*found && i > 0) log_warn("using the last good checkpoint, %s", path);
+        if (status == CRK_ECORRUPT) log_error("a checkpoint is damaged: %s", err->message);
+        if (status == CRK_ECORRUPT || status == CRK_ENOTFOUND) status = CRK_OK;
+        buf_free(&bytes);
+        free(path);
+    }
+    return status;
+}

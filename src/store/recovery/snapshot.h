@@ -1,0 +1,18 @@
+/* snapshot.h: the file `crocket/checkpoint`: all derived state as of one log offset. The one before
+ * it stays as `checkpoint.old`. docs/store.md gives the format. */
+#ifndef CROCKET_STORE_RECOVERY_SNAPSHOT_H
+#define CROCKET_STORE_RECOVERY_SNAPSHOT_H
+
+#include "store/internal.h"
+
+enum { STORE_FORMAT_VERSION = 1 };
+
+/* Under the derive lock. Leaves the checksum to snapshot_save, which needs no lock. */
+void snapshot_encode(struct store *store, struct buf *out);
+int snapshot_save(const struct store *store, struct buf *snapshot, crk_error *err);
+
+/* Fills an empty store from the newest good snapshot; `found` says whether there was one. Changes
+ * no file. CRK_ENOTSUP for a newer format, and CRK_EINVAL if the settings contradict it. */
+int snapshot_load(struct store *store, bool *found, crk_error *err);
+
+#endif

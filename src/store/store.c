@@ -1,0 +1,143 @@
+#include "store/store.h"
+
+#include <stdlib.h>
+
+#include "store/internal.h"
+#include "store/recovery/recovery.h"
+
+char *store_path(const struct store *store, const char *name) {
+    return mem_printf("%s/%s", store->options.root, name);
+}
+
+/* A synced file is lost all the same if the name of a directory above it is. */
+static int make_durable_directory(const char *path, crk_error *err) {
+    char *parent = mem_printf("%s/..", path);
+    int status = file_make_directories(path, err);
+    if (status == CRK_OK) status = file_sync_directory(parent, err);
+    free(parent);
+    return status;
+}
+
+int store_make_directories(const struct store *store, crk_error *err) {
+    char *own = store_path(store, "crocket");
+    int status = make_durable_directory(own, err);
+    free(own);
+    for (size_t i = 0; i < store->segments.directory_count && status == CRK_OK; i++)
+        status = make_durable_directory(store->segments.directories[i], err);
+    return status;
+}
+
+static int take_lock(struct store *store, crk_error *err) {
+    const char *root = store->options.root;
+    char *path = store_path(store, "lock");
+    int status = file_exists(root) ? CRK_OK : make_durable_directory(root, err);
+    if (status == CRK_OK) status = file_open(&store->lock_file, path, FILE_CREATE, err);
+    free(path);
+    if (status == CRK_OK) status = file_lock(&store->lock_file, err);
+    return status == CRK_EBUSY
+               ? crk_fail(err, CRK_EBUSY, "another broker is using the store %s", root)
+               : status;
+}
+
+static struct store *store_new(const struct store_options *options) {
+    struct store *store = mem_alloc(sizeof *store);
+    *store = (struct store){
+        .options = *options,
+        .unsynced_max = pressure_unsynced_max(),
+        .last_record = -1,
+        .append_lock = PTHREAD_MUTEX_INITIALIZER,
+        .derive_lock = PTHREAD_MUTEX_INITIALIZER,
+        .sync_lock = PTHREAD_MUTEX_INITIALIZER,
+        .checkpoint_lock = PTHREAD_MUTEX_INITIALIZER,
+        .obstacle_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    bool has_log_paths = options->log_paths != NULL && options->log_paths[0] != '\0';
+    store->options.root = mem_strdup(options->root);
+    store->options.log_paths =
+        has_log_paths ? mem_strdup(options->log_paths) : store_path(store, "commitlog");
+    queue_table_init(&store->queues);
+    queue_files_init(&store->queue_files, options->root, options->queue_file_size);
+    store->flusher = chore_start("store-flush", flush_run, store);
+    store->preparer = chore_start("store-segment", append_prepare_next_segment, store);
+    store->checkpointer = chore_start("store-checkpt", checkpoint_run, store);
+    store->rebuilder = chore_start("store-rebuild", rebuild_run, store);
+    return store;
+}
+
+/* They call on each other, so all stop before any is freed. */
+static void for_each_chore(struct store *store, void (*action)(struct chore *chore)) {
+    struct chore *chores[] = {store->rebuilder, store->checkpointer, store->preparer,
+                              store->flusher};
+    for (size_t i = 0; i < ARRAY_SIZE(chores); i++) action(chores[i]);
+}
+
+static void store_free(struct store *store) {
+    for_each_chore(store, chore_stop);
+    for_each_chore(store, chore_free);
+    meta_clear(store);
+    queue_files_free(&store->queue_files);
+    queue_table_free(&store->queues);
+    segments_free(&store->segments);
+    file_close(&store->marker);
+    file_close(&store->lock_file);
+    free((char *)store->options.log_paths);
+    free((char *)store->options.root);
+    free(store);
+}
+
+int store_open(const struct store_options *options, struct store **store, crk_error *err) {
+    struct store *opened = store_new(options);
+    int status =
+        segments_init(&opened->segments, opened->options.log_paths, options->segment_size, err);
+    if (status == CRK_OK) status = take_lock(opened, err);
+    if (status == CRK_OK) status = segments_load(&opened->segments, err);
+    if (status == CRK_OK) status = recovery_run(opened, err);
+    if (status != CRK_OK) {
+        store_free(opened);
+        return status;
+    }
+    /* On a full disk the store still opens, to be read. */
+    if (append_ready_segment(opened, err) != CRK_OK) chore_request(opened->preparer, 0);
+    checkpoint_schedule(opened);
+    *store = opened;
+    return CRK_OK;
+}
+
+int store_close(struct store *store, crk_error *err) {
+    store->closing = true;
+    for_each_chore(store, chore_stop);
+    int status = store_flush(store, err);
+    if (status == CRK_OK && store->soiled_until > store->appended)
+        status = append_ready_segment(store, err);
+    if (status == CRK_OK) status = checkpoint_take(store, err);
+    if (status == CRK_OK)
+        status = marker_remove(store->segments.directories[0], &store->marker, err);
+    store_free(store);
+    return status;
+}
+
+void store_observe(struct store *store, const struct store_observer *observer) {
+    pthread_mutex_lock(&store->derive_lock);
+    store->observer = observer != NULL ? *observer : (struct store_observer){0};
+    pthread_mutex_unlock(&store->derive_lock);
+}
+
+int64_t store_min_offset(struct store *store) {
+    return store->min;
+}
+
+int64_t store_appended_offset(struct store *store) {
+    return store->appended;
+}
+
+int64_t store_readable_offset(struct store *store) {
+    return store->readable;
+}
+
+struct queue *store_queue(struct store *store, struct slice topic, int32_t id) {
+    return queue_table_get(&store->queues, topic, id);
+}
+
+struct queue *store_find_queue(struct store *store, struct slice topic, int32_t id) {
+    return queue_table_find(&store->queues, topic, id);
+}
