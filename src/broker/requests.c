@@ -1,6 +1,13 @@
 #include "broker/requests.h"
 
+#include "broker/clients/clients.h"
+#include "broker/export/export.h"
 #include "broker/groups/groups.h"
+#include "broker/locks/locks.h"
+#include "broker/offsets/offsets.h"
+#include "broker/pull/pull.h"
+#include "broker/queues/queues.h"
+#include "broker/status/status.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
 
@@ -25,6 +32,31 @@ struct request_def {
     { code, needs, handler, offsetof(struct services, service) }
 
 static const struct request_def requests[] = {
+    ROW(REQ_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
+    ROW(REQ_LITE_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
+    ROW(REQ_CHECK_CLIENT_CONFIG, pulls_handle_check_filter, pulls, NEEDS_CLIENT),
+    ROW(REQ_SEARCH_OFFSET_BY_TIMESTAMP, queues_handle_offset_at_time, queues, NEEDS_SUB),
+    ROW(REQ_GET_MAX_OFFSET, queues_handle_max_offset, queues, NEEDS_SUB),
+    ROW(REQ_GET_MIN_OFFSET, queues_handle_min_offset, queues, NEEDS_SUB),
+    ROW(REQ_GET_EARLIEST_MSG_STORETIME, queues_handle_earliest_time, queues, NEEDS_SUB),
+    ROW(REQ_VIEW_MESSAGE_BY_ID, queues_handle_view_message, queues, NEEDS_SUB),
+    ROW(REQ_GET_TOPIC_STATS_INFO, queues_handle_topic_stats, queues, NEEDS_ADMIN),
+    ROW(REQ_QUERY_CONSUMER_OFFSET, offsets_handle_query, offsets, NEEDS_SUB),
+    ROW(REQ_UPDATE_CONSUMER_OFFSET, offsets_handle_update, offsets, NEEDS_SUB),
+    ROW(REQ_GET_ALL_CONSUMER_OFFSET, offsets_handle_get_all, offsets, NEEDS_ADMIN),
+    ROW(REQ_GET_CONSUME_STATS, offsets_handle_consume_stats, offsets, NEEDS_ADMIN),
+    ROW(REQ_HEART_BEAT, clients_handle_heartbeat, clients, NEEDS_CLIENT),
+    ROW(REQ_UNREGISTER_CLIENT, clients_handle_unregister, clients, NEEDS_CLIENT),
+    ROW(REQ_GET_CONSUMER_LIST_BY_GROUP, clients_handle_consumer_ids, clients, NEEDS_SUB),
+    ROW(REQ_GET_CONSUMER_CONNECTION_LIST, clients_handle_consumer_connections, clients,
+        NEEDS_ADMIN),
+    ROW(REQ_GET_PRODUCER_CONNECTION_LIST, clients_handle_producer_connections, clients,
+        NEEDS_ADMIN),
+    ROW(REQ_LOCK_BATCH_MQ, locks_handle_lock, locks, NEEDS_SUB),
+    ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),
+    ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_TOPIC_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC, topics_handle_update, topics, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC_LIST, topics_handle_update_list, topics, NEEDS_ADMIN),
     ROW(REQ_DELETE_TOPIC_IN_BROKER, topics_handle_delete, topics, NEEDS_ADMIN),

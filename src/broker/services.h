@@ -1,13 +1,40 @@
-/* services.h: the broker's features, for the wiring and the request table alone. A feature never
- * includes this: it is given the few things that it needs. */
+/* services.h: the broker's features, wired to each other. Only the broker and its request table
+ * include this: a feature is given the few things that it needs.
+ * Thread: the one that made the loops, unless a function says otherwise. */
 #ifndef CROCKET_BROKER_SERVICES_H
 #define CROCKET_BROKER_SERVICES_H
 
+#include "broker/config.h"
+#include "common/net/conn.h"
+#include "store/store.h"
+
 struct services {
+    struct identity *identity;
     struct commit_wait *commit_wait;
+    struct readers *readers;
+    struct parking *parking;
     struct topics *topics;
     struct groups *groups;
-    struct registration *registration;
+    struct clients *clients;
+    struct locks *locks;
+    struct offsets *offsets;
+    struct pulls *pulls;
+    struct queues *queues;
+    struct status *status;
+    struct export *export;
+    struct registration *registration; /* The broker starts it last and stops it first. */
 };
+
+/* They observe the store from then on. */
+struct services *services_create(const struct broker_config *config, struct store *store,
+                                 struct loops *loops);
+/* Before the loops run, so before any request. On failure nothing has started. */
+int services_start(struct services *s, crk_error *err);
+/* While the loops still run, but no request arrives any more. */
+void services_stop(struct services *s);
+/* After loops_free, with the store's observer removed and the store still open. Takes NULL too. */
+void services_free(struct services *s);
+
+void services_connection_closed(struct services *s, struct conn *conn); /* On its loop. */
 
 #endif

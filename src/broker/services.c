@@ -1,0 +1,94 @@
+#include "broker/services.h"
+
+#include <stdlib.h>
+
+#include "broker/clients/clients.h"
+#include "broker/commit_wait.h"
+#include "broker/export/export.h"
+#include "broker/groups/groups.h"
+#include "broker/identity.h"
+#include "broker/locks/locks.h"
+#include "broker/offsets/offsets.h"
+#include "broker/pull/parking.h"
+#include "broker/pull/pull.h"
+#include "broker/queues/queues.h"
+#include "broker/readers/readers.h"
+#include "broker/registration/registration.h"
+#include "broker/status/status.h"
+#include "broker/topics/topics.h"
+
+static void on_store_progress(void *context) {
+    struct services *s = context;
+    commit_wait_progress(s->commit_wait);
+    export_progress(s->export);
+}
+
+static void on_queue_changed(void *context, struct queue *queue, uint64_t watchers) {
+    struct services *s = context;
+    parking_queue_changed(s->parking, queue, watchers);
+}
+
+void services_connection_closed(struct services *s, struct conn *conn) {
+    parking_connection_closed(s->parking, conn);
+    clients_connection_closed(s->clients, conn_get_id(conn));
+}
+
+struct services *services_create(const struct broker_config *config, struct store *store,
+                                 struct loops *loops) {
+    struct services *s = mem_alloc(sizeof *s);
+    s->identity = identity_create(config);
+    s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
+    s->readers = readers_create(store, loops);
+    s->parking = parking_create(loops);
+    s->topics = topics_create(config, store, s->commit_wait);
+    s->groups = groups_create(config, store, s->commit_wait);
+    s->clients = clients_create(config, loops, s->topics, s->groups);
+    s->locks = locks_create();
+    s->offsets = offsets_create(config, store, s->topics, s->groups, s->clients, s->readers);
+    s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
+                                                 s->groups, s->clients, s->offsets});
+    s->queues = queues_create(config, store, s->readers, s->topics);
+    s->status = status_create(config, store, s->readers);
+    s->export = export_create(config->store_root, loops,
+                              &(struct export_sources){s->topics, s->groups, s->offsets});
+    s->registration = registration_create(config, loops, s->identity, s->topics);
+    topics_on_update(s->topics, registration_announce, s->registration);
+    store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
+    return s;
+}
+
+int services_start(struct services *s, crk_error *err) {
+    if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
+    readers_start(s->readers);
+    parking_start(s->parking);
+    clients_start(s->clients);
+    export_start(s->export);
+    return CRK_OK;
+}
+
+void services_stop(struct services *s) {
+    parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
+    readers_stop(s->readers);
+    clients_stop(s->clients);
+    offsets_stop(s->offsets);
+    export_stop(s->export);
+}
+
+void services_free(struct services *s) {
+    if (s == NULL) return;
+    registration_free(s->registration);
+    export_free(s->export);
+    status_free(s->status);
+    queues_free(s->queues);
+    pulls_free(s->pulls);
+    offsets_free(s->offsets);
+    locks_free(s->locks);
+    clients_free(s->clients);
+    groups_free(s->groups);
+    topics_free(s->topics);
+    parking_free(s->parking);
+    readers_free(s->readers);
+    commit_wait_free(s->commit_wait);
+    identity_free(s->identity);
+    free(s);
+}
