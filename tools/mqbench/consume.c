@@ -1,0 +1,174 @@
+/* Pulls as Java's push consumer does: the queues are dealt among the clients, each has one pull of
+ * 32 messages under way, and a pull relies on the heartbeat's subscription and commits the offset
+ * reached. Every offset that a queue held at the start must arrive once, in order and intact. */
+#include <stdlib.h>
+
+#include "client/pull.h"
+#include "common/base/clock.h"
+#include "common/protocol/properties.h"
+#include "payload.h"
+#include "run.h"
+
+enum { PULL_WAIT_MS = 15000 };
+
+struct reader {
+    struct consumer *consumer;
+    const struct route_queue *queue;
+    struct peer *peer;
+    int64_t offset, end;
+    uint64_t pulled_ns;
+};
+
+struct consumer {
+    struct run *run;
+    struct reader *readers; /* One for each queue. */
+    size_t active;
+    struct buf noise;
+};
+
+static reply_callback on_reply;
+
+static void reader_stop(struct reader *r) {
+    if (--r->consumer->active == 0) run_finish(r->consumer->run);
+}
+
+static void pull_next(struct reader *r) {
+    struct run *run = r->consumer->run;
+    r->pulled_ns = clock_monotonic_ns();
+    if (r->offset >= r->end || run_is_over(run, r->pulled_ns)) {
+        reader_stop(r);
+        return;
+    }
+    struct pull_request request = {
+        .group = slice_text(run->options->group),
+        .topic = slice_text(run->options->topic),
+        .queue = r->queue,
+        .offset = r->offset,
+        .count_max = (int32_t)MIN(r->end - r->offset, PULL_BATCH_DEFAULT),
+        .version = run->subscription_version,
+        .commit_offset = r->offset,
+        .wait_ms = PULL_WAIT_MS,
+    };
+    struct pull_call storage;
+    struct call *call = pull_build(&storage, &request);
+    call->timeout_ms = (uint64_t)run->options->timeout_ms;
+    call_start(call, r->peer, on_reply, r);
+}
+
+static void reader_fail(const struct reader *r, const char *cause, int64_t count,
+                        const char *what) {
+    crk_error err;
+    error_set(&err, CRK_ECORRUPT, "%s, queue %d, offset %jd: %s", r->queue->broker->name,
+              r->queue->id, (intmax_t)r->offset, what);
+    tally_fail(&r->consumer->run->tally, cause, (uint64_t)count, &err);
+}
+
+static void skip_to(struct reader *r, int64_t offset) {
+    offset = MIN(offset, r->end);
+    if (offset <= r->offset) return;
+    reader_fail(r, "MISSING", offset - r->offset, "the broker did not deliver it");
+    r->offset = offset;
+}
+
+static void verify_content(struct reader *r, const struct record *record) {
+    struct consumer *c = r->consumer;
+    size_t size = record->body.size;
+    uint64_t number;
+    if (!payload_parse_key(properties_get(record->properties, PROPERTY_KEYS), &number))
+        reader_fail(r, "FOREIGN", 1, "its key is not one of mqbench's");
+    else if (!slice_equal(record->body, payload_body(&c->noise, number, size)))
+        reader_fail(r, "DAMAGED", 1, "its body is not the one that was sent");
+    else
+        tally_message(&c->run->tally, size,
+                      payload_digest(number, size, r->queue->broker, r->queue->id, r->offset));
+}
+
+static int verify_records(struct reader *r, struct pull_result *result, crk_error *err) {
+    while (result->records.size > 0) {
+        struct record record;
+        int status = pull_result_next(result, &record, err);
+        if (status != CRK_OK) return status;
+        if (record.queue_id != r->queue->id || record.queue_offset < r->offset) {
+            reader_fail(r, "OUT_OF_ORDER", 1, "an earlier message or another queue's came instead");
+            continue;
+        }
+        skip_to(r, record.queue_offset);
+        if (r->offset == r->end) break;
+        verify_content(r, &record);
+        r->offset++;
+    }
+    return CRK_OK;
+}
+
+static int read_reply(struct reader *r, const struct frame *reply, crk_error *err) {
+    uint64_t latency_ns = clock_monotonic_ns() - r->pulled_ns;
+    int64_t asked = r->offset;
+    struct pull_result result;
+    int status = pull_result_read(reply, &result, err);
+    if (status == CRK_OK) status = verify_records(r, &result, err);
+    if (status != CRK_OK) return status;
+    if (result.status == RESULT_OK) histogram_add(&r->consumer->run->tally.latency_ns, latency_ns);
+    skip_to(r, result.next_offset);
+    if (r->offset == asked) skip_to(r, r->end); /* The queue ends sooner than it did. */
+    return CRK_OK;
+}
+
+static void on_reply(void *context, const struct frame *reply, const crk_error *err) {
+    struct reader *r = context;
+    crk_error cause;
+    if (reply != NULL && read_reply(r, reply, &cause) == CRK_OK) {
+        pull_next(r);
+        return;
+    }
+    /* The failure costs every message that this queue had left. */
+    uint64_t unread = (uint64_t)MAX(r->end - r->offset, 1);
+    tally_fail(&r->consumer->run->tally, NULL, unread, reply != NULL ? &cause : err);
+    reader_stop(r);
+}
+
+static void begin(void *context) {
+    struct consumer *c = context;
+    struct run *run = c->run;
+    c->active = run->queue_count;
+    for (size_t i = 0; i < run->queue_count; i++) {
+        struct reader *r = &c->readers[i];
+        r->peer = run_peer(run, i % (size_t)run->options->connections, r->queue);
+        pull_next(r);
+    }
+}
+
+static int compare_backlogs(const void *left, const void *right) {
+    const struct reader *a = left, *b = right;
+    int64_t a_size = a->end - a->offset, b_size = b->end - b->offset;
+    return (a_size > b_size) - (a_size < b_size);
+}
+
+/* Shares `count` evenly. The shortest queues go first, so that others make up what they lack. */
+static void limit_backlog(struct reader *readers, size_t reader_count, int64_t count) {
+    qsort(readers, reader_count, sizeof *readers, compare_backlogs);
+    for (size_t i = 0; i < reader_count; i++) {
+        struct reader *r = &readers[i];
+        int64_t share = MIN(MAX(r->end - r->offset, 0), count / (int64_t)(reader_count - i));
+        r->end = r->offset + share;
+        count -= share;
+    }
+}
+
+int consume(struct run *run, crk_error *err) {
+    struct consumer c = {.run = run, .readers = mem_alloc(run->queue_count * sizeof *c.readers)};
+    int status = CRK_OK;
+    for (size_t i = 0; i < run->queue_count && status == CRK_OK; i++) {
+        struct reader *r = &c.readers[i];
+        *r = (struct reader){.consumer = &c, .queue = &run->queues[i]};
+        status = pull_queue_range(run->remoting, slice_text(run->options->topic), r->queue,
+                                  &r->offset, &r->end, err);
+    }
+    if (status == CRK_OK) {
+        if (run->options->count > 0)
+            limit_backlog(c.readers, run->queue_count, run->options->count);
+        status = run_execute(run, begin, &c, err);
+    }
+    free(c.readers);
+    buf_free(&c.noise);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* options.h: mqbench's command line. */
+#ifndef CROCKET_MQBENCH_OPTIONS_H
+#define CROCKET_MQBENCH_OPTIONS_H
+
+#include "common/base/error.h"
+
+enum command { COMMAND_PRODUCE, COMMAND_CONSUME, COMMAND_HELP, COMMAND_VERSION };
+
+struct options {
+    enum command command;
+    const char *name_servers, *topic, *group;
+    int64_t connections, in_flight, body_size;
+    int64_t rate;               /* Messages a second; 0 for a closed loop. */
+    int64_t count, duration_ms; /* 0 for no bound. */
+    int64_t timeout_ms;
+    bool json;
+};
+
+extern const char options_help[];
+
+int options_parse(int argc, char **argv, struct options *o, crk_error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* payload.h: the content of mqbench's messages. Each has a number, which is its key and decides its
+ * body, so a reader can verify it with nothing from the run that wrote it. */
+#ifndef CROCKET_MQBENCH_PAYLOAD_H
+#define CROCKET_MQBENCH_PAYLOAD_H
+
+#include "client/route.h"
+
+enum { PAYLOAD_KEY_SIZE = 16 };
+
+/* A window on a fixed stream of noise, which `noise` caches. It lasts until the next call. */
+struct slice payload_body(struct buf *noise, uint64_t number, size_t size);
+
+struct slice payload_key(uint64_t number, char key[PAYLOAD_KEY_SIZE]);
+bool payload_parse_key(struct slice key, uint64_t *number);
+
+/* A hash of which message lies where. Summed over the sends that were acknowledged, and over the
+ * messages that were read, it differs if any was lost, repeated, moved or cut short. */
+uint64_t payload_digest(uint64_t number, size_t size, const struct route_broker *broker,
+                        int32_t queue_id, int64_t queue_offset);
+
+#endif
