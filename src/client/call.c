@@ -39,6 +39,7 @@ void call_start(const struct call *call, struct peer *peer, reply_callback *done
     uint64_t timeout_ms = call->timeout_ms != 0 ? call->timeout_ms : CALL_TIMEOUT_DEFAULT_MS;
     struct frame_writer w;
     peer_call(peer, &w, call->code, timeout_ms, done, context);
+    if (call->as_java) frame_pose_as_java(&w);
     for (size_t i = 0; i < call->field_count; i++) {
         const struct call_field *field = &call->fields[i];
         if (field->is_number)

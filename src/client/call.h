@@ -28,6 +28,7 @@ struct call {
     const struct call_field *fields;
     size_t field_count;
     struct slice body;
+    bool as_java; /* See frame_pose_as_java. */
 };
 
 /* Copies the call into the peer's output. Without a callback it is one-way. Thread: the peer's. */

@@ -14,7 +14,7 @@ enum { PULL_WAIT_MS = 15000 };
 struct reader {
     struct consumer *consumer;
     const struct route_queue *queue;
-    struct peer *peer;
+    size_t client;
     int64_t offset, end;
     uint64_t pulled_ns;
 };
@@ -29,7 +29,7 @@ struct consumer {
 static reply_callback on_reply;
 
 static void reader_stop(struct reader *r) {
-    if (--r->consumer->active == 0) run_finish(r->consumer->run);
+    if (--r->consumer->active == 0) run_finish(r->consumer->run, clock_monotonic_ns());
 }
 
 static void pull_next(struct reader *r) {
@@ -50,9 +50,7 @@ static void pull_next(struct reader *r) {
         .wait_ms = PULL_WAIT_MS,
     };
     struct pull_call storage;
-    struct call *call = pull_build(&storage, &request);
-    call->timeout_ms = (uint64_t)run->options->timeout_ms;
-    call_start(call, r->peer, on_reply, r);
+    run_call(run, r->client, r->queue, pull_build(&storage, &request), on_reply, r);
 }
 
 static void reader_fail(const struct reader *r, const char *cause, int64_t count,
@@ -132,7 +130,7 @@ static void begin(void *context) {
     c->active = run->queue_count;
     for (size_t i = 0; i < run->queue_count; i++) {
         struct reader *r = &c->readers[i];
-        r->peer = run_peer(run, i % (size_t)run->options->connections, r->queue);
+        r->client = i % (size_t)run->options->connections;
         pull_next(r);
     }
 }

@@ -46,8 +46,7 @@ static void send_next(struct producer *p, uint64_t due_ns) {
     m.keys = payload_key(slot->number, key);
     m.body = payload_body(&p->noise, slot->number, (size_t)o->body_size);
     struct call *call = send_build(&p->builder, &m, slot->queue, clock_wall_ms());
-    call->timeout_ms = (uint64_t)o->timeout_ms;
-    call_start(call, run_peer(p->run, slot->client, slot->queue), on_reply, slot);
+    run_call(p->run, slot->client, slot->queue, call, on_reply, slot);
 }
 
 static uint64_t next_due_ns(const struct producer *p, uint64_t now_ns) {
@@ -85,7 +84,7 @@ static void advance(struct producer *p, uint64_t now_ns) {
     }
     if (p->unanswered > 0) return;
     alarm_free(p->alarm);
-    run_finish(p->run);
+    run_finish(p->run, now_ns);
 }
 
 static void count_reply(const struct slot *slot, const struct frame *reply, uint64_t now_ns) {

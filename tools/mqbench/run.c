@@ -67,7 +67,9 @@ static void write_heartbeat(const struct run *run, size_t client, struct buf *ou
 
 /* Returns how many were sent. */
 static size_t send_heartbeats(struct run *run, reply_callback *done) {
-    struct call call = {.code = REQ_HEART_BEAT, .timeout_ms = (uint64_t)run->options->timeout_ms};
+    /* The first one also dials, so a tight --timeout is not meant for it. */
+    int64_t timeout_ms = MAX(run->options->timeout_ms, CALL_TIMEOUT_DEFAULT_MS);
+    struct call call = {.code = REQ_HEART_BEAT, .timeout_ms = (uint64_t)timeout_ms};
     struct buf body = {0};
     size_t sent = 0;
     for (size_t i = 0; i < run->peer_count; i++) {
@@ -99,7 +101,7 @@ static void greeted(void *context, const struct frame *reply, const crk_error *e
     if (run->greeting_failure.code == CRK_OK)
         run->begin(run->context);
     else
-        run_finish(run);
+        run_finish(run, run->start_ns);
 }
 
 static struct peer **peer_place(const struct run *run, size_t client,
@@ -108,18 +110,21 @@ static struct peer **peer_place(const struct run *run, size_t client,
     return &run->peers[client * run->route.broker_count + broker];
 }
 
-struct peer *run_peer(const struct run *run, size_t client, const struct route_queue *queue) {
-    return *peer_place(run, client, queue);
+void run_call(const struct run *run, size_t client, const struct route_queue *queue,
+              struct call *call, reply_callback *done, void *context) {
+    call->timeout_ms = (uint64_t)run->options->timeout_ms;
+    call->as_java = true;
+    call_start(call, *peer_place(run, client, queue), done, context);
 }
 
 static void connect_all(void *context) {
     struct run *run = context;
     for (size_t i = 0; i < run->queue_count; i++) {
         const struct route_queue *queue = &run->queues[i];
-        if (run_peer(run, 0, queue) != NULL) continue;
+        if (*peer_place(run, 0, queue) != NULL) continue;
         struct address address;
         if (address_parse(slice_text(queue->address), &address, &run->greeting_failure) != CRK_OK) {
-            run_finish(run);
+            run_finish(run, run->start_ns);
             return;
         }
         for (size_t client = 0; client < (size_t)run->options->connections; client++)
@@ -156,8 +161,8 @@ int run_execute(struct run *run, void (*begin)(void *context), void *context, cr
     return error_wrap(err, "cannot join a broker");
 }
 
-void run_finish(struct run *run) {
-    run->tally.elapsed_ns = clock_monotonic_ns() - run->start_ns;
+void run_finish(struct run *run, uint64_t now_ns) {
+    run->tally.elapsed_ns = now_ns - run->start_ns;
     uv_sem_post(&run->finished);
 }
 

@@ -35,9 +35,11 @@ void run_close(struct run *run);
 
 /* Connects, starts the clock, calls `begin` on the loop, and waits for run_finish. */
 int run_execute(struct run *run, void (*begin)(void *context), void *context, crk_error *err);
-void run_finish(struct run *run); /* Once no request of the load is unanswered. */
+void run_finish(struct run *run, uint64_t now_ns); /* Once no request of the load is unanswered. */
 
-struct peer *run_peer(const struct run *run, size_t client, const struct route_queue *queue);
+/* Sends the call from one of the clients to the queue's broker, with --timeout. */
+void run_call(const struct run *run, size_t client, const struct route_queue *queue,
+              struct call *call, reply_callback *done, void *context);
 /* Whether a request that would begin at this time is past --seconds, or follows an interrupt. */
 bool run_is_over(const struct run *run, uint64_t at_ns);
 void run_interrupt(void); /* Any thread, or a signal handler. */

@@ -5,6 +5,8 @@
 
 _Static_assert(VERSION_OURS == 513, "begin_json spells the version out");
 
+#define JSON_SENDER ",\"language\":\"OTHER\",\"version\":513,\"extFields\":{"
+
 static void begin_json(struct buf *out, const struct frame_head *head) {
     buf_add(out, SLICE("{\"code\":"));
     buf_add_decimal(out, head->code);
@@ -16,7 +18,7 @@ static void begin_json(struct buf *out, const struct frame_head *head) {
         buf_add(out, SLICE(",\"remark\":"));
         json_quote(out, head->remark);
     }
-    buf_add(out, SLICE(",\"language\":\"OTHER\",\"version\":513,\"extFields\":{"));
+    buf_add(out, SLICE(JSON_SENDER));
 }
 
 static void begin_binary(struct buf *out, const struct frame_head *head) {
@@ -39,6 +41,14 @@ void frame_begin(struct frame_writer *w, struct buf *out, const struct frame_hea
     else
         begin_json(out, head);
     w->fields = out->size;
+}
+
+void frame_pose_as_java(struct frame_writer *w) {
+    CRK_ASSERT(!w->binary && w->out->size == w->fields);
+    w->out->size -= SLICE(JSON_SENDER).size;
+    buf_add(w->out, SLICE(",\"language\":\"JAVA\",\"serializeTypeCurrentRPC\":\"JSON\","
+                          "\"version\":513,\"extFields\":{"));
+    w->fields = w->out->size;
 }
 
 static void add_key(struct frame_writer *w, const char *key) {
