@@ -66,7 +66,7 @@ static int read_consumers(struct heartbeat *h, crk_error *err) {
     const struct json *list = json_get(h->root, "consumerDataSet");
     bool without_subscriptions =
         h->fingerprint != 0 && json_bool(json_get(h->root, "withoutSub"), false);
-    size_t count, allowance = SUBSCRIPTIONS_PER_HEARTBEAT_MAX;
+    size_t count, allowance = SUBSCRIPTION_ALLOWANCE;
     if (count_groups(list, &count, err) != CRK_OK) return err->code;
     if (count == 0) return CRK_OK;
     h->consumers = mem_alloc(count * sizeof *h->consumers);

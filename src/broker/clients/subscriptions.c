@@ -23,11 +23,11 @@ static uint64_t meaning_of(const struct topic_subscription *s) {
     return table_hash(slice_of(parts, sizeof parts));
 }
 
-static size_t bytes_of(const struct topic_subscription *s) {
+/* The text counts twice, because the filter has its own copy. */
+static size_t bytes_of(const struct topic_subscription *s, size_t text_size) {
     size_t compiled =
         s->filter != NULL ? filter_tag_count(s->filter) * TAG_OVERHEAD : sizeof *s->problem;
-    size_t text = strlen(s->topic) + strlen(s->type) + strlen(s->expression);
-    return sizeof *s + SUBSCRIPTION_OVERHEAD + compiled + 2 * text;
+    return sizeof *s + SUBSCRIPTION_OVERHEAD + compiled + 2 * text_size;
 }
 
 /* `codeSet` is ignored: Go and C++ do not compute it as Java does. */
@@ -48,6 +48,7 @@ static struct topic_subscription *subscription_create(const struct json *data, s
         *s->problem = err;
     }
     s->meaning = meaning_of(s);
+    s->bytes = bytes_of(s, topic.size + type.size + expression.size);
     return s;
 }
 
@@ -62,34 +63,35 @@ static void subscription_free(void *value) {
     free(s);
 }
 
-static int set_add(struct subscription_set *set, const struct json *data, crk_error *err) {
+static int set_add(struct subscription_set *set, const struct json *data, size_t *allowance,
+                   crk_error *err) {
     struct slice topic = json_text(json_get(data, "topic"));
     if (topic.size == 0 || topic.size > RETRY_TOPIC_NAME_MAX || memchr(topic.data, 0, topic.size))
         return crk_fail(err, CRK_EINVAL, "a subscription's topic must be text of 1 to %d bytes",
                         RETRY_TOPIC_NAME_MAX);
     const struct topic_subscription *twin = table_get(&set->by_topic, topic);
     if (twin != NULL && twin->version >= json_int(json_get(data, "subVersion"), 0)) return CRK_OK;
-    void *replaced = table_put(&set->by_topic, topic, subscription_create(data, topic));
+    struct topic_subscription *s = subscription_create(data, topic);
+    void *replaced = table_put(&set->by_topic, topic, s);
     if (replaced != NULL) subscription_free(replaced);
+    if (s->bytes > *allowance)
+        return crk_fail(err, CRK_EINVAL, "one heartbeat's subscriptions may take at most %d MiB",
+                        SUBSCRIPTION_ALLOWANCE / MIB);
+    *allowance -= s->bytes;
     return CRK_OK;
 }
 
 int subscription_set_parse(const struct json *list, size_t *allowance,
                            struct subscription_set **set, crk_error *err) {
-    size_t count = json_count(list);
-    if (count > *allowance)
-        return crk_fail(err, CRK_EINVAL, "a heartbeat may hold at most %d subscriptions",
-                        SUBSCRIPTIONS_PER_HEARTBEAT_MAX);
-    *allowance -= count;
     struct subscription_set *made = mem_alloc(sizeof *made);
     JSON_FOR_EACH (data, list) {
-        if (set_add(made, data, err) == CRK_OK) continue;
+        if (set_add(made, data, allowance, err) == CRK_OK) continue;
         subscription_set_free(made);
         return err->code;
     }
     TABLE_FOR_EACH (entry, &made->by_topic) {
         const struct topic_subscription *s = entry->value;
-        made->bytes += bytes_of(s);
+        made->bytes += s->bytes;
         if (!is_retry_topic(s->topic)) made->meaning += s->meaning;
     }
     *set = made;

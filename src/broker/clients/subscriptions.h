@@ -8,7 +8,8 @@
 #include "common/protocol/json.h"
 #include "common/protocol/json_writer.h"
 
-enum { SUBSCRIPTIONS_PER_HEARTBEAT_MAX = 65536 };
+/* Memory for one heartbeat's subscriptions. Its size is no bound, as "$ref" can repeat a value. */
+enum { SUBSCRIPTION_ALLOWANCE = 32 * MIB };
 
 struct topic_subscription {
     char *topic, *type, *expression;
@@ -16,6 +17,7 @@ struct topic_subscription {
     bool class_filter, broadcasting;
     struct filter *filter; /* NULL if the expression did not compile, for this cause: */
     crk_error *problem;
+    size_t bytes;
     uint64_t meaning;     /* A hash that ignores the order and spacing of tags. */
     struct list in_group; /* For whoever keeps the set. */
 };
@@ -26,7 +28,7 @@ struct subscription_set {
     uint64_t meaning; /* Of all but retry topics; 0 if there are no others. */
 };
 
-/* Reads a subscriptionDataSet, which may be NULL, taking its length off `allowance`. An expression
+/* Reads a subscriptionDataSet, which may be NULL, taking its bytes off `allowance`. An expression
  * that does not compile is no error here: its pulls report it, and other topics are unharmed. */
 int subscription_set_parse(const struct json *list, size_t *allowance,
                            struct subscription_set **set, crk_error *err);

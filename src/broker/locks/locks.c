@@ -45,6 +45,8 @@ static int check_queues(const struct json *queues, crk_error *err) {
     JSON_FOR_EACH (queue, queues) {
         if (check_size(json_text(json_get(queue, "topic")), "topic", LEASE_NAME_MAX, err) != CRK_OK)
             return err->code;
+        if (json_text(json_get(queue, "brokerName")).size > LEASE_NAME_MAX)
+            return crk_fail(err, CRK_EINVAL, "brokerName has more than %d bytes", LEASE_NAME_MAX);
         int64_t id = json_int(json_get(queue, "queueId"), INT64_MAX);
         if (id < INT32_MIN || id > INT32_MAX)
             return crk_fail(err, CRK_EINVAL, "queueId is missing or is not a 32-bit integer");
