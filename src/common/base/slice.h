@@ -49,6 +49,13 @@ int slice_compare(struct slice a, struct slice b);
 struct slice slice_trim(struct slice s); /* Drops bytes up to 0x20 at both ends, as Java does. */
 char *slice_dup(struct slice s);         /* A NUL-terminated copy, which the caller frees. */
 
+/* Copies the bytes to `*room`, which it advances, and points `s` at the copy. Absent stays so. */
+static inline void slice_relocate(struct slice *s, uint8_t **room) {
+    if (s->data == NULL) return;
+    s->data = memcpy(*room, s->data, s->size);
+    *room += s->size;
+}
+
 /* Moves the text before the next `separator` from `rest` to `part`. False once `rest` is empty. */
 bool slice_split(struct slice *rest, char separator, struct slice *part);
 

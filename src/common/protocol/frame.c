@@ -72,12 +72,6 @@ int frame_parse(uint8_t *bytes, size_t size, struct frame *f, crk_error *err) {
                      : frame_json_parse(header, header_size, f, err);
 }
 
-static void move_slice(struct slice *s, uint8_t **room) {
-    if (s->data == NULL) return;
-    s->data = memcpy(*room, s->data, s->size);
-    *room += s->size;
-}
-
 struct frame *frame_clone(const struct frame *f) {
     size_t size = sizeof *f + f->remark.size + f->body.size;
     for (size_t i = 0; i < f->field_count; i++)
@@ -85,11 +79,11 @@ struct frame *frame_clone(const struct frame *f) {
     struct frame *copy = mem_resize(NULL, size, 1);
     memcpy(copy, f, offsetof(struct frame, fields) + f->field_count * sizeof f->fields[0]);
     uint8_t *room = (uint8_t *)(copy + 1);
-    move_slice(&copy->remark, &room);
-    move_slice(&copy->body, &room);
+    slice_relocate(&copy->remark, &room);
+    slice_relocate(&copy->body, &room);
     for (size_t i = 0; i < copy->field_count; i++) {
-        move_slice(&copy->fields[i].key, &room);
-        move_slice(&copy->fields[i].value, &room);
+        slice_relocate(&copy->fields[i].key, &room);
+        slice_relocate(&copy->fields[i].value, &room);
     }
     return copy;
 }

@@ -1,0 +1,127 @@
+#include "namesrv/namesrv.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/net/server.h"
+#include "namesrv/directory.h"
+#include "namesrv/kv_requests.h"
+
+enum { DRAIN_TIMEOUT_MS = 3000 };
+
+struct namesrv {
+    struct loops *loops;
+    struct server *server;
+    struct directory directory;
+    struct kv_service kv;
+};
+
+#define DIRECTORY offsetof(struct namesrv, directory)
+#define KV offsetof(struct namesrv, kv)
+
+static const struct request_def {
+    int32_t code;
+    request_handler *handle;
+    size_t service; /* Its place in `struct namesrv`. */
+} requests[] = {
+    {REQ_GET_ROUTEINFO_BY_TOPIC, directory_handle_route, DIRECTORY},
+    {REQ_REGISTER_BROKER, directory_handle_register, DIRECTORY},
+    {REQ_UNREGISTER_BROKER, directory_handle_unregister, DIRECTORY},
+    {REQ_BROKER_HEARTBEAT, directory_handle_heartbeat, DIRECTORY},
+    {REQ_QUERY_DATA_VERSION, directory_handle_data_version, DIRECTORY},
+    {REQ_REGISTER_TOPIC_IN_NAMESRV, directory_handle_register_topic, DIRECTORY},
+    {REQ_DELETE_TOPIC_IN_NAMESRV, directory_handle_delete_topic, DIRECTORY},
+    {REQ_GET_BROKER_CLUSTER_INFO, directory_handle_cluster_info, DIRECTORY},
+    {REQ_GET_BROKER_MEMBER_GROUP, directory_handle_member_group, DIRECTORY},
+    {REQ_WIPE_WRITE_PERM_OF_BROKER, directory_handle_write_perm, DIRECTORY},
+    {REQ_ADD_WRITE_PERM_OF_BROKER, directory_handle_write_perm, DIRECTORY},
+    {REQ_GET_ALL_TOPIC_LIST_FROM_NAMESERVER, directory_handle_all_topics, DIRECTORY},
+    {REQ_GET_TOPICS_BY_CLUSTER, directory_handle_cluster_topics, DIRECTORY},
+    {REQ_GET_SYSTEM_TOPIC_LIST_FROM_NS, directory_handle_system_topics, DIRECTORY},
+    {REQ_GET_UNIT_TOPIC_LIST, directory_handle_unit_topics, DIRECTORY},
+    {REQ_GET_HAS_UNIT_SUB_TOPIC_LIST, directory_handle_unit_topics, DIRECTORY},
+    {REQ_GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST, directory_handle_unit_topics, DIRECTORY},
+    {REQ_PUT_KV_CONFIG, kv_handle_change, KV},
+    {REQ_DELETE_KV_CONFIG, kv_handle_change, KV},
+    {REQ_GET_KV_CONFIG, kv_handle_get, KV},
+    {REQ_GET_KVLIST_BY_NAMESPACE, kv_handle_list, KV},
+};
+
+static void on_request(void *context, struct conn *conn, const struct frame *frame) {
+    struct request request = request_of(conn, frame);
+    for (const struct request_def *def = requests; def < requests + ARRAY_SIZE(requests); def++) {
+        if (def->code != frame->code) continue;
+        crk_error err;
+        int status = def->handle((char *)context + def->service, &request, &err);
+        if (status == CRK_OK) return;
+        /* Clients look for what does not exist as a matter of course. */
+        if (status != RESULT_TOPIC_NOT_EXIST && status != RESULT_QUERY_NOT_FOUND)
+            log_limited(LOG_LEVEL_WARN, "refused request %d from %s: %s", frame->code,
+                        conn_name(conn), err.message);
+        reply_error(request.loop, &request.reply_to, &err);
+        return;
+    }
+    reply_not_supported(&request);
+}
+
+static void on_closed(void *context, struct conn *conn) {
+    struct namesrv *namesrv = context;
+    routes_drop_connection(&namesrv->directory.routes, conn_get_id(conn));
+}
+
+static void namesrv_free(struct namesrv *namesrv) {
+    if (namesrv->server != NULL) server_free(namesrv->server);
+    if (namesrv->loops != NULL) loops_free(namesrv->loops);
+    routes_free(&namesrv->directory.routes);
+    kv_free(namesrv->kv.store);
+    free(namesrv);
+}
+
+static int listen_on_port(struct namesrv *namesrv, const struct namesrv_config *config,
+                          crk_error *err) {
+    int status = loops_create(1, &namesrv->loops, err);
+    if (status != CRK_OK) return status;
+    struct server_options options = {
+        .bind_host = config->bind_address,
+        .idle_timeout_ms = (uint64_t)config->idle_timeout_s * 1000,
+        .handlers = {.request = on_request, .closed = on_closed, .context = namesrv},
+    };
+    namesrv->server = server_create(namesrv->loops, &options);
+    status = server_listen(namesrv->server, (uint16_t)config->listen_port, err);
+    if (status != CRK_OK) loops_stop(namesrv->loops);
+    return status;
+}
+
+int namesrv_start(const void *settings, void **service, crk_error *err) {
+    const struct namesrv_config *config = settings;
+    struct namesrv *namesrv = mem_alloc(sizeof *namesrv);
+    routes_init(&namesrv->directory.routes);
+    int status = kv_open(config->kv_config_path, &namesrv->kv.store, err);
+    if (status == CRK_OK) status = listen_on_port(namesrv, config, err);
+    if (status != CRK_OK) {
+        namesrv_free(namesrv);
+        return status;
+    }
+    namesrv->directory.config = config;
+    namesrv->directory.kv = namesrv->kv.store;
+    namesrv->directory.started_ms = clock_monotonic_ms();
+    namesrv->kv.writer = worker_start("kv-config", KV_PENDING_CHANGES_MAX);
+    loops_start(namesrv->loops);
+    *service = namesrv;
+    daemon_ready("The Name Server boot success. serializeType=JSON, address %s:%" PRId64,
+                 config->bind_address, config->listen_port);
+    return CRK_OK;
+}
+
+int namesrv_stop(void *service, crk_error *err) {
+    (void)err;
+    struct namesrv *namesrv = service;
+    server_stop_reading(namesrv->server);
+    worker_stop(namesrv->kv.writer);
+    server_drain(namesrv->server, DRAIN_TIMEOUT_MS);
+    loops_stop(namesrv->loops);
+    namesrv_free(namesrv);
+    return CRK_OK;
+}
