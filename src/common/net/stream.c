@@ -12,7 +12,8 @@ void stream_schedule(struct stream *stream) {
 
 static bool advance(struct stream *stream, enum stream_state state, const char *reason) {
     if (stream->state >= state) return false;
-    if (stream->state == STREAM_OPEN) snprintf(stream->reason, sizeof stream->reason, "%s", reason);
+    if (stream->state == STREAM_OPEN)
+        snprintf(stream->reason, sizeof stream->reason, "%.*s", STREAM_REASON_SIZE - 1, reason);
     stream->state = state;
     stream_schedule(stream);
     return true;

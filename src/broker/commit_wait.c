@@ -1,0 +1,147 @@
+#include "broker/commit_wait.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "broker/wakeup.h"
+
+/* One loop's waiters. They share a time-out, so the first is also the first to expire. */
+struct lane {
+    struct commit_wait *wait;
+    struct loop *loop;
+    struct list waiters;
+    size_t count;
+    struct timer timer;
+    struct stop_hook stop_hook;
+};
+
+struct commit_wait {
+    struct store *store;
+    uint64_t timeout_ms;
+    struct wakeup *wakeup;
+    struct lane lanes[];
+};
+
+static struct commit_waiter *first_waiter(const struct lane *lane) {
+    return lane->count > 0 ? CONTAINER_OF(lane->waiters.next, struct commit_waiter, link) : NULL;
+}
+
+/* Why a waiter whose offset is not readable must stop waiting, or CRK_OK. */
+static int check_waiting(const struct lane *lane, const struct commit_waiter *waiter,
+                         crk_error *err) {
+    if (store_health(lane->wait->store, err) != CRK_OK) return err->code;
+    if (loop_is_stopping(lane->loop)) return crk_fail(err, CRK_EBUSY, "the broker is stopping");
+    if (lane->count > COMMIT_WAITERS_MAX)
+        return crk_fail(err, CRK_ETIMEOUT, "over %d requests wait for the log to be synced",
+                        COMMIT_WAITERS_MAX);
+    if (loop_now_ms(lane->loop) >= waiter->deadline_ms)
+        return crk_fail(err, CRK_ETIMEOUT,
+                        "the log was not synced within syncFlushTimeout, %" PRIu64 " ms",
+                        lane->wait->timeout_ms);
+    return CRK_OK;
+}
+
+static void release_due(struct lane *lane) {
+    for (struct commit_waiter *waiter; (waiter = first_waiter(lane)) != NULL;) {
+        wakeup_arm(lane->wait->wakeup, lane->loop);
+        crk_error err;
+        bool readable = waiter->end <= store_readable_offset(lane->wait->store);
+        if (!readable && check_waiting(lane, waiter, &err) == CRK_OK) {
+            timer_start(&lane->timer, lane->loop, waiter->deadline_ms - loop_now_ms(lane->loop));
+            return;
+        }
+        list_remove(&waiter->link);
+        lane->count--;
+        waiter->done(waiter, lane->loop, readable ? NULL : &err);
+    }
+    timer_stop(&lane->timer);
+}
+
+static void on_progress(void *context, struct loop *loop) {
+    struct commit_wait *wait = context;
+    release_due(&wait->lanes[loop_index(loop)]);
+}
+
+static void on_timer(struct timer *timer) {
+    release_due(CONTAINER_OF(timer, struct lane, timer));
+}
+
+static void on_loop_stop(struct stop_hook *hook) {
+    release_due(CONTAINER_OF(hook, struct lane, stop_hook));
+}
+
+struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
+                                       uint64_t timeout_ms) {
+    struct commit_wait *wait = mem_alloc(sizeof *wait + loops_count(loops) * sizeof(struct lane));
+    wait->store = store;
+    wait->timeout_ms = timeout_ms;
+    wait->wakeup = wakeup_create(loops, on_progress, wait);
+    for (size_t i = 0; i < loops_count(loops); i++) {
+        struct lane *lane = &wait->lanes[i];
+        *lane = (struct lane){.wait = wait,
+                              .loop = loops_at(loops, i),
+                              .timer.fire = on_timer,
+                              .stop_hook.run = on_loop_stop};
+        list_init(&lane->waiters);
+        loop_on_stop(lane->loop, &lane->stop_hook);
+    }
+    return wait;
+}
+
+void commit_wait_free(struct commit_wait *wait) {
+    if (wait == NULL) return;
+    wakeup_free(wait->wakeup);
+    free(wait);
+}
+
+void commit_wait_progress(struct commit_wait *wait) {
+    wakeup_signal(wait->wakeup);
+}
+
+void commit_wait_add(struct commit_wait *wait, struct loop *loop, struct commit_waiter *waiter) {
+    if (waiter->end <= store_readable_offset(wait->store)) {
+        waiter->done(waiter, loop, NULL);
+        return;
+    }
+    struct lane *lane = &wait->lanes[loop_index(loop)];
+    waiter->deadline_ms = loop_now_ms(loop) + wait->timeout_ms;
+    list_append(&lane->waiters, &waiter->link);
+    lane->count++;
+    if (lane->count == 1 || lane->count > COMMIT_WAITERS_MAX) release_due(lane);
+}
+
+struct waiting_call {
+    struct commit_waiter waiter;
+    commit_callback *done;
+    void *context;
+};
+
+static void finish_call(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
+    struct waiting_call *call = CONTAINER_OF(waiter, struct waiting_call, waiter);
+    call->done(call->context, loop, err);
+    free(call);
+}
+
+void commit_wait_call(struct commit_wait *wait, struct loop *loop, int64_t end,
+                      commit_callback *done, void *context) {
+    struct waiting_call *call = mem_alloc(sizeof *call);
+    *call = (struct waiting_call){{.done = finish_call, .end = end}, done, context};
+    commit_wait_add(wait, loop, &call->waiter);
+}
+
+static void finish_reply(void *context, struct loop *loop, const crk_error *err) {
+    struct reply_to *to = context;
+    if (err != NULL) {
+        reply_error(loop, to, err);
+    } else {
+        reply_ok(loop, to, SLICE_NONE);
+    }
+    free(to);
+}
+
+void commit_wait_reply(struct commit_wait *wait, struct loop *loop, const struct reply_to *to,
+                       int64_t end) {
+    struct reply_to *copy = mem_alloc(sizeof *copy);
+    *copy = *to;
+    commit_wait_call(wait, loop, end, finish_reply, copy);
+}

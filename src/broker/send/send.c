@@ -1,0 +1,191 @@
+#include "broker/send/send.h"
+
+#include <stdlib.h>
+
+#include "broker/identity.h"
+#include "broker/send/outbox.h"
+#include "broker/send/place.h"
+#include "broker/send/unique_key.h"
+#include "common/base/clock.h"
+#include "common/protocol/properties.h"
+
+enum { BATCH_MESSAGES_MAX = 65536 }; /* Their ids must fit the reply's header. */
+
+/* What one loop needs for its sends. */
+struct lane {
+    struct placer placer;
+    struct outbox outbox;
+    struct unique_keys keys;
+    struct buf fresh; /* Scratch for a message's own properties. */
+    struct buf added; /* The broker's, which end in a unique key that few messages need. */
+    size_t added_keyless;
+};
+
+struct send {
+    struct send_needs needs;
+    struct wakeup *wakeup;
+    size_t lane_count;
+    struct lane lanes[];
+};
+
+/* One request on its way into a round. */
+struct intake {
+    struct lane *lane;
+    struct store *store;
+    struct round *round;
+    struct send_header header;
+    struct send_properties properties; /* The header's. */
+    struct record draft;
+};
+
+static int add_record(struct intake *in, struct slice added, bool joined, crk_error *err) {
+    int status = append_batch_add(&in->round->batch, in->store, &in->draft, added, joined, err);
+    if (status == CRK_ELIMIT) status = err->code = RESULT_MESSAGE_ILLEGAL;
+    return status;
+}
+
+/* The broker's properties for a single message, which is given a unique key if it has none. */
+static struct slice added_properties(struct intake *in) {
+    struct lane *lane = in->lane;
+    if (in->properties.unique_key.size > 0) return slice_of(lane->added.data, lane->added_keyless);
+    char *key = (char *)lane->added.data + lane->added.size - 1 - UNIQUE_KEY_SIZE;
+    unique_key_next(&lane->keys, &in->draft.store_host, clock_wall_ms(), key);
+    in->properties.unique_key = slice_of(key, UNIQUE_KEY_SIZE);
+    return buf_slice(&lane->added);
+}
+
+static int add_single(struct intake *in, struct slice body, crk_error *err) {
+    struct placer *placer = &in->lane->placer;
+    in->draft.flag = in->header.flag;
+    in->draft.body = body;
+    in->draft.properties = send_properties_fresh(&in->properties, &in->lane->fresh);
+    if (place_check_message(placer, &in->draft, &in->properties, err) != CRK_OK ||
+        place_in_queue(placer, &in->header, &in->draft, err) != CRK_OK)
+        return err->code;
+    return add_record(in, added_properties(in), false, err);
+}
+
+/* Moves the batch's next message into the draft, and checks it. */
+static int take_entry(struct intake *in, struct slice *rest, crk_error *err) {
+    struct batch_entry entry;
+    if (batch_entry_decode(rest, &entry, err) != CRK_OK) return err->code = RESULT_MESSAGE_ILLEGAL;
+    struct send_properties properties;
+    send_properties_parse(entry.properties, &properties);
+    in->draft.flag = entry.flag;
+    in->draft.body = entry.body;
+    in->draft.properties = send_properties_fresh(&properties, &in->lane->fresh);
+    return place_check_message(&in->lane->placer, &in->draft, &properties, err);
+}
+
+static int check_batch(struct intake *in, struct slice rest, crk_error *err) {
+    in->draft.properties = in->properties.all;
+    if (place_check_message(&in->lane->placer, &in->draft, &in->properties, err) != CRK_OK)
+        return err->code;
+    for (size_t number = 1; rest.size > 0; number++) {
+        if (number > BATCH_MESSAGES_MAX)
+            return crk_fail(err, RESULT_MESSAGE_ILLEGAL, "a batch holds at most %d messages",
+                            BATCH_MESSAGES_MAX);
+        if (take_entry(in, &rest, err) != CRK_OK)
+            return error_wrap(err, "message %zu of the batch", number);
+    }
+    return CRK_OK;
+}
+
+/* As in Apache, the messages of a batch are given none of the broker's properties. */
+static int add_batch(struct intake *in, struct slice rest, crk_error *err) {
+    if (check_batch(in, rest, err) != CRK_OK ||
+        place_in_queue(&in->lane->placer, &in->header, &in->draft, err) != CRK_OK)
+        return err->code;
+    for (bool joined = false; rest.size > 0; joined = true)
+        if (take_entry(in, &rest, err) != CRK_OK ||
+            add_record(in, SLICE_NONE, joined, err) != CRK_OK)
+            return err->code;
+    return CRK_OK;
+}
+
+/* Like Java's parseBoolean, for which anything but "true" is false. */
+static bool wants_to_wait(const struct send_properties *properties) {
+    return properties->wait.size == 0 || slice_is_nocase(properties->wait, "true");
+}
+
+static int add_to_round(struct intake *in, const struct request *request, crk_error *err) {
+    struct round *round = in->round = outbox_round(&in->lane->outbox);
+    struct round_send send = {.to = request->reply_to, .first = round->batch.count};
+    struct slice body = request->frame->body;
+    if ((in->header.batch ? add_batch(in, body, err) : add_single(in, body, err)) != CRK_OK) {
+        append_batch_truncate(&round->batch, send.first);
+        return err->code;
+    }
+    send.count = round->batch.count - send.first;
+    send.queue_id = in->draft.queue_id;
+    send.waits = !send.to.oneway && wants_to_wait(&in->properties);
+    round->store_host = in->draft.store_host;
+    round_add(round, &send, in->properties.unique_key);
+    return CRK_OK;
+}
+
+static int take_in(struct send *send, struct intake *in, const struct request *request,
+                   crk_error *err) {
+    const struct send_header *header = &in->header;
+    if (send_header_parse(request->frame, &in->header, err) != CRK_OK ||
+        place_check_send(&in->lane->placer, header, request->frame->body.size, err) != CRK_OK ||
+        identity_store_host(send->needs.identity, &in->draft.store_host, err) != CRK_OK)
+        return err->code;
+    send_properties_parse(header->properties, &in->properties);
+    in->draft.born_ms = header->born_ms;
+    in->draft.born_host = *conn_peer(request->conn);
+    in->draft.reconsume_times = header->reconsume_times;
+    return add_to_round(in, request, err);
+}
+
+int send_handle(void *service, struct request *request, crk_error *err) {
+    struct send *send = service;
+    struct intake in = {.lane = &send->lanes[loop_index(request->loop)],
+                        .store = send->needs.store};
+    int status = take_in(send, &in, request, err);
+    if (status != CRK_OK) send_log_refusal(request->conn, in.header.topic, err);
+    return status;
+}
+
+static void on_progress(void *context, struct loop *loop) {
+    struct send *send = context;
+    outbox_resume(&send->lanes[loop_index(loop)].outbox);
+}
+
+static void prepare_added(struct lane *lane, const struct broker_config *config) {
+    static const char blank_key[UNIQUE_KEY_SIZE];
+    properties_add(&lane->added, PROPERTY_CLUSTER, slice_text(config->cluster_name));
+    properties_add(&lane->added, PROPERTY_REGION, slice_text(config->region_id));
+    properties_add(&lane->added, PROPERTY_TRACE_ON,
+                   slice_text(config->trace_on ? "true" : "false"));
+    lane->added_keyless = lane->added.size;
+    properties_add(&lane->added, PROPERTY_UNIQUE_KEY, slice_of(blank_key, sizeof blank_key));
+}
+
+struct send *send_create(struct loops *loops, const struct send_needs *needs) {
+    struct send *send = mem_alloc(sizeof *send + loops_count(loops) * sizeof(struct lane));
+    send->needs = *needs;
+    send->wakeup = wakeup_create(loops, on_progress, send);
+    send->lane_count = loops_count(loops);
+    for (size_t i = 0; i < send->lane_count; i++) {
+        struct lane *lane = &send->lanes[i];
+        lane->placer = (struct placer){.config = needs->config, .topics = needs->topics};
+        outbox_init(&lane->outbox, loops_at(loops, i), &send->needs, send->wakeup);
+        prepare_added(lane, needs->config);
+    }
+    return send;
+}
+
+void send_free(struct send *send) {
+    for (size_t i = 0; i < send->lane_count; i++) {
+        outbox_destroy(&send->lanes[i].outbox);
+        buf_free(&send->lanes[i].fresh);
+        buf_free(&send->lanes[i].added);
+    }
+    wakeup_free(send->wakeup);
+    free(send);
+}
+
+void send_progress(struct send *send) {
+    wakeup_signal(send->wakeup);
+}

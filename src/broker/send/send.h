@@ -1,0 +1,33 @@
+/* send.h: storing producers' messages. A send is parsed (parse.h), given its queue (place.h), and
+ * then appended and answered with the others of its turn (outbox.h).
+ * Thread: any loop, unless a function says otherwise. */
+#ifndef CROCKET_BROKER_SEND_SEND_H
+#define CROCKET_BROKER_SEND_SEND_H
+
+#include "common/net/request.h"
+
+struct broker_config;
+struct commit_wait;
+struct identity;
+struct store;
+struct topics;
+
+/* Each outlives the service. */
+struct send_needs {
+    const struct broker_config *config;
+    struct store *store;
+    struct commit_wait *commit_wait;
+    struct topics *topics;
+    struct identity *identity;
+};
+
+struct send;
+
+struct send *send_create(struct loops *loops, const struct send_needs *needs);
+void send_free(struct send *send); /* After loops_free. */
+/* Any thread. For the store observer's `progress`. */
+void send_progress(struct send *send);
+
+request_handler send_handle; /* REQ_SEND_MESSAGE, REQ_SEND_MESSAGE_V2, REQ_SEND_BATCH_MESSAGE */
+
+#endif
