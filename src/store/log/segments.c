@@ -241,6 +241,7 @@ int segments_open_for_writing(struct segments *s, int64_t offset, struct segment
     pthread_mutex_lock(&s->create_lock);
     int status = find(s, offset) != NULL ? CRK_OK : create(s, segments_base_of(s, offset), err);
     *segment = find(s, offset);
+    CRK_ASSERT(status != CRK_OK || *segment != NULL);
     if (status == CRK_OK && (*segment)->file.path == NULL)
         status = file_open(&(*segment)->file, (*segment)->path, FILE_UPDATE, err);
     pthread_mutex_unlock(&s->create_lock);

@@ -55,7 +55,10 @@ static void begin_appending(struct store *store) {
     struct queue *queue;
     for (size_t i = 0; (queue = queue_table_at(&store->queues, i)) != NULL; i++)
         queue->next_offset = queue->max;
-    store->appended = store->synced = store->deriving_to = store->readable;
+    int64_t end = store->readable;
+    store->appended = end;
+    store->synced = end;
+    store->deriving_to = end;
 }
 
 static int recover(struct store *store, const struct findings *found, crk_error *err) {
@@ -67,7 +70,8 @@ static int recover(struct store *store, const struct findings *found, crk_error 
 
     /* After a power cut, pages that were never synced are missing in any order, so the first gap
      * ends the log. Without a snapshot nothing says where syncing had got to. */
-    int64_t from = store->checkpoint_offset = store->readable;
+    int64_t from = store->readable;
+    store->checkpoint_offset = from;
     status = recover_log_replay(store, found->stop == STOP_POWER_CUT && found->has_snapshot, err);
     if (status == CRK_OK) status = recover_log_cut(store, err);
     if (status == CRK_OK)
