@@ -7,6 +7,7 @@
 #include "broker/offsets/offsets.h"
 #include "broker/pull/pull.h"
 #include "broker/queues/queues.h"
+#include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
@@ -32,6 +33,9 @@ struct request_def {
     { code, needs, handler, offsetof(struct services, service) }
 
 static const struct request_def requests[] = {
+    ROW(REQ_SEND_MESSAGE, send_handle, send, NEEDS_PUB),
+    ROW(REQ_SEND_MESSAGE_V2, send_handle, send, NEEDS_PUB),
+    ROW(REQ_SEND_BATCH_MESSAGE, send_handle, send, NEEDS_PUB),
     ROW(REQ_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_LITE_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_CHECK_CLIENT_CONFIG, pulls_handle_check_filter, pulls, NEEDS_CLIENT),

@@ -14,12 +14,14 @@
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
+#include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/topics/topics.h"
 
 static void on_store_progress(void *context) {
     struct services *s = context;
     commit_wait_progress(s->commit_wait);
+    send_progress(s->send);
     export_progress(s->export);
 }
 
@@ -45,6 +47,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->clients = clients_create(config, loops, s->topics, s->groups);
     s->locks = locks_create();
     s->offsets = offsets_create(config, store, s->topics, s->groups, s->clients, s->readers);
+    s->send = send_create(
+        loops, &(struct send_needs){config, store, s->commit_wait, s->topics, s->identity});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
                                                  s->groups, s->clients, s->offsets});
     s->queues = queues_create(config, store, s->readers, s->topics);
@@ -81,6 +85,7 @@ void services_free(struct services *s) {
     status_free(s->status);
     queues_free(s->queues);
     pulls_free(s->pulls);
+    send_free(s->send);
     offsets_free(s->offsets);
     locks_free(s->locks);
     clients_free(s->clients);

@@ -18,6 +18,7 @@ struct services {
     struct clients *clients;
     struct locks *locks;
     struct offsets *offsets;
+    struct send *send;
     struct pulls *pulls;
     struct queues *queues;
     struct status *status;
