@@ -54,9 +54,12 @@ int pull_result_next(struct pull_result *result, struct record *record, crk_erro
 }
 
 static int ask_offset(struct remoting *r, int32_t code, struct slice topic,
-                      const struct route_queue *queue, int64_t *offset, crk_error *err) {
-    struct call_field fields[] = {CALL_TEXT("topic", topic), CALL_INT("queueId", queue->id)};
+                      const struct route_queue *queue, int64_t time_ms, int64_t *offset,
+                      crk_error *err) {
+    struct call_field fields[] = {CALL_TEXT("topic", topic), CALL_INT("queueId", queue->id),
+                                  CALL_INT("timestamp", time_ms)};
     struct call call = {.code = code, CALL_FIELDS(fields)};
+    if (code != REQ_SEARCH_OFFSET_BY_TIMESTAMP) call.field_count--;
     struct frame *reply;
     int status = remoting_ask(r, queue->address, &call, &reply, err);
     if (status != CRK_OK) return status;
@@ -68,7 +71,12 @@ static int ask_offset(struct remoting *r, int32_t code, struct slice topic,
 
 int pull_queue_range(struct remoting *r, struct slice topic, const struct route_queue *queue,
                      int64_t *min_offset, int64_t *max_offset, crk_error *err) {
-    int status = ask_offset(r, REQ_GET_MIN_OFFSET, topic, queue, min_offset, err);
+    int status = ask_offset(r, REQ_GET_MIN_OFFSET, topic, queue, 0, min_offset, err);
     if (status != CRK_OK) return status;
-    return ask_offset(r, REQ_GET_MAX_OFFSET, topic, queue, max_offset, err);
+    return ask_offset(r, REQ_GET_MAX_OFFSET, topic, queue, 0, max_offset, err);
+}
+
+int pull_offset_at_time(struct remoting *r, struct slice topic, const struct route_queue *queue,
+                        int64_t time_ms, int64_t *offset, crk_error *err) {
+    return ask_offset(r, REQ_SEARCH_OFFSET_BY_TIMESTAMP, topic, queue, time_ms, offset, err);
 }

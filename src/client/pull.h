@@ -42,5 +42,8 @@ int pull_result_next(struct pull_result *result, struct record *record, crk_erro
 /* Blocking. The offset of a queue's oldest message, and the one after its newest. */
 int pull_queue_range(struct remoting *r, struct slice topic, const struct route_queue *queue,
                      int64_t *min_offset, int64_t *max_offset, crk_error *err);
+/* Blocking. The first offset whose message was stored at `time_ms` or later. */
+int pull_offset_at_time(struct remoting *r, struct slice topic, const struct route_queue *queue,
+                        int64_t time_ms, int64_t *offset, crk_error *err);
 
 #endif

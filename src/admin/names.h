@@ -1,0 +1,19 @@
+/* names.h: a list of names that owns them. A zeroed struct is an empty list. */
+#ifndef CROCKET_ADMIN_NAMES_H
+#define CROCKET_ADMIN_NAMES_H
+
+#include "client/remoting.h"
+
+struct names {
+    char **items;
+    size_t count, capacity;
+};
+
+void names_free(struct names *names);
+
+/* Makes a call, as remoting_ask does, and adds the strings of its reply's array `key`. Leaves the
+ * list sorted and without repeats. Blocks. */
+int names_fetch(struct remoting *r, const char *address, const struct call *call, const char *key,
+                struct names *names, crk_error *err);
+
+#endif
