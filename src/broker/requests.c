@@ -58,6 +58,7 @@ static const struct request_def requests[] = {
         NEEDS_ADMIN),
     ROW(REQ_LOCK_BATCH_MQ, locks_handle_lock, locks, NEEDS_SUB),
     ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),
+    ROW(REQ_QUERY_TOPIC_CONSUME_BY_WHO, offsets_handle_topic_groups, offsets, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_TOPIC_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, export_handle_listing, export, NEEDS_ADMIN),

@@ -220,6 +220,16 @@ int store_read_at(struct store_reader *reader, int64_t log_offset, struct record
     return status;
 }
 
+int store_earliest_time(struct store_reader *reader, int64_t *time_ms, crk_error *err) {
+    store_reader_release(reader);
+    struct record record;
+    int status = read_claim(reader, reader->store->min, &record, err);
+    if (status == CRK_OK) *time_ms = record.store_ms;
+    store_reader_release(reader);
+    if (status == CRK_ENOTFOUND) return crk_fail(err, CRK_ENOTFOUND, "the log has no first record");
+    return status;
+}
+
 int store_offset_at_time(struct store_reader *reader, struct queue *queue, int64_t time_ms,
                          int64_t *offset, crk_error *err) {
     int64_t low = queue_min_offset(queue), high = queue_max_offset(queue);

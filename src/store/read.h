@@ -60,6 +60,8 @@ int store_read_at(struct store_reader *reader, int64_t log_offset, struct record
 int store_read_one(struct store_reader *reader, struct queue *queue, int64_t queue_offset,
                    struct record *record, crk_error *err);
 
+/* When the log's oldest record, of whatever topic, was stored; or CRK_ENOTFOUND. */
+int store_earliest_time(struct store_reader *reader, int64_t *time_ms, crk_error *err);
 /* The first offset whose message was stored at `time_ms` or later, or the queue's max. */
 int store_offset_at_time(struct store_reader *reader, struct queue *queue, int64_t time_ms,
                          int64_t *offset, crk_error *err);

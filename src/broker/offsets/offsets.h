@@ -49,5 +49,6 @@ request_handler offsets_handle_query;         /* 14 */
 request_handler offsets_handle_update;        /* 15 */
 request_handler offsets_handle_get_all;       /* 43 */
 request_handler offsets_handle_consume_stats; /* 208 */
+request_handler offsets_handle_topic_groups;  /* 300 */
 
 #endif

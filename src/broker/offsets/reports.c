@@ -201,3 +201,31 @@ int offsets_handle_consume_stats(void *service, struct request *request, crk_err
     struct offsets *offsets = service;
     return readers_look_up_cold(offsets->readers, request, answer_consume_stats, offsets, err);
 }
+
+static bool write_group_name(void *context, struct slice topic, struct slice group,
+                             struct offset_row *row) {
+    (void)topic;
+    (void)row;
+    json_add(context, NULL, group);
+    return false;
+}
+
+static int look_up_topic_groups(const struct lookup *l, crk_error *err) {
+    const struct offsets *offsets = l->service;
+    struct args a = {l->frame, err, CRK_OK};
+    struct slice topic = args_text(&a, "topic");
+    if (a.status != CRK_OK) return a.status;
+    frame_body(l->reply);
+    struct json_writer w = {.out = l->reply->out};
+    json_begin_object(&w, NULL);
+    json_begin_array(&w, "groupList");
+    offset_table_visit(offsets->table, topic, SLICE_NONE, write_group_name, &w);
+    json_end_array(&w);
+    json_end_object(&w);
+    return CRK_OK;
+}
+
+int offsets_handle_topic_groups(void *service, struct request *request, crk_error *err) {
+    struct offsets *offsets = service;
+    return readers_look_up_cold(offsets->readers, request, look_up_topic_groups, offsets, err);
+}

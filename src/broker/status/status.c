@@ -142,7 +142,6 @@ static void add_disks(struct json_writer *w, const struct broker_config *config)
 }
 
 static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
-    (void)err;
     const struct status *status = l->service;
     frame_body(l->reply);
     struct json_writer w = {.out = l->reply->out};
@@ -153,6 +152,9 @@ static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
     add_traffic_totals(&w);
     add_number(&w, "commitLogMinOffset", store_min_offset(status->store));
     add_number(&w, "commitLogMaxOffset", store_appended_offset(status->store));
+    int64_t earliest_ms;
+    if (store_earliest_time(l->reader, &earliest_ms, err) == CRK_OK)
+        add_number(&w, "earliestMessageTimeStamp", earliest_ms);
     add_disks(&w, status->config);
     json_end_object(&w);
     json_end_object(&w);
