@@ -118,6 +118,7 @@ int place_in_queue(struct placer *placer, const struct send_header *header, stru
     draft->queue_id = header->queue_id >= 0
                           ? header->queue_id
                           : (int32_t)(placer->turn++ % (uint32_t)topic.write_queues);
-    draft->sys_flag = header->sys_flag & SENDERS_FLAGS;
+    draft->sys_flag =
+        (header->sys_flag & SENDERS_FLAGS) | (topic.multi_tag ? SYS_FLAG_MULTI_TAGS : 0);
     return CRK_OK;
 }
