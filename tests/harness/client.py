@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.codes import Request, Result
 from harness.records import Record, encode_batch, encode_properties
+from harness.waiting import wait_until
 from harness.wire import Connection, Frame
 
 PERM_READ_WRITE = 6
@@ -103,6 +104,12 @@ class Client(Connection):
         self, topic: str, messages: Iterable[bytes | tuple[bytes, Mapping[str, str]]], **fields: Any
     ) -> Frame:
         return self.send(topic, encode_batch(messages), code=Request.SEND_BATCH_MESSAGE, **fields)
+
+    def fill(self, topic: str, bodies: Iterable[bytes], queue: int = 0, **fields: Any) -> None:
+        """Sends each body, and waits until all can be pulled: Apache acknowledges them sooner."""
+        replies = [self.send(topic, body, queue, **fields).ok() for body in bodies]
+        last = int(replies[-1].fields["queueOffset"])
+        wait_until(lambda: self.max_offset(topic, queue) > last, what="the queue to grow")
 
     def begin_pull(
         self,

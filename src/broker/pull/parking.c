@@ -21,6 +21,7 @@ struct lot {
     struct table by_queue; /* Of lists of watches, none of them empty. */
     struct table by_conn;  /* Of waiting_conn, each kept until its connection closes. */
     struct list ready;     /* To be woken by the next run of `task`. */
+    struct list run_end;   /* Marks the place in `ready` at which the present run stops. */
     size_t count;
     struct queue_list spare;
 
@@ -108,11 +109,10 @@ static void wake_ready(struct task *task) {
     struct lot *lot = CONTAINER_OF(task, struct lot, task);
     mark_changed_queues(lot);
     /* A request that parks again as ready waits for the next run, so that the loop gets a turn. */
-    struct list end;
-    list_append(&lot->ready, &end);
-    while (lot->ready.next != &end)
+    list_append(&lot->ready, &lot->run_end);
+    while (lot->ready.next != &lot->run_end)
         wake(CONTAINER_OF(lot->ready.next, struct parked, ready_link), WAKE_CHANGED);
-    list_remove(&end);
+    list_remove(&lot->run_end);
 }
 
 static void wake_at_deadline(struct timer *timer) {
