@@ -1,0 +1,140 @@
+"""One implementation's NameServer and broker, set up for measuring and shared by the rows."""
+
+import shutil
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from bench import process
+from bench.load import BenchError, Topic
+from harness import SERVERS, Client, Cluster, wait_until
+from harness.apache import Apache
+from harness.daemons import START_TIMEOUT_S, Crocket
+
+QUEUES = 16
+APACHE_HEAP = "4g"
+BOOT_POLL_S = 0.001
+QUIET_CORE_SHARE = 0.05
+SETTLE_TIMEOUT_S = 120
+# None removes what the tests override, which leaves each server its own default.
+BROKER_SETTINGS = {"mappedFileSizeCommitLog": None, "eventLoops": None}
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long and how large. A round or a run ends at whichever of its bounds comes first."""
+
+    round_seconds: float = 3
+    round_messages: int = 150_000
+    rounds_max: int = 40
+    run_seconds: float = 10
+    run_messages: int = 2_500_000
+    backlog_messages: int = 300_000
+    quiet_seconds: float = 1.1  # Longer than the interval of any background flush.
+
+    @property
+    def row_messages_max(self) -> int:
+        return self.rounds_max * self.round_messages + self.run_messages
+
+
+QUICK = Pace(0.3, 5000, 1, 0.5, 10_000, 2000, 0.2)
+
+
+def tuned(name: str) -> Crocket:
+    """The broker to measure. Apache's gets the JVM's full compilers, unlike in the tests."""
+    server = SERVERS[name]
+    if not isinstance(server, Apache):
+        return server
+    server.class_path()  # A download is no part of its start.
+    return Apache(server.version, heap=APACHE_HEAP, jvm_flags=[f"-Xms{APACHE_HEAP}"])
+
+
+class Lab:
+    """The broker has `core` to itself. All else inherits this process's affinity."""
+
+    def __init__(self, name: str, home: Path, core: int, pace: Pace) -> None:
+        self.name, self.home, self.core, self.pace = name, home, core, pace
+        self.notes: list[str] = []
+        self.topics: list[Topic] = []
+
+    def __enter__(self) -> Self:
+        self._cluster = Cluster(self.home, SERVERS[self.name])
+        try:
+            self.namesrv = self._cluster.namesrv()
+            self.broker = self._cluster.broker(
+                self.namesrv,
+                start=False,
+                server=tuned(self.name),
+                prefix=("taskset", "--cpu-list", str(self.core)),
+                **BROKER_SETTINGS,
+            )
+            self._start_broker()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._cluster.__exit__()
+        finally:
+            shutil.rmtree(self.home, ignore_errors=True)
+
+    def _start_broker(self) -> None:
+        began = time.monotonic()
+        running = self.broker.spawn().process
+        assert running
+        while "boot success" not in self.broker.stdout() and running.poll() is None:
+            if time.monotonic() - began > START_TIMEOUT_S:
+                raise BenchError(f"the broker did not start:\n{self.broker.log()}")
+            time.sleep(BOOT_POLL_S)
+        self.boot_seconds = time.monotonic() - began
+        self.broker.wait_ready()
+
+    def empty_store(self) -> None:
+        self.say("starting again with an empty store")
+        self.broker.kill()
+        shutil.rmtree(self.broker.store)
+        self.topics.clear()
+        self._start_broker()
+
+    @property
+    def stored_messages(self) -> int:
+        return sum(topic.messages for topic in self.topics)
+
+    def say(self, text: str) -> None:
+        print(f"{self.name}: {text}", file=sys.stderr, flush=True)
+
+    def new_topic(self, name: str) -> Topic:
+        self.topics.append(Topic(self.broker.create_topic(name, QUEUES), self.namesrv.address))
+        return self.topics[-1]
+
+    def cpu_seconds(self) -> float:
+        return process.cpu_seconds(self.broker.pid)
+
+    def compiler_seconds(self) -> float:
+        return process.compiler_seconds(self.broker.pid)
+
+    def memory_mib(self) -> float:
+        return process.unmapped_resident_mib(self.broker.pid)
+
+    def settle(self) -> None:
+        """Waits until the broker has done all that the load left behind."""
+        wait_until(self._has_dispatched, SETTLE_TIMEOUT_S, "the queues to hold every message")
+        deadline = time.monotonic() + SETTLE_TIMEOUT_S
+        while time.monotonic() < deadline:
+            before = self.cpu_seconds()
+            time.sleep(self.pace.quiet_seconds)
+            if self.cpu_seconds() - before < QUIET_CORE_SHARE * self.pace.quiet_seconds:
+                return
+        raise BenchError(f"the broker was still busy {SETTLE_TIMEOUT_S} s after the load")
+
+    def _has_dispatched(self) -> bool:
+        with Client(self.broker.address) as client:
+            return all(
+                sum(client.max_offset(topic.name, queue) for queue in range(QUEUES))
+                >= topic.messages
+                for topic in self.topics[-1:]
+            )

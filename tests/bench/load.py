@@ -1,0 +1,75 @@
+"""Runs mqbench against one topic, and remembers what that topic must hold."""
+
+import json
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+
+from harness import binary
+
+BODY_BYTES = 1024
+TIMEOUT_S = 60  # A cold JVM on one core can stall for seconds.
+DIGEST_MODULUS = 1 << 64
+
+
+class BenchError(Exception):
+    """A measurement that cannot be trusted, or made."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    connections: int
+    in_flight: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    messages: int
+    seconds: float
+    digest: int
+    failures: Counter[str]
+
+
+@dataclass
+class Topic:
+    name: str
+    namesrv: str
+    messages: int = 0
+    digest: int = 0
+    refusals: Counter[str] = field(default_factory=Counter)
+
+    def produce(self, shape: Shape, count: int, seconds: float | None = None) -> Outcome:
+        """Sends until either bound. Only acknowledged messages count."""
+        outcome = self._mqbench(
+            "produce",
+            *("--connections", shape.connections, "--in-flight", shape.in_flight),
+            *("--size", BODY_BYTES, "--count", count),
+            *(("--seconds", seconds) if seconds else ()),
+        )
+        if not outcome.messages or "CONNECTION" in outcome.failures:
+            raise BenchError(f"sends to {self.name} failed: {dict(outcome.failures)}")
+        self.messages += outcome.messages
+        self.digest = (self.digest + outcome.digest) % DIGEST_MODULUS
+        self.refusals += outcome.failures
+        return outcome
+
+    def read_back(self) -> Outcome:
+        """Drains the topic, which must hold exactly what was acknowledged, and where."""
+        read = self._mqbench("consume")
+        if read.failures or (read.messages, read.digest) != (self.messages, self.digest):
+            raise BenchError(
+                f"{self.name} was acknowledged {self.messages} messages with digest "
+                f"{self.digest:016x}, but gave back {read.messages} with digest "
+                f"{read.digest:016x} and the failures {dict(read.failures)}"
+            )
+        return read
+
+    def _mqbench(self, *args: object) -> Outcome:
+        common = ("-n", self.namesrv, "-t", self.name, "--timeout", TIMEOUT_S, "--json")
+        command = [str(word) for word in (binary("mqbench"), *args, *common)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if not done.stdout:
+            raise BenchError(f"mqbench exited {done.returncode}: {done.stderr.strip()}")
+        report = json.loads(done.stdout)
+        failures = Counter({cause: entry["count"] for cause, entry in report["failures"].items()})
+        return Outcome(report["messages"], report["seconds"], int(report["digest"], 16), failures)
