@@ -129,6 +129,11 @@ static int take_entries(struct store_reader *reader, const struct read_query *qu
         if (status != CRK_OK || count == 0) return status;
         for (size_t i = 0; i < count; i++) {
             struct queue_entry entry = queue_entry_decode(reader->entries + i * QUEUE_ENTRY_SIZE);
+            if (i + 1 < count && query->filter.entry == NULL) {
+                struct queue_entry next =
+                    queue_entry_decode(reader->entries + (i + 1) * QUEUE_ENTRY_SIZE);
+                log_view_prefetch(&reader->view, next.log_offset, (size_t)next.size);
+            }
             status = take_entry(reader, query, &entry, result, err);
             if (status != CRK_OK) return status;
             result->next_offset++;

@@ -11,10 +11,20 @@ enum {
     PAGE_SIZE_MIN = 4 * KIB,
     FRESH_BYTES = 16 * MIB, /* So near the end that it is taken to be in memory. */
     RESIDENT_TRUST_MS = 1000,
+    CACHE_LINE_SIZE = 64,
+    PREFETCH_SIZE_MAX = 2 * KIB,
 };
 
 void log_view_release(struct log_view *view) {
     while (view->pin_count > 0) segments_unpin(view->segments, view->pins[--view->pin_count]);
+}
+
+void log_view_prefetch(const struct log_view *view, int64_t offset, size_t size) {
+    const struct segment *segment = view->pin_count > 0 ? view->pins[view->pin_count - 1] : NULL;
+    if (segment == NULL || offset < segment->base) return;
+    size_t position = (size_t)(offset - segment->base);
+    size_t end = MIN(position + MIN(size, PREFETCH_SIZE_MAX), (size_t)view->segments->size);
+    for (; position < end; position += CACHE_LINE_SIZE) __builtin_prefetch(segment->map + position);
 }
 
 static int pin(struct log_view *view, int64_t offset, struct segment **segment, crk_error *err) {

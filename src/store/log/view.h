@@ -25,6 +25,8 @@ struct log_view {
  * many are pinned, and CRK_EBUSY if the disk is needed and the view may not block. */
 int log_view_get(struct log_view *view, int64_t offset, size_t size, int64_t log_end,
                  struct slice *bytes, crk_error *err);
+/* A hint that these bytes are next. A queue's records lie apart, so the processor cannot guess. */
+void log_view_prefetch(const struct log_view *view, int64_t offset, size_t size);
 void log_view_release(struct log_view *view);
 
 #endif
