@@ -1,0 +1,119 @@
+"""Intervals follow the monotonic clock, whatever is done to the wall clock."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import Request, Result, consumer_data, wait_until
+
+pytestmark = pytest.mark.crocket_only
+
+YEAR_S = 365 * 24 * 3600
+LONG_MS = 600_000
+
+
+class WallClock:
+    """Shifts the wall clock, and no other, of the daemons that are started with `env`."""
+
+    def __init__(self, path):
+        self.path = path
+        self.shift(YEAR_S)
+        libraries = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+        assert libraries, "libfaketime is missing: tools/test installs it"
+        self.env = {
+            "LD_PRELOAD": str(libraries[0]),
+            "FAKETIME_TIMESTAMP_FILE": str(path),
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        }
+
+    def shift(self, seconds):
+        draft = self.path.with_suffix(".new")
+        draft.write_text(f"{seconds:+}\n")
+        draft.replace(self.path)
+
+
+@pytest.fixture
+def clock(tmp_path):
+    """Begins a year ahead."""
+    return WallClock(tmp_path / "faketime")
+
+
+def years_ahead(client):
+    """By the time that the broker puts on a message."""
+    offset = int(client.send("probe").ok().fields["queueOffset"])
+    [record] = client.pull("probe", offset=offset).ok().records()
+    return round((record.store_timestamp / 1000 - time.time()) / YEAR_S)
+
+
+def test_registration_goes_on_after_the_clock_is_put_back(cluster, namesrv, clock):
+    broker = cluster.broker(namesrv, env=clock.env, registerNameServerPeriod=100)
+    client = broker.connect()
+    assert years_ahead(client) == 1
+    clock.shift(0)
+    assert years_ahead(client) == 0
+    broker.create_topic("orders")
+    namesrv.connect().call(Request.DELETE_TOPIC_IN_NAMESRV, {"topic": "orders"}).ok()
+    broker.wait_routable("orders")
+    namesrv.restart()
+    broker.wait_routable("orders")
+    broker.stop()
+    broker.env.clear()
+    broker.start().wait_routable("orders")
+
+
+def test_a_long_poll_ends_on_time_after_the_clock_is_put_back(cluster, namesrv, clock):
+    client = cluster.broker(namesrv, env=clock.env).connect()
+    client.create_topic("orders")
+    parked = client.begin_pull("orders", suspend_ms=700)
+    assert years_ahead(client) == 1
+    clock.shift(0)
+    assert client.reply(parked).code == Result.PULL_NOT_FOUND
+
+
+def test_a_jump_forward_ends_no_long_poll_membership_or_route(cluster, clock):
+    namesrv = cluster.namesrv(env=clock.env, scanNotActiveBrokerInterval=20)
+    broker = cluster.broker(namesrv, env=clock.env)
+    client = broker.connect()
+    client.create_topic("orders")
+    client.heartbeat("member", [consumer_data("g", {"orders": "*"})]).ok()
+    parked = client.begin_pull("orders", suspend_ms=LONG_MS)
+    assert years_ahead(client) == 1
+    clock.shift(2 * YEAR_S)
+    assert years_ahead(client) == 2
+    assert client.pull("orders", 1, suspend_ms=300).code == Result.PULL_NOT_FOUND  # Timers run.
+    assert client.consumer_ids("g") == ["member"]
+    assert namesrv.brokers_of("orders") == {broker.name}
+    assert "lost the connection" not in broker.log()
+    client.send("orders", b"late").ok()
+    assert [record.body for record in client.reply(parked).ok().records()] == [b"late"]
+
+
+def test_a_silent_client_expires_after_the_clock_is_put_back(cluster, namesrv, clock):
+    broker = cluster.broker(namesrv, env=clock.env, channelExpiredTimeout=700)
+    client = broker.connect()
+    assert years_ahead(client) == 1
+    broker.connect().heartbeat("silent", [consumer_data("g", {"orders": "*"})]).ok()
+    clock.shift(0)
+    wait_until(lambda: client.consumer_ids("g") == [], what="the client to expire")
+
+
+def test_a_silent_broker_expires_after_the_nameservers_clock_is_put_back(cluster, clock):
+    namesrv = cluster.namesrv(env=clock.env, scanNotActiveBrokerInterval=20)
+    fields = {
+        "clusterName": "DefaultCluster",
+        "brokerName": "silent",
+        "brokerAddr": "127.0.0.1:1",
+        "haServerAddr": "127.0.0.1:2",
+        "brokerId": 0,
+        "heartbeatTimeoutMillis": 700,
+    }
+    topics = {name: {"topicName": name, "perm": 6} for name in ("orders", "refunds")}
+    body = {"topicConfigSerializeWrapper": {"topicConfigTable": topics}}
+    namesrv.connect().call(Request.REGISTER_BROKER, fields, body).ok()
+    clock.shift(0)
+    wait_until(lambda: namesrv.route("orders") is None, what="the broker to expire")
