@@ -78,7 +78,7 @@ def test_each_clients_dialect_registers(client):
             {"subVersion": str(nanoseconds)},
         ),
         "go": (
-            {"consumeType": "CONSUME_PASSIVELY", "messageModel": "Clustering"},
+            {"consumeType": "CONSUME_PASSIVELY", "messageModel": "CLUSTERING"},
             {"subVersion": nanoseconds, "codeSet": ["97"], "tagsSet": ["a"], "expressionType": ""},
         ),
     }

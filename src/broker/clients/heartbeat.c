@@ -20,7 +20,7 @@ static struct consumer_style style_of(const struct json *data) {
                    : slice_is(json_text(type), "POP") ? CONSUME_POP
                                                       : CONSUME_PASSIVELY;
     const struct json *model = json_get(data, "messageModel");
-    /* Go spells the model "BroadCasting". */
+    /* Taking a broadcasting member for a clustering one would report false conflicts. */
     int spelt = slice_is_nocase(json_text(model), message_model_names[MODEL_BROADCASTING])
                     ? MODEL_BROADCASTING
                     : MODEL_CLUSTERING;
@@ -53,7 +53,7 @@ static int read_producers(struct heartbeat *h, crk_error *err) {
     if (count == 0) return CRK_OK;
     h->producer_groups = mem_alloc(count * sizeof *h->producer_groups);
     JSON_FOR_EACH (data, list) {
-        /* Go's producers need no group, and then announce an empty name. */
+        /* A producer without a group must not cost the client its other memberships. */
         if (json_text(json_get(data, "groupName")).size == 0) continue;
         struct slice *group = &h->producer_groups[h->producer_count++];
         if (read_name(data, "groupName", MEMBER_GROUP_NAME_MAX, group, err) != CRK_OK)
