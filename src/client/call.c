@@ -35,18 +35,21 @@ static const struct {
     RESULT_NAME(ILLEGAL_OPERATION),
 };
 
+void call_write_fields(const struct call *call, struct frame_writer *w) {
+    for (size_t i = 0; i < call->field_count; i++) {
+        const struct call_field *field = &call->fields[i];
+        if (field->is_number)
+            frame_add_int(w, field->key, field->number);
+        else if (field->text.data != NULL)
+            frame_add(w, field->key, field->text);
+    }
+}
+
 void call_start(const struct call *call, struct peer *peer, reply_callback *done, void *context) {
     uint64_t timeout_ms = call->timeout_ms != 0 ? call->timeout_ms : CALL_TIMEOUT_DEFAULT_MS;
     struct frame_writer w;
     peer_call(peer, &w, call->code, timeout_ms, done, context);
-    if (call->as_java) frame_pose_as_java(&w);
-    for (size_t i = 0; i < call->field_count; i++) {
-        const struct call_field *field = &call->fields[i];
-        if (field->is_number)
-            frame_add_int(&w, field->key, field->number);
-        else if (field->text.data != NULL)
-            frame_add(&w, field->key, field->text);
-    }
+    call_write_fields(call, &w);
     frame_body(&w);
     buf_add(w.out, call->body);
     frame_end(&w, 0);

@@ -28,9 +28,9 @@ struct call {
     const struct call_field *fields;
     size_t field_count;
     struct slice body;
-    bool as_java; /* See frame_pose_as_java. */
 };
 
+void call_write_fields(const struct call *call, struct frame_writer *w);
 /* Copies the call into the peer's output. Without a callback it is one-way. Thread: the peer's. */
 void call_start(const struct call *call, struct peer *peer, reply_callback *done, void *context);
 

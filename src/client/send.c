@@ -1,13 +1,7 @@
 #include "client/send.h"
 
-#include <time.h>
-
 #include "common/protocol/names.h"
 #include "common/protocol/properties.h"
-
-/* A unique key is the hex of ten bytes that name its maker, the milliseconds since the month began,
- * and a counter. Apache's tools read the time back, to narrow a search by id. */
-enum { KEY_MAKER_BYTES = 10, KEY_TIME_AT = 2 * KEY_MAKER_BYTES, KEY_COUNTER_AT = KEY_TIME_AT + 8 };
 
 enum {
     PROPERTIES_ADDED_MAX = 64, /* The names and values that send_build adds. */
@@ -15,16 +9,11 @@ enum {
     BODY_SIZE_MAX = FRAME_SIZE_MAX - HEADER_ROOM,
 };
 
-static void write_hex(char *out, uint32_t value, size_t digits) {
-    for (size_t i = digits; i-- > 0; value >>= 4) out[i] = "0123456789ABCDEF"[value & 0xF];
-}
-
 void send_builder_init(struct send_builder *b, struct slice producer_group) {
     *b = (struct send_builder){.group = producer_group};
-    uint8_t maker[KEY_MAKER_BYTES];
-    int status = uv_random(NULL, NULL, maker, sizeof maker, 0, NULL);
+    /* Java puts its address here, but containers often share one. */
+    int status = uv_random(NULL, NULL, b->maker.ip, sizeof b->maker.ip, 0, NULL);
     CRK_ASSERT(status == 0);
-    for (size_t i = 0; i < sizeof maker; i++) write_hex(b->unique_key + 2 * i, maker[i], 2);
 }
 
 void send_builder_free(struct send_builder *b) {
@@ -53,22 +42,8 @@ int message_check(const struct message *m, crk_error *err) {
     return CRK_OK;
 }
 
-static int64_t month_begin_ms(int64_t wall_ms, int months_later) {
-    time_t seconds = wall_ms / 1000;
-    struct tm now;
-    localtime_r(&seconds, &now);
-    struct tm first = {
-        .tm_year = now.tm_year, .tm_mon = now.tm_mon + months_later, .tm_mday = 1, .tm_isdst = -1};
-    return (int64_t)mktime(&first) * 1000;
-}
-
-static struct slice next_unique_key(struct send_builder *b, int64_t now_wall_ms) {
-    if (now_wall_ms < b->month_begin_ms || now_wall_ms >= b->month_end_ms) {
-        b->month_begin_ms = month_begin_ms(now_wall_ms, 0);
-        b->month_end_ms = month_begin_ms(now_wall_ms, 1);
-    }
-    write_hex(b->unique_key + KEY_TIME_AT, (uint32_t)(now_wall_ms - b->month_begin_ms), 8);
-    write_hex(b->unique_key + KEY_COUNTER_AT, b->counter++, 4);
+struct slice send_next_unique_key(struct send_builder *b, int64_t now_wall_ms) {
+    unique_key_next(&b->keys, &b->maker, now_wall_ms, b->unique_key);
     return slice_of(b->unique_key, UNIQUE_KEY_SIZE);
 }
 
@@ -76,7 +51,7 @@ static struct slice build_properties(struct send_builder *b, const struct messag
                                      int64_t now_wall_ms) {
     b->properties.size = 0;
     if (m->keys.size > 0) properties_add(&b->properties, PROPERTY_KEYS, m->keys);
-    properties_add(&b->properties, PROPERTY_UNIQUE_KEY, next_unique_key(b, now_wall_ms));
+    properties_add(&b->properties, PROPERTY_UNIQUE_KEY, send_next_unique_key(b, now_wall_ms));
     properties_add(&b->properties, PROPERTY_WAIT, SLICE("true"));
     if (m->tags.size > 0) properties_add(&b->properties, PROPERTY_TAGS, m->tags);
     buf_add(&b->properties, m->properties);

@@ -4,8 +4,9 @@
 #define CROCKET_CLIENT_SEND_H
 
 #include "client/route.h"
+#include "common/protocol/unique_key.h"
 
-enum { SEND_FIELD_COUNT = 13, UNIQUE_KEY_SIZE = 32 };
+enum { SEND_FIELD_COUNT = 13 };
 
 struct message {
     struct slice topic, body;
@@ -22,12 +23,15 @@ struct send_builder {
     struct slice group;
     struct call_field fields[SEND_FIELD_COUNT];
     struct buf properties;
-    int64_t month_begin_ms, month_end_ms;
-    uint16_t counter;
+    struct unique_keys keys;
+    struct host maker;
 };
 
 void send_builder_init(struct send_builder *b, struct slice producer_group); /* Borrowed. */
 void send_builder_free(struct send_builder *b);
+
+/* Renews `unique_key` and returns it. send_build does so itself. */
+struct slice send_next_unique_key(struct send_builder *b, int64_t now_wall_ms);
 
 /* CRK_EINVAL for what no broker would store: a bad topic, no body, too much, or separators in the
  * tags or keys. A broker may have lower limits of its own. */

@@ -67,16 +67,16 @@ def test_consume_finds_exactly_what_produce_was_acknowledged(cluster, namesrv, b
 
 
 def test_messages_carry_what_the_java_client_gives_them(namesrv, client, topic):
-    assert "messages    8 in" in run(namesrv, "produce --count 8").stdout
-    wait_stored(client, 8)
+    assert "messages    64 in" in run(namesrv, "produce --count 64").stdout
+    wait_stored(client, 64)
 
     records = [record for queue in range(QUEUES) for record in client.pull_all(topic, queue)]
 
     assert {(len(record.body), record.properties["TAGS"]) for record in records} == {
         (1024, "mqbench")
     }
-    assert len({record.properties["KEYS"] for record in records}) == 8
-    assert len({bytes.fromhex(record.properties["UNIQ_KEY"]) for record in records}) == 8
+    assert len({record.properties["KEYS"] for record in records}) == 64
+    assert len({bytes.fromhex(record.properties["UNIQ_KEY"]) for record in records}) == 64
 
 
 def test_a_missing_topic_is_created_by_sending_but_not_by_reading(namesrv, broker, client):

@@ -50,7 +50,11 @@ static void pull_next(struct reader *r) {
         .wait_ms = PULL_WAIT_MS,
     };
     struct pull_call storage;
-    run_call(run, r->client, r->queue, pull_build(&storage, &request), on_reply, r);
+    const struct call *call = pull_build(&storage, &request);
+    struct frame_writer w;
+    run_call(run, r->client, r->queue, &w, call->code, on_reply, r);
+    call_write_fields(call, &w);
+    frame_end(&w, 0);
 }
 
 static void reader_fail(const struct reader *r, const char *cause, int64_t count,

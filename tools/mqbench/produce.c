@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "alarm.h"
-#include "client/send.h"
 #include "common/base/clock.h"
 #include "payload.h"
 #include "run.h"
+#include "stencil.h"
 
 struct slot {
     struct list link; /* In `idle`. */
@@ -23,7 +23,8 @@ struct producer {
     struct send_builder builder;
     struct message message;
     struct buf noise;
-    struct list idle; /* Oldest first, so that a light load still uses every client. */
+    struct stencil *stencils; /* One for each queue. */
+    struct list idle;         /* Oldest first, so that a light load still uses every client. */
     struct alarm *alarm;
     uint64_t first_number, sent, planned, unanswered;
     uint64_t alarm_ns;
@@ -36,7 +37,8 @@ static void send_next(struct producer *p, uint64_t due_ns) {
     const struct options *o = p->run->options;
     struct slot *slot = CONTAINER_OF(p->idle.next, struct slot, link);
     list_remove(&slot->link);
-    slot->queue = &p->run->queues[p->sent % p->run->queue_count];
+    size_t queue_index = p->sent % p->run->queue_count;
+    slot->queue = &p->run->queues[queue_index];
     slot->number = p->first_number + p->sent++;
     slot->due_ns = due_ns;
     p->unanswered++;
@@ -45,8 +47,12 @@ static void send_next(struct producer *p, uint64_t due_ns) {
     struct message m = p->message;
     m.keys = payload_key(slot->number, key);
     m.body = payload_body(&p->noise, slot->number, (size_t)o->body_size);
-    struct call *call = send_build(&p->builder, &m, slot->queue, clock_wall_ms());
-    run_call(p->run, slot->client, slot->queue, call, on_reply, slot);
+    struct frame_writer w;
+    run_call(p->run, slot->client, slot->queue, &w, REQ_SEND_MESSAGE_V2, on_reply, slot);
+    stencil_write(&p->stencils[queue_index], &p->builder, &m, slot->queue, clock_wall_ms(), &w);
+    frame_body(&w);
+    buf_add(w.out, m.body);
+    frame_end(&w, 0);
 }
 
 static uint64_t next_due_ns(const struct producer *p, uint64_t now_ns) {
@@ -151,6 +157,7 @@ int produce(struct run *run, crk_error *err) {
                                  .tags = SLICE("mqbench"),
                                  .body = payload_body(&p.noise, 0, (size_t)o->body_size)};
     send_builder_init(&p.builder, slice_text(o->group));
+    p.stencils = mem_alloc(run->queue_count * sizeof *p.stencils);
 
     size_t slot_count = (size_t)(o->connections * o->in_flight);
     struct slot *slots = mem_resize(NULL, slot_count, sizeof *slots);
@@ -163,6 +170,8 @@ int produce(struct run *run, crk_error *err) {
     status = message_check(&p.message, err);
     if (status == CRK_OK) status = run_execute(run, begin, &p, err);
     free(slots);
+    for (size_t i = 0; i < run->queue_count; i++) buf_free(&p.stencils[i].fields);
+    free(p.stencils);
     send_builder_free(&p.builder);
     buf_free(&p.noise);
     return status;

@@ -111,10 +111,10 @@ static struct peer **peer_place(const struct run *run, size_t client,
 }
 
 void run_call(const struct run *run, size_t client, const struct route_queue *queue,
-              struct call *call, reply_callback *done, void *context) {
-    call->timeout_ms = (uint64_t)run->options->timeout_ms;
-    call->as_java = true;
-    call_start(call, *peer_place(run, client, queue), done, context);
+              struct frame_writer *w, int32_t code, reply_callback *done, void *context) {
+    uint64_t timeout_ms = (uint64_t)run->options->timeout_ms;
+    peer_call(*peer_place(run, client, queue), w, code, timeout_ms, done, context);
+    frame_pose_as_java(w);
 }
 
 static void connect_all(void *context) {

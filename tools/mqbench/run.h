@@ -37,9 +37,9 @@ void run_close(struct run *run);
 int run_execute(struct run *run, void (*begin)(void *context), void *context, crk_error *err);
 void run_finish(struct run *run, uint64_t now_ns); /* Once no request of the load is unanswered. */
 
-/* Sends the call from one of the clients to the queue's broker, with --timeout. */
+/* As peer_call, from one of the clients to the queue's broker, with Java's header and --timeout. */
 void run_call(const struct run *run, size_t client, const struct route_queue *queue,
-              struct call *call, reply_callback *done, void *context);
+              struct frame_writer *w, int32_t code, reply_callback *done, void *context);
 /* Whether a request that would begin at this time is past --seconds, or follows an interrupt. */
 bool run_is_over(const struct run *run, uint64_t at_ns);
 void run_interrupt(void); /* Any thread, or a signal handler. */

@@ -5,9 +5,9 @@
 #include "broker/identity.h"
 #include "broker/send/outbox.h"
 #include "broker/send/place.h"
-#include "broker/send/unique_key.h"
 #include "common/base/clock.h"
 #include "common/protocol/properties.h"
+#include "common/protocol/unique_key.h"
 
 enum { BATCH_MESSAGES_MAX = 65536 }; /* Their ids must fit the reply's header. */
 

@@ -28,7 +28,7 @@ TEST(test_a_send_has_the_java_clients_fields_and_properties) {
     send_builder_free(&b);
 }
 
-TEST(test_a_unique_key_ends_in_the_time_of_the_month_and_a_counter) {
+TEST(test_a_unique_key_is_new_each_time_and_holds_the_time_of_the_month) {
     setenv("TZ", "UTC", 1);
     tzset();
     struct send_builder b, other;
@@ -36,10 +36,13 @@ TEST(test_a_unique_key_ends_in_the_time_of_the_month_and_a_counter) {
     send_builder_init(&other, SLICE("shop"));
     struct message m = order();
     send_build(&b, &m, &fixture_queue, MARCH_2024_MS - 1); /* 29 days, less a millisecond. */
-    assert_string_equal(b.unique_key + 20, "95586BFF0000");
+    assert_memory_equal(b.unique_key + 20, "95586BFF", 8);
     send_build(&b, &m, &fixture_queue, MARCH_2024_MS + 255);
-    assert_string_equal(b.unique_key + 20, "000000FF0001");
-    assert_memory_not_equal(b.unique_key, other.unique_key, 20);
+    assert_memory_equal(b.unique_key + 20, "000000FF", 8);
+    char *earlier = mem_strdup(b.unique_key);
+    assert_false(slice_is(send_next_unique_key(&b, MARCH_2024_MS + 255), earlier));
+    assert_false(slice_is(send_next_unique_key(&other, MARCH_2024_MS + 255), earlier));
+    free(earlier);
     send_builder_free(&b);
 }
 
@@ -82,7 +85,7 @@ TEST(test_a_result_tells_stored_from_refused_from_malformed) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_send_has_the_java_clients_fields_and_properties),
-        cmocka_unit_test(test_a_unique_key_ends_in_the_time_of_the_month_and_a_counter),
+        cmocka_unit_test(test_a_unique_key_is_new_each_time_and_holds_the_time_of_the_month),
         cmocka_unit_test(test_a_message_that_no_broker_would_store_is_refused),
         cmocka_unit_test(test_a_result_tells_stored_from_refused_from_malformed),
     };

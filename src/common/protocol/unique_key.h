@@ -1,8 +1,9 @@
-/* unique_key.h: ids for messages whose producer gave none. They have the layout of the Java
- * client's, because admin tools read from an id when to start looking for its message.
+/* unique_key.h: the ids of messages, from our client or, failing one, the broker. They have the
+ * layout of the Java client's, because admin tools read from an id when to start looking for its
+ * message.
  * Thread: a source belongs to one thread. Zeroed is ready. */
-#ifndef CROCKET_BROKER_SEND_UNIQUE_KEY_H
-#define CROCKET_BROKER_SEND_UNIQUE_KEY_H
+#ifndef CROCKET_COMMON_PROTOCOL_UNIQUE_KEY_H
+#define CROCKET_COMMON_PROTOCOL_UNIQUE_KEY_H
 
 #include "common/protocol/record.h"
 

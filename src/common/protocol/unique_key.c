@@ -1,4 +1,4 @@
-#include "broker/send/unique_key.h"
+#include "common/protocol/unique_key.h"
 
 #include <time.h>
 #include <uv.h>
