@@ -22,3 +22,15 @@ uint64_t unit_random(uint64_t *seed) { /* SplitMix64 */
 size_t unit_random_below(uint64_t *seed, size_t bound) {
     return (size_t)(unit_random(seed) % bound);
 }
+
+uint8_t *unit_mutate(uint64_t *seed, struct slice text, size_t *size) {
+    static const char syntax[] = "\"\\{}[]:,u0-.$ ";
+    *size = unit_random_below(seed, 4) == 0 ? 1 + unit_random_below(seed, text.size) : text.size;
+    uint8_t *copy = memcpy(mem_alloc(*size), text.data, *size);
+    for (size_t left = unit_random_below(seed, 4); left > 0; left--) {
+        uint64_t choice = unit_random(seed);
+        copy[unit_random_below(seed, *size)] =
+            choice & 1 ? (uint8_t)(choice >> 8) : (uint8_t)syntax[(choice >> 8) % sizeof syntax];
+    }
+    return copy;
+}

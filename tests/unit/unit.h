@@ -23,5 +23,9 @@ void assert_ok(int status, const crk_error *err);
 /* A repeatable generator for property tests. Any value is a good seed. */
 uint64_t unit_random(uint64_t *seed);
 size_t unit_random_below(uint64_t *seed, size_t bound);
+/* A copy of `text`, which is not empty, with a few bytes changed and sometimes its end cut off. It
+ * is a block of exactly `*size` bytes, so that a sanitizer sees any overrun. The caller frees it.
+ */
+uint8_t *unit_mutate(uint64_t *seed, struct slice text, size_t *size);
 
 #endif
