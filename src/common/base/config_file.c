@@ -135,14 +135,24 @@ static int take_text(struct slice *rest, bool is_key, struct buf *out, crk_error
 
 static int split_entry(struct reader *r, struct slice text, struct config_entry *entry,
                        crk_error *err) {
-    if (memchr(text.data, '\0', text.size) != NULL)
-        return crk_fail(err, CRK_EINVAL, "this is not text (it has a NUL byte); save it as UTF-8");
     if (take_text(&text, true, &r->key, err) != CRK_OK) return err->code;
     text = skip_blanks(text);
     if (text.size > 0 && is_separator(text.data[0])) text = skip_blanks(slice_skip(text, 1));
     if (take_text(&text, false, &r->value, err) != CRK_OK) return err->code;
     entry->key = buf_slice(&r->key);
     entry->value = buf_slice(&r->value);
+    return CRK_OK;
+}
+
+/* Comments count too: in UTF-16 without a mark, the first line is the one to complain of. */
+static int check_is_text(struct slice text, const char *name, crk_error *err) {
+    for (struct reader r = {.rest = text}; r.rest.size > 0;) {
+        struct slice line = take_line(&r);
+        if (memchr(line.data, '\0', line.size) != NULL)
+            return crk_fail(err, CRK_EINVAL,
+                            "%s:%zu: this is not text (it has a NUL byte); save it as UTF-8", name,
+                            r.line);
+    }
     return CRK_OK;
 }
 
@@ -192,7 +202,8 @@ int config_file_parse(struct slice text, const char *name, config_visitor *visit
         text = buf_slice(&converted);
     }
     struct reader r = {.rest = text};
-    int status = read_entries(&r, name, visit, context, err);
+    int status = check_is_text(text, name, err);
+    if (status == CRK_OK) status = read_entries(&r, name, visit, context, err);
     buf_free(&r.joined);
     buf_free(&r.key);
     buf_free(&r.value);

@@ -64,7 +64,14 @@ static void store_default_text(const struct setting *s, char **field) {
     buf_free(&computed);
 }
 
+/* Java would take quotes and a comment as part of the value, which is never what was meant: the
+ * store, say, would quietly be made somewhere else. */
 static int check_text(const struct setting *s, struct slice text, crk_error *err) {
+    if (slice_starts_with(text, SLICE("\"")) || slice_starts_with(text, SLICE("'")))
+        return crk_fail(err, CRK_EINVAL, "%.*s has quotes; leave them out", SLICE_ARG(text));
+    for (size_t i = 1; i < text.size; i++)
+        if (text.data[i] == '#' && text.data[i - 1] <= ' ')
+            return crk_fail(err, CRK_EINVAL, "a comment must have a line of its own");
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] < ' ')
             return crk_fail(err, CRK_EINVAL,

@@ -1,0 +1,38 @@
+"""Runs a daemon for one of the flags that make it print something and exit."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.daemons import SANITIZER_REPORT
+from harness.paths import binary
+
+
+def run_daemon(
+    program: str,
+    home: Path,
+    *args: str,
+    config: str | bytes | None = None,
+    env: Mapping[str, str] | None = None,
+) -> subprocess.CompletedProcess[str]:
+    """`config` becomes the file test.conf, given with -c."""
+    if config is not None:
+        (home / "test.conf").write_bytes(config.encode() if isinstance(config, str) else config)
+        args = ("-c", "test.conf", *args)
+    result = subprocess.run(
+        [binary(program), *args],
+        cwd=home,
+        env={**os.environ, "HOME": str(home), "NAMESRV_ADDR": "", **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert not SANITIZER_REPORT.search(result.stderr), result.stderr
+    return result
+
+
+def printed_settings(result: subprocess.CompletedProcess[str]) -> dict[str, str]:
+    """The output of a -p that succeeded."""
+    assert result.returncode == 0, result.stderr
+    return dict(line.split("=", 1) for line in result.stdout.splitlines())
