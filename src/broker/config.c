@@ -42,22 +42,11 @@ static int check_address_list(struct slice text, crk_error *err) {
     return CRK_OK;
 }
 
-int broker_config_parse_host(struct slice text, struct address *address, crk_error *err) {
-    char *with_port = mem_printf("%.*s:1", SLICE_ARG(text));
-    int status = address_parse(slice_text(with_port), address, err);
-    free(with_port);
-    struct host host;
-    if (status == CRK_OK && (!strchr(address->host, ':') || host_from_literal(address, &host)))
-        return CRK_OK;
-    return crk_fail(err, CRK_EINVAL, "\"%.*s\" is not a host name or an address without a port",
-                    SLICE_ARG(text));
-}
-
 static int check_advertised_host(struct slice text, crk_error *err) {
     static const struct host wildcard;
     struct address address;
     struct host host = {0};
-    if (broker_config_parse_host(text, &address, err) != CRK_OK) return err->code;
+    if (address_parse_host(text, &address, err) != CRK_OK) return err->code;
     if (host_from_literal(&address, &host) && memcmp(host.ip, wildcard.ip, sizeof host.ip) == 0)
         return crk_fail(err, CRK_EINVAL,
                         "others cannot dial %.*s; give an address that reaches this broker, and "

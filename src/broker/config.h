@@ -99,8 +99,9 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(BOOL, strict_subscriptions, "strictSubscriptions", "false",                                  \
       "Refuses a consumer whose subscriptions differ from those of its group's other members.")    \
     X(INT, offsets_flush_interval_ms, "flushConsumerOffsetInterval", "5000",                       \
-      "Milliseconds that a changed consumer offset may wait to be stored.", .min = 1,              \
-      .max = INT32_MAX)                                                                            \
+      "Milliseconds that a changed consumer offset may wait to be stored; over 1000 acts as "      \
+      "1000.",                                                                                     \
+      .min = 1, .max = INT32_MAX)                                                                  \
     X(BOOL, long_polling, "longPollingEnable", "true",                                             \
       "Holds a pull that finds nothing for as long as the consumer asks.")                         \
     X(INT, short_polling_ms, "shortPollingTimeMills", "1000",                                      \
@@ -132,9 +133,5 @@ struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in r
 
 /* settings_create(&broker_schema) gives a `struct broker_config` of defaults. */
 extern const struct settings_schema broker_schema;
-
-struct address;
-/* Reads brokerIP1 or brokerIP2, leaving the port for the caller to set. */
-int broker_config_parse_host(struct slice text, struct address *address, crk_error *err);
 
 #endif

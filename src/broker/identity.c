@@ -48,7 +48,7 @@ static uint64_t resolve_again(void *context) {
 static struct address checked_address(const char *host, int64_t port) {
     struct address address;
     crk_error err;
-    int status = broker_config_parse_host(slice_text(host), &address, &err);
+    int status = address_parse_host(slice_text(host), &address, &err);
     CRK_ASSERT(status == CRK_OK); /* It passed when the settings were loaded. */
     address.port = (uint16_t)port;
     return address;

@@ -1,5 +1,7 @@
 #include "namesrv/config.h"
 
+#include "common/net/address.h"
+
 #define ROW(...) SETTING_ROW(struct namesrv_config, __VA_ARGS__)
 static const struct setting rows[] = {NAMESRV_SETTINGS(ROW)};
 

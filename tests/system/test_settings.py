@@ -67,6 +67,7 @@ def test_untidy_values_apply_and_a_misspelt_key_is_flagged(mqbroker, encoding):
         ("brokerIP1=0.0.0.0", "brokerIP1: others cannot dial 0.0.0.0"),
         ("brokerIP1=::", "brokerIP1: others cannot dial ::"),
         ("brokerIP1=10.0.0.1:10911", 'brokerIP1: "10.0.0.1:10911" is not a host name'),
+        ("bindAddress=0.0.0.0:1", 'bindAddress: "0.0.0.0:1" is not a host name'),
         ("brokerName=../a", "brokerName: "),
         ('brokerName="a"', 'brokerName: "a" has quotes'),
         ("storePathRootDir=/data # big disk", "storePathRootDir: a comment must have a line"),
@@ -120,6 +121,10 @@ def test_a_bad_address_in_the_environment_is_named(mqbroker):
     result = mqbroker("--check", env={"NAMESRV_ADDR": "nowhere"})
     assert result.returncode == 1
     assert "$NAMESRV_ADDR" in result.stderr
+
+
+def test_an_empty_file_is_pointed_out(mqbroker):
+    assert "test.conf has no settings" in mqbroker("--check", config="").stderr
 
 
 def test_the_file_can_be_a_pipe():

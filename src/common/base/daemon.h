@@ -6,10 +6,12 @@
 
 #include "common/base/settings.h"
 
-/* Part of every daemon's settings. The choices of logLevel follow `enum log_level`. */
+/* Part of every daemon's settings. The choices of logLevel follow `enum log_level`.
+ * The file that makes the rows includes common/net/address.h. */
 #define DAEMON_SETTINGS(X)                                                                         \
     X(TEXT, bind_address, "bindAddress", "0.0.0.0",                                                \
-      "Address or host name to listen on. 0.0.0.0 and :: take both IPv4 and IPv6.")                \
+      "Address or host name to listen on. 0.0.0.0 and :: take both IPv4 and IPv6.",                \
+      .check = address_check_host)                                                                 \
     X(INT, idle_timeout_s, "serverChannelMaxIdleTimeSeconds", "120",                               \
       "Closes a connection that has had no traffic for this many seconds; 0 never does.",          \
       .max = INT32_MAX)                                                                            \

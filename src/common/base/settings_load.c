@@ -17,7 +17,7 @@ struct loader {
     const char *path;
     size_t *set_on_line; /* By row; 0 until it is set. */
     struct buf not_needed;
-    size_t not_needed_count;
+    size_t entry_count, not_needed_count;
 };
 
 struct foreign_key {
@@ -124,6 +124,7 @@ static int apply_entry(void *context, const struct config_entry *written, crk_er
     struct loader *l = context;
     struct config_entry stripped = *written, *entry = &stripped;
     if (!strip_log_prefix(entry)) return CRK_OK;
+    l->entry_count++;
     const struct setting *s = settings_find(l->schema, entry->key);
     if (s != NULL) return apply_setting(l, entry, s, err);
     struct foreign_key k;
@@ -164,6 +165,7 @@ int settings_load(const struct settings_schema *schema, void *config, const char
     struct buf text = {0};
     int status = read_stream(path, &text, err);
     if (status == CRK_OK) status = config_file_parse(buf_slice(&text), path, apply_entry, &l, err);
+    if (status == CRK_OK && l.entry_count == 0) log_warn("%s has no settings", path);
     if (status == CRK_OK) report_not_needed(&l);
     buf_free(&text);
     buf_free(&l.not_needed);

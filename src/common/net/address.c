@@ -52,6 +52,20 @@ int address_parse(struct slice text, struct address *address, crk_error *err) {
     return CRK_OK;
 }
 
+int address_parse_host(struct slice text, struct address *address, crk_error *err) {
+    char *with_port = mem_printf("%.*s:1", SLICE_ARG(text));
+    int status = address_parse(slice_text(with_port), address, err);
+    free(with_port);
+    if (status == CRK_OK) return CRK_OK;
+    text.size = MIN(text.size, SHOWN_MAX);
+    return crk_fail(err, CRK_EINVAL, "\"%.*s\" is not a host name or an address without a port",
+                    SLICE_ARG(text));
+}
+
+int address_check_host(struct slice text, crk_error *err) {
+    return address_parse_host(text, &(struct address){0}, err);
+}
+
 int address_parse_list(struct slice text, struct address **addresses, size_t *count,
                        crk_error *err) {
     struct address *list = NULL;

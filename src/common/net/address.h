@@ -17,6 +17,9 @@ struct address {
 };
 
 int address_parse(struct slice text, struct address *address, crk_error *err);
+/* A host alone, leaving the port for the caller to set. */
+int address_parse_host(struct slice text, struct address *address, crk_error *err);
+int address_check_host(struct slice text, crk_error *err);
 /* Addresses separated by semicolons, as in namesrvAddr. The caller frees `*addresses`. */
 int address_parse_list(struct slice text, struct address **addresses, size_t *count,
                        crk_error *err);
