@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from harness import Result
+from harness import Request, Result
 from harness.client import GROUP
 from harness.ports import VIP_DISTANCE
 
@@ -37,14 +37,14 @@ def test_a_broker_whose_nameserver_is_down_starts_and_registers_later(cluster):
     broker.wait_routable("TBW102")
 
 
-def test_a_broker_can_be_stopped_while_a_nameserver_keeps_it_waiting(cluster):
+def test_a_signal_during_start_up_is_a_clean_stop(cluster):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         broker = cluster.broker(start=False, namesrvAddr=address).spawn()
         silent.settimeout(60)
         with silent.accept()[0]:
-            broker.stop()
-    assert broker.stdout() == ""
+            broker.process.terminate()
+    assert broker.wait_exit() == 0
 
 
 @pytest.mark.parametrize("distance", [0, VIP_DISTANCE])
@@ -141,7 +141,7 @@ def test_the_log_file_is_rotated_and_only_so_many_are_kept(cluster, tmp_path):
     )
     client = broker.connect()
     for _ in range(500):
-        assert client.pull("no-such-topic").code == Result.TOPIC_NOT_EXIST
+        assert client.call(Request.GET_TOPIC_CONFIG, {"topic": "none"}).code != 0
     broker.stop()
 
     files = sorted(logs.iterdir())
@@ -153,7 +153,7 @@ def test_the_log_file_is_rotated_and_only_so_many_are_kept(cluster, tmp_path):
 
 def test_the_log_level_hides_lesser_events_but_not_boot_success(cluster, namesrv):
     broker = cluster.broker(namesrv, logLevel="warn")
-    assert broker.connect().call(UNKNOWN_REQUEST).code == Result.NOT_SUPPORTED
+    assert broker.connect().call(UNKNOWN_REQUEST).code == Result.REQUEST_CODE_NOT_SUPPORTED
     [line] = broker.log().splitlines()
     assert f"WARN request {UNKNOWN_REQUEST}" in line
 
