@@ -7,7 +7,7 @@ static const struct setting rows[] = {NAMESRV_SETTINGS(ROW)};
 
 static const struct foreign_keys foreign[] = {
     {FOREIGN_NOT_NEEDED, "a JVM, Netty or thread pools",
-     "rocketmqHome clientRequestThreadPoolNums defaultThreadPoolNums "
+     "rocketmqHome configStorePath clientRequestThreadPoolNums defaultThreadPoolNums "
      "clientRequestThreadPoolQueueCapacity defaultThreadPoolQueueCapacity "
      "unRegisterBrokerQueueCapacity serverWorkerThreads serverCallbackExecutorThreads "
      "serverSelectorThreads serverOnewaySemaphoreValue serverAsyncSemaphoreValue "
@@ -24,9 +24,9 @@ static const struct foreign_keys foreign[] = {
      "clientCloseSocketIfTimeout socksProxyConfig disableCallbackExecutor disableNettyWorkerGroup "
      "maxReconnectIntervalTimeSeconds enableReconnectForGoAway enableTransparentRetry"},
     {FOREIGN_UNSUPPORTED, "changes to the NameServer's settings while it runs",
-     "configStorePath configBlackList"},
+     "configBlackList=configBlackList;configStorePath;kvConfigPath"},
     {FOREIGN_UNSUPPORTED, "routes borrowed from another environment",
-     "clusterTest=false productEnvName"},
+     "clusterTest=false productEnvName=center"},
     {FOREIGN_UNSUPPORTED, "notices to brokers that their lowest id has changed",
      "notifyMinBrokerIdChanged=false"},
     {FOREIGN_UNSAFE, "a controller in the NameServer", "enableControllerInNamesrv=false"},

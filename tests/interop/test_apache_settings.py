@@ -11,6 +11,7 @@ from harness.commands import printed_settings, run_daemon
 
 pytestmark = pytest.mark.crocket_only
 PRINTED_SETTING = re.compile(r" - (\w+)=(.*)$", re.MULTILINE)
+KEYS_IN_A_NOTE = 20
 CONSOLE_LOG = (
     '<configuration><appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder>'
     "<pattern>%d{yyyy-MM-dd HH:mm:ss} %p %t - %m%n</pattern></encoder></appender>"
@@ -25,14 +26,23 @@ def apache_output(version, program, home):
 
 
 def assert_each_key_is_accounted_for(program, home, keys):
-    honoured = printed_settings(run_daemon(program, home, "-p"))
-    for key in keys - honoured.keys():
-        said = run_daemon(program, home, "--check", config=f"{key}=changed").stderr
-        assert re.search(rf"not needed.*: {key}$|{key} is not supported", said), f"{key}: {said}"
+    """Each is a setting, or else changing it draws a remark that names it."""
+    pending = sorted(keys - printed_settings(run_daemon(program, home, "-p")).keys())
+    while batch := pending[:KEYS_IN_A_NOTE]:
+        config = "".join(f"{key}=changed\n" for key in batch)
+        result = run_daemon(program, home, "--check", config=config)
+        named = re.findall(r"(\w+) is not supported", result.stderr)
+        for note in re.findall(r"not needed.*: (.*)", result.stderr):
+            named += note.split(", ")
+        # A refusal ends the file early, so the keys that it hid go round again.
+        assert set(named) == set(batch) or (result.returncode == 1 and named), result.stderr
+        pending = [key for key in pending if key not in named]
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize(("program", "fewest_keys"), [("mqbroker", 150), ("mqnamesrv", 15)])
+@pytest.mark.parametrize(
+    ("program", "version", "fewest_keys"),
+    [*(("mqbroker", version, 150) for version in VERSIONS), ("mqnamesrv", "4.9.5", 15)],
+)
 def test_all_that_apache_prints_loads_and_is_accounted_for(version, program, fewest_keys, tmp_path):
     output = apache_output(version, program, tmp_path)
     theirs = dict(PRINTED_SETTING.findall(output))
@@ -48,11 +58,17 @@ def test_all_that_apache_prints_loads_and_is_accounted_for(version, program, few
     assert_each_key_is_accounted_for(program, tmp_path, theirs.keys())
 
 
-def test_each_key_of_a_running_broker_is_accounted_for(cluster, tmp_path):
-    """5.5's -p leaves out the store's settings, which a running broker does report."""
+@pytest.mark.full
+def test_each_key_that_running_daemons_report_is_accounted_for(cluster, tmp_path):
+    """In 5.5, -p leaves out the store's settings, and prints nothing for the NameServer."""
     apache = Apache("5.5.0", heap="256m")
-    broker = cluster.broker(cluster.namesrv(), server=apache)
-    dump = broker.connect().call(Request.GET_BROKER_CONFIG).ok().body.decode()
-    keys = set(re.findall(r"^(\w+)=", dump, re.MULTILINE))
-    assert "timerWheelEnable" in keys
-    assert_each_key_is_accounted_for("mqbroker", tmp_path, keys)
+    namesrv = cluster.namesrv(server=apache)
+    broker = cluster.broker(namesrv, server=apache)
+    for daemon, code, expected in [
+        (namesrv, Request.GET_NAMESRV_CONFIG, "supportActingMaster"),
+        (broker, Request.GET_BROKER_CONFIG, "timerWheelEnable"),
+    ]:
+        dump = daemon.connect().call(code).ok().body.decode()
+        keys = set(re.findall(r"^(\w+)=", dump, re.MULTILINE))
+        assert expected in keys
+        assert_each_key_is_accounted_for(daemon.program, tmp_path, keys)

@@ -8,13 +8,18 @@ import socket
 
 import pytest
 
-from harness import Request, Result
+from harness import Request, Result, wait_until
 from harness.client import GROUP
 from harness.ports import VIP_DISTANCE
 
 pytestmark = pytest.mark.crocket_only
 TOPIC = "orders"
 UNKNOWN_REQUEST = 31999
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_a_broker_is_routable_by_the_time_it_says_boot_success(cluster):
@@ -96,6 +101,21 @@ def test_a_stop_answers_exactly_the_sends_that_it_stores(cluster, namesrv, flush
     accepted = [f.body for f in frames if (r := client.replies.get(f.opaque)) and r.code == 0]
     stored = [record.body for record in broker.start().connect().pull_all(TOPIC)]
     assert stored == [frames[0].body, *accepted]
+
+
+def test_a_stop_waits_for_a_peer_that_is_still_sending_to_read_its_replies(broker, client):
+    count, body = 8, bytes(100_000)
+    client.send(TOPIC, body).ok()
+    pulls = [client.begin_pull(TOPIC) for _ in range(count)]
+    client.begin(Request.SEND_MESSAGE_V2, client.send_frame(TOPIC).fields, b"last")
+    watcher = broker.connect()
+    wait_until(lambda: watcher.max_offset(TOPIC) == 2)
+
+    broker.process.terminate()
+    wait_until(lambda: not is_listening(broker.port))
+    client.begin_pull(TOPIC)
+    assert all(client.reply(pull).records()[0].body == body for pull in pulls)
+    assert broker.wait_exit() == 0
 
 
 @pytest.mark.threaded

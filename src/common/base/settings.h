@@ -58,7 +58,7 @@ struct foreign_keys {
     enum foreign_kind kind;
     const char *feature; /* Completes "Crocket does not have ...". */
     /* Separated by spaces. "key=a|b" gives the harmless values, with '+' for a space. An empty
-     * value is always harmless, and so is any value of a bare key. */
+     * value is always harmless. Keys that are not needed are bare. */
     const char *keys;
 };
 

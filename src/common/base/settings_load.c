@@ -50,7 +50,7 @@ static bool find_foreign_key(const struct settings_schema *schema, struct slice 
 }
 
 static bool is_harmless(const struct foreign_key *k, struct slice value) {
-    if (k->harmless.data == NULL || value.size == 0) return true;
+    if (value.size == 0) return true;
     char *word = slice_dup(value);
     for (char *space = word; (space = strchr(space, ' ')) != NULL;) *space = '+';
     bool harmless = settings_find_choice(k->harmless, slice_text(word)) >= 0;

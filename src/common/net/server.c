@@ -1,6 +1,8 @@
 #include "common/net/server.h"
 
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -119,11 +121,19 @@ void server_stop_reading(struct server *server) {
         loop_call(server->shares[i].loop, stop_reading, &server->shares[i]);
 }
 
+/* Closing a socket that has unread input resets it, which discards what the kernel has yet to
+ * deliver. So output counts until the peer has acknowledged it. */
+static size_t undelivered(const struct conn *conn) {
+    int in_kernel = 0;
+    if (conn->stream.watch != NULL) ioctl(conn->stream.transport.fd, SIOCOUTQ, &in_kernel);
+    return conn_backlog(conn) + (size_t)in_kernel;
+}
+
 static void measure_backlog(void *context) {
     struct share *share = context;
     share->backlog = 0;
     LIST_FOR_EACH (link, &share->conns) {
-        share->backlog += conn_backlog(CONTAINER_OF(link, struct conn, link));
+        share->backlog += undelivered(CONTAINER_OF(link, struct conn, link));
     }
 }
 

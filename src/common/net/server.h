@@ -18,7 +18,7 @@ struct server *server_create(struct loops *loops, const struct server_options *o
 int server_listen(struct server *server, uint16_t port, crk_error *err);
 /* Stops accepting and reading. Replies can still be written. */
 void server_stop_reading(struct server *server);
-/* Waits until every connection's output is sent, or for `timeout_ms`. */
+/* Waits until every connection's output has reached its peer, or for `timeout_ms`. */
 void server_drain(struct server *server, uint64_t timeout_ms);
 void server_free(struct server *server); /* After loops_stop. */
 
