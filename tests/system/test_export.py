@@ -33,6 +33,7 @@ def shows_changes(broker, topic, suffix=""):
     )
 
 
+@pytest.mark.threaded
 def test_changes_are_exported_soon_and_at_a_stop_with_the_last_copy_kept(broker, client):
     make_changes(client, "first")
     wait_until(lambda: shows_changes(broker, "first"), timeout=45, what="the export")

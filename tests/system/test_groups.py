@@ -145,6 +145,7 @@ def test_a_group_can_be_forbidden_single_topics(client):
 
 @pytest.mark.crocket_only
 @pytest.mark.parametrize("flush", ["ASYNC_FLUSH", "SYNC_FLUSH"])
+@pytest.mark.threaded
 def test_acknowledged_changes_to_groups_survive_a_kill(cluster, namesrv, flush):
     broker = cluster.broker(namesrv, flushDiskType=flush)
     client = broker.connect()

@@ -37,6 +37,7 @@ def perm_in_route(namesrv, topic):
     return namesrv.route(topic)["queueDatas"][0]["perm"]
 
 
+@pytest.mark.threaded
 def test_every_nameserver_has_routes_from_boot_until_the_stop(cluster):
     namesrvs = [cluster.namesrv() for _ in range(3)]
     broker = cluster.broker(*namesrvs, registerNameServerPeriod=NEVER_MS)
@@ -49,6 +50,7 @@ def test_every_nameserver_has_routes_from_boot_until_the_stop(cluster):
     assert broker.log().count("unregistered from") == 3
 
 
+@pytest.mark.threaded
 def test_a_restarted_nameserver_gets_its_routes_back_without_waiting_a_period(cluster, namesrv):
     broker = cluster.broker(namesrv, registerNameServerPeriod=NEVER_MS)
     broker.create_topic("before")
@@ -134,6 +136,7 @@ def test_an_idle_broker_appends_nothing_even_across_a_restart(cluster, namesrv):
     assert log_end() == end > 0
 
 
+@pytest.mark.full
 def test_more_topics_than_fit_a_frame_are_registered(cluster, namesrv):
     broker = cluster.broker(namesrv, registerNameServerPeriod=NEVER_MS)
     names = [f"{number:0127}" for number in range(55_000)]

@@ -120,6 +120,7 @@ def test_a_send_creates_its_topic_from_the_template(broker, client):
 
 @pytest.mark.crocket_only
 @pytest.mark.broker_settings(flushDiskType="SYNC_FLUSH")
+@pytest.mark.threaded
 def test_sends_that_race_to_create_a_topic_are_all_stored(broker):
     clients = [broker.connect() for _ in range(4)]
     batches = [[client.send_frame("new") for _ in range(25)] for client in clients]
@@ -182,6 +183,7 @@ def test_acknowledged_changes_to_topics_survive_a_kill(cluster, namesrv, flush):
 
 @pytest.mark.crocket_only
 @pytest.mark.parametrize("flush", FLUSH_MODES)
+@pytest.mark.threaded
 def test_a_topic_that_is_deleted_and_made_again_starts_at_offset_zero(cluster, namesrv, flush):
     broker = cluster.broker(namesrv, flushDiskType=flush)
     client = broker.connect()

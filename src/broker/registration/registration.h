@@ -12,7 +12,7 @@ struct registration;
 struct topics;
 
 /* The longest that start, stop and an admin's reply wait for a NameServer that does not answer. */
-enum { REGISTRATION_WAIT_MS = 3000, REGISTRATION_REPLY_WAIT_MS = 1000 };
+enum { REGISTRATION_WAIT_MS = 3000, REGISTRATION_REPLY_WAIT_MS = 2000 };
 
 struct registration *registration_create(const struct broker_config *config, struct loops *loops,
                                          const struct identity *identity, struct topics *topics);
