@@ -1,5 +1,6 @@
 #include "common/protocol/unique_key.h"
 
+#include <pthread.h>
 #include <time.h>
 #include <uv.h>
 
@@ -12,7 +13,12 @@ static int64_t month_begin_ms(const struct tm *today, int months_on) {
                        .tm_mon = today->tm_mon + months_on,
                        .tm_mday = 1,
                        .tm_isdst = -1};
-    return (int64_t)mktime(&first) * 1000;
+    /* mktime reloads the time zone under a lock of the C library's, which sanitizers cannot see. */
+    static pthread_mutex_t zone_lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&zone_lock);
+    time_t begin = mktime(&first);
+    pthread_mutex_unlock(&zone_lock);
+    return (int64_t)begin * 1000;
 }
 
 static void enter_month(struct unique_keys *keys, int64_t wall_ms) {
