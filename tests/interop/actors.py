@@ -8,6 +8,7 @@ from harness import wait_until
 from interop.driver import Driver
 
 Message = dict[str, Any]
+# A Java consumer sometimes skips the heartbeat after a rebalance, and then stalls for 30 s.
 DELIVERY_TIMEOUT_S = 60
 
 

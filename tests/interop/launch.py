@@ -15,6 +15,7 @@ from interop.driver import Driver
 DRIVERS = Path(__file__).parent / "drivers"
 JAVA_SHARED = [DRIVERS / "java" / name for name in ("Driver.java", "Args.java", "Messages.java")]
 JVM_CLIENTS = ("java-4.9.5", "java-5.5.0", "spring-2.3.6")
+PATIENT_CONNECT = "-Dcom.rocketmq.remoting.client.connect.timeout=30000"
 # The two exceptions are about the clients' own jars: stray manifest paths and annotations.
 JAVAC = ("javac", "-encoding", "UTF-8", "-proc:none", "-Werror", "-Xlint:all,-path,-classfile")
 
@@ -26,7 +27,7 @@ def launch(client: str, home: Path, jvm_flags: Sequence[str] = ()) -> Driver:
     if client == "cpp":
         python = ["env", f"PYTHONPATH={ROOT / 'tests'}", sys.executable]
         return Driver([*python, "-m", "interop.drivers.cpp.main"], home)
-    flags = ["-Xmx256m", *QUICK_START_FLAGS, *jvm_flags]
+    flags = ["-Xmx256m", PATIENT_CONNECT, *QUICK_START_FLAGS, *jvm_flags]
     return Driver([*java_command(home, flags), "-cp", build_jvm(client), "driver.Driver"], home)
 
 

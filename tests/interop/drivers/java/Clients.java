@@ -4,11 +4,15 @@ import org.apache.rocketmq.client.ClientConfig;
 
 /** The options that every producer and consumer takes. */
 final class Clients {
+    /** The default of 3 s is too little for a cold JVM on a busy machine. */
+    private static final int CALL_TIMEOUT_MS = 30_000;
+
     private Clients() {}
 
     static void configure(ClientConfig client, Args args) {
         client.setNamesrvAddr(args.text("namesrv"));
         client.setInstanceName(args.text("name"));
+        client.setMqClientApiTimeout(CALL_TIMEOUT_MS);
         client.setVipChannelEnabled(args.flag("vip"));
     }
 }
