@@ -9,7 +9,7 @@
 #include "common/protocol/json_writer.h"
 #include "common/protocol/names.h"
 
-enum { INFLATE_STEP = 64 * KIB, QUEUE_COUNT_DEFAULT = 16 };
+enum { ZLIB_FIRST_BYTE = 0x78, INFLATE_STEP = 64 * KIB, QUEUE_COUNT_DEFAULT = 16 };
 
 int registered_name_check(const char *what, struct slice name, crk_error *err) {
     if (name.size > REGISTERED_NAME_MAX)
@@ -169,8 +169,11 @@ int registration_decode(const struct frame *frame, struct registration *r, crk_e
         return crk_fail(err, RESULT_SYSTEM_ERROR, "crc32 not match");
     if (frame->body.size == 0) return CRK_OK;
 
-    int status = args_bool_or(&a, "compressed", false) ? decode_compressed_body(frame->body, r, err)
-                                                       : decode_json_body(frame->body, r, err);
+    /* Apache 5.5.0 says compressed=false even when it compresses. No JSON begins as zlib does. */
+    bool compressed =
+        args_bool_or(&a, "compressed", false) || frame->body.data[0] == ZLIB_FIRST_BYTE;
+    int status = compressed ? decode_compressed_body(frame->body, r, err)
+                            : decode_json_body(frame->body, r, err);
     return status == CRK_OK ? CRK_OK : error_wrap(err, "the registration's body");
 }
 

@@ -187,9 +187,11 @@ void routes_drop_connection(struct routes *routes, uint64_t connection) {
     }
 }
 
-static bool has_broker_on(const struct routes *routes, uint64_t connection) {
+static bool shares_connection(const struct routes *routes, const struct member *member) {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that list_remove relinks the head. */
     LIST_FOR_EACH (link, &routes->members) {
-        if (ROUTES_MEMBER(link)->connection == connection) return true;
+        const struct member *other = ROUTES_MEMBER(link);
+        if (other != member && other->connection == member->connection) return true;
     }
     return false;
 }
@@ -203,9 +205,8 @@ uint64_t routes_expire(struct routes *routes, uint64_t now_ms,
             next_ms = MIN(next_ms, member->expires_ms);
             continue;
         }
-        uint64_t connection = member->connection;
+        if (!shares_connection(routes, member)) abandoned(context, member->connection);
         routes_remove(routes, member, "it has been silent for too long");
-        if (!has_broker_on(routes, connection)) abandoned(context, connection);
     }
     return next_ms;
 }

@@ -74,7 +74,7 @@ void routes_renew(struct member *member, uint64_t now_ms);
 void routes_remove(struct routes *routes, struct member *member, const char *reason);
 void routes_drop_connection(struct routes *routes, uint64_t connection);
 /* Removes the brokers that have been silent too long, and tells `abandoned` of each connection that
- * is left with none. Returns the next deadline, or ROUTES_NEVER. */
+ * is left with none. It must not call back here. Returns the next deadline, or ROUTES_NEVER. */
 uint64_t routes_expire(struct routes *routes, uint64_t now_ms,
                        void (*abandoned)(void *context, uint64_t connection), void *context);
 

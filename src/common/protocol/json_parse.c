@@ -181,14 +181,18 @@ static int parse_children(struct parser *p, struct json *parent, enum json_type 
     const uint8_t *opening = p->at - 1;
     bool is_object = type == JSON_OBJECT;
     parent->type = type;
-    for (const struct json **link = &parent->first; !accept(p, is_object ? '}' : ']');) {
-        if (parent->first != NULL && !accept(p, ','))
+    for (struct node *last = NULL; !accept(p, is_object ? '}' : ']');) {
+        if (last != NULL && !accept(p, ','))
             return fail(p, CRK_EPROTO, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
         struct node *child = add_node(p);
         int status = is_object ? parse_key(p, &child->value, depth + 1) : CRK_OK;
         if (status != CRK_OK) return status;
-        *link = &child->value; /* Linked first, since a reference's path may lead through it. */
-        link = &child->value.next;
+        /* Linked first, since a reference's path may lead through it. */
+        if (last == NULL)
+            parent->first = &child->value;
+        else
+            last->value.next = &child->value;
+        last = child;
         status = parse_value(p, child, depth + 1);
         if (status != CRK_OK) return status;
     }
