@@ -120,7 +120,10 @@ void queue_mark_damaged(struct queue *queue, int64_t from, int64_t to) {
     pthread_mutex_lock(&queue->lock);
     from = MAX(from, queue->min);
     to = MIN(to, queue->tail_offset);
-    if (from < to) {
+    /* Readers keep running into a mark while its rebuild is under way. If that stretched it over
+     * newer entries, the rebuild of a busy queue would have to start again each time. */
+    bool known = from >= queue->damaged_from && from < queue->damaged_to;
+    if (from < to && !known) {
         bool first = queue->damaged_from == queue->damaged_to;
         queue->damaged_from = first ? from : MIN(from, queue->damaged_from);
         queue->damaged_to = first ? to : MAX(to, queue->damaged_to);

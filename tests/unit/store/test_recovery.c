@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "fixture.h"
+#include "store/queue/queue.h"
 
 static void remove_path(const char *path) {
     crk_error err;
@@ -139,6 +140,17 @@ STORE_TEST(test_damaged_checkpoints_fall_back_on_the_older_one_and_then_the_log)
     assert_groups_are(f, "g=1;");
 }
 
+STORE_TEST(test_running_into_known_damage_leaves_its_rebuild_as_it_is) {
+    send_range(f, "t", 0, 40);
+    fixture_close(f);
+    fixture_open(f);
+    struct queue *queue = store_find_queue(f->store, SLICE("t"), 0);
+    queue_mark_damaged(queue, 10, 20); /* As far as the files went then. */
+    queue_mark_damaged(queue, 10, TEST_ENTRIES_PER_FILE);
+    assert_int_equal(queue->damaged_to, 20);
+    assert_string_equal(read_all(f, "t"), "0-39");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_STORE(test_kill_loses_neither_messages_nor_metadata),
@@ -151,6 +163,7 @@ int main(void) {
         WITH_STORE(test_missing_empty_and_short_files_are_mended),
         WITH_STORE(test_reader_has_a_damaged_entry_rebuilt_and_skips_a_damaged_record),
         WITH_STORE(test_damaged_checkpoints_fall_back_on_the_older_one_and_then_the_log),
+        WITH_STORE(test_running_into_known_damage_leaves_its_rebuild_as_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
