@@ -59,6 +59,7 @@ static void begin_appending(struct store *store) {
     store->appended = end;
     store->synced = end;
     store->deriving_to = end;
+    store->prepared_end = segments_base_of(&store->segments, end);
 }
 
 static int recover(struct store *store, const struct findings *found, crk_error *err) {
