@@ -205,3 +205,10 @@ def test_commits_from_many_connections_all_last(broker, client):
     expected = {"t@g": dict.fromkeys(queues, last)}
     wait_until(lambda: all_offsets(client) == expected)
     assert all_offsets(broker.restart().connect()) == expected
+
+
+@pytest.mark.broker_settings(validateSystemTopicWhenUpdateTopic=False)
+def test_updating_a_built_in_topic_keeps_its_offsets(filled):
+    filled.commit_offset("g", "BenchmarkTest", 0, 7)
+    filled.create_topic("BenchmarkTest", 8)
+    assert stored(filled, topic="BenchmarkTest") == 7

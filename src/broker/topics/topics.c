@@ -21,6 +21,13 @@ static bool is_internal(const struct topics *topics, struct slice name) {
     return system != NULL && system->config.internal;
 }
 
+/* A built-in topic exists before its first update, and keeps its messages and offsets through it.
+ */
+static int64_t generation_of(const struct topics *topics, const struct meta_entry *entry) {
+    const struct system_topic *system = table_get(&topics->system, entry->key);
+    return system != NULL && system->built_in ? TOPIC_GENERATION_BUILT_IN : entry->generation;
+}
+
 static void apply_change(void *context, const struct meta_entry *entry) {
     struct topics *topics = context;
     if (entry->value.data == NULL) {
@@ -32,7 +39,7 @@ static void apply_change(void *context, const struct meta_entry *entry) {
     }
     struct topic_config config;
     memset(&config, 0, sizeof config); /* The catalog compares the padding too. */
-    config.generation = entry->generation;
+    config.generation = generation_of(topics, entry);
     config.internal = is_internal(topics, entry->key);
     struct json *json = NULL;
     crk_error err;
