@@ -67,6 +67,7 @@ def test_message_is_stored_as_sent_and_the_reply_names_it(broker, producer, code
     assert record.properties.items() >= (properties | added).items()
 
 
+@pytest.mark.crocket_only
 def test_message_without_a_unique_key_is_given_its_own(producer):
     replies = producer.pipeline([producer.send_frame(TOPIC) for _ in range(20)])
     keys = [record.properties["UNIQ_KEY"] for record in producer.pull_all(TOPIC)]

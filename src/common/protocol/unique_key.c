@@ -1,6 +1,5 @@
 #include "common/protocol/unique_key.h"
 
-#include <pthread.h>
 #include <time.h>
 #include <uv.h>
 
@@ -8,17 +7,13 @@
  * counter of two. Here the six and the two are the parts of one sequence. */
 enum { ADDRESS_SIZE = 4, SEQUENCE_AT = 4, TIME_AT = 10, COUNTER_AT = 14 };
 
+/* In local time, but not by mktime, which reads the zone's file again at every call. */
 static int64_t month_begin_ms(const struct tm *today, int months_on) {
-    struct tm first = {.tm_year = today->tm_year,
-                       .tm_mon = today->tm_mon + months_on,
-                       .tm_mday = 1,
-                       .tm_isdst = -1};
-    /* mktime reloads the time zone under a lock of the C library's, which sanitizers cannot see. */
-    static pthread_mutex_t zone_lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&zone_lock);
-    time_t begin = mktime(&first);
-    pthread_mutex_unlock(&zone_lock);
-    return (int64_t)begin * 1000;
+    struct tm first = {
+        .tm_year = today->tm_year, .tm_mon = today->tm_mon + months_on, .tm_mday = 1};
+    time_t utc = timegm(&first), roughly = utc - today->tm_gmtoff;
+    localtime_r(&roughly, &first); /* Summer time may differ from today's. */
+    return (int64_t)(utc - first.tm_gmtoff) * 1000;
 }
 
 static void enter_month(struct unique_keys *keys, int64_t wall_ms) {
