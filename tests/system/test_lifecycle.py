@@ -5,6 +5,7 @@ import re
 import resource
 import signal
 import socket
+import subprocess
 
 import pytest
 
@@ -113,7 +114,9 @@ def test_a_stop_waits_for_a_peer_that_is_still_sending_to_read_its_replies(broke
 
     broker.process.terminate()
     wait_until(lambda: not is_listening(broker.port))
-    client.begin_pull(TOPIC)
+    client.begin_pull(TOPIC)  # Never read, so that closing the socket resets it.
+    with pytest.raises(subprocess.TimeoutExpired):
+        broker.process.wait(0.3)
     assert all(client.reply(pull).records()[0].body == body for pull in pulls)
     assert broker.wait_exit() == 0
 

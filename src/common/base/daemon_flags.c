@@ -31,7 +31,7 @@ static bool matches(const struct flag *flag, const char *word, const char **valu
     if (flag->argument == NULL) return false;
     if (strncmp(word, flag->name, name_size) == 0 && word[name_size] == '=')
         *value = word + name_size + 1;
-    else if (strncmp(word, flag->letter, 2) == 0)
+    else if (flag->letter != NULL && strncmp(word, flag->letter, 2) == 0)
         *value = word + (word[2] == '=' ? 3 : 2);
     return *value != NULL;
 }

@@ -33,7 +33,7 @@ static int set_bool(bool *field, struct slice text, crk_error *err) {
 int settings_find_choice(struct slice choices, struct slice value) {
     struct slice choice;
     for (int i = 0; slice_split(&choices, '|', &choice); i++)
-        if (choice.size == value.size &&
+        if (value.size > 0 && choice.size == value.size &&
             strncasecmp((const char *)choice.data, (const char *)value.data, value.size) == 0)
             return i;
     return -1;

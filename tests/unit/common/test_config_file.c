@@ -90,8 +90,9 @@ TEST(test_any_bytes_parse_or_fail_with_the_files_name) {
     for (uint64_t round = 0, seed = 2; round < ROUNDS; round++) {
         struct buf file = {0}, seen = {0};
         if (round % 4 == 0) buf_add_text(&file, "\xFF\xFE");
-        add_random_text(&file, &seed, 1 + unit_random_below(&seed, 40));
-        file.data[unit_random_below(&seed, file.size)] = (uint8_t)unit_random(&seed);
+        add_random_text(&file, &seed, unit_random_below(&seed, 20));
+        buf_add_u8(&file, (uint8_t)unit_random(&seed));
+        add_random_text(&file, &seed, unit_random_below(&seed, 20));
         crk_error err;
         if (config_file_parse(buf_slice(&file), "f", describe_entry, &seen, &err) != CRK_OK)
             assert_memory_equal(err.message, "f:", 2);
