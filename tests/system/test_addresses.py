@@ -42,7 +42,8 @@ def assert_serves_as(client, ip, port):
 
     [record] = client.pull_all(TOPIC)
     assert (record.store_host, record.body) == ((ip, port), b"hello")
-    assert record.commit_log_offset == int.from_bytes(message_id[-8:])
+    place = {"topic": TOPIC, "offset": int.from_bytes(message_id[-8:])}
+    assert client.call(Request.VIEW_MESSAGE_BY_ID, place).ok().records() == [record]
     search = {"topic": TOPIC, "queueId": 0, "timestamp": record.store_timestamp}
     assert client.call(Request.SEARCH_OFFSET_BY_TIMESTAMP, search).ok().fields["offset"] == "0"
     status = client.call(Request.GET_BROKER_RUNTIME_INFO).ok().json()["table"]
