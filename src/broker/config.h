@@ -35,7 +35,8 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       .check = check_name)                                                                         \
     X(BOOL, trace_on, "traceOn", "true", "Tells senders that they may trace their messages.")      \
     X(INT, register_period_ms, "registerNameServerPeriod", "30000",                                \
-      "Milliseconds between registrations with each NameServer.", .min = 1, .max = INT32_MAX)      \
+      "Milliseconds between registrations with each NameServer; over 60000 acts as 60000.",        \
+      .min = 1, .max = INT32_MAX)                                                                  \
     X(INT, register_timeout_ms, "registerBrokerTimeoutMills", "24000",                             \
       "Milliseconds to wait for a NameServer's answer.", .min = 1, .max = INT32_MAX)               \
     X(BOOL, register_whole, "enableSingleTopicRegister", "false",                                  \

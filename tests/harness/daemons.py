@@ -235,12 +235,12 @@ class Broker(Daemon):
             self.wait_routable(self.name)
         return self
 
-    def wait_routable(self, topic: str) -> None:
+    def wait_routable(self, topic: str, timeout: float = 60) -> None:
         """Waits until each running NameServer routes the topic to this broker."""
         running = [namesrv for namesrv in self.namesrvs if namesrv.process]
         wait_until(
             lambda: all(self.name in namesrv.brokers_of(topic) for namesrv in running),
-            timeout=60,
+            timeout=timeout,
             what=f"a route from {topic} to {self.name}",
         )
 

@@ -10,7 +10,8 @@ from harness import SERVERS, Request, wait_until
 
 pytestmark = pytest.mark.crocket_only
 
-NEVER_MS = 3_600_000  # As the period: a test that passes owes nothing to it.
+NEVER_MS = 60_000  # The longest period.
+SOON_S = 30  # A route that comes within this owes nothing to that period.
 
 
 @contextmanager
@@ -55,12 +56,20 @@ def test_a_restarted_nameserver_gets_its_routes_back_without_waiting_a_period(cl
     broker = cluster.broker(namesrv, registerNameServerPeriod=NEVER_MS)
     broker.create_topic("before")
     namesrv.restart()
-    broker.wait_routable("before")
+    broker.wait_routable("before", SOON_S)
     namesrv.kill()
     broker.connect().create_topic("meanwhile")
     namesrv.start()
-    broker.wait_routable("meanwhile")
-    broker.wait_routable("before")
+    broker.wait_routable("meanwhile", SOON_S)
+    broker.wait_routable("before", SOON_S)
+
+
+@pytest.mark.full
+def test_a_period_longer_than_the_nameservers_patience_is_shortened(cluster, namesrv):
+    broker = cluster.broker(namesrv, registerNameServerPeriod=3_600_000)
+    delete_route(namesrv, broker.name)
+    wait_until(lambda: namesrv.route(broker.name), timeout=100)
+    assert "removed broker" not in namesrv.log()
 
 
 def test_a_broker_boots_without_its_nameserver_and_registers_later(cluster):
@@ -68,7 +77,7 @@ def test_a_broker_boots_without_its_nameserver_and_registers_later(cluster):
     broker = cluster.broker(namesrv, registerNameServerPeriod=NEVER_MS)
     assert f"{namesrv.address}" in broker.log()
     namesrv.start()
-    broker.wait_routable("TBW102")
+    broker.wait_routable("TBW102", SOON_S)
     assert broker.log().count("cannot register") == 1
 
 
@@ -80,7 +89,7 @@ def test_a_hung_nameserver_holds_up_no_other_and_catches_up(cluster):
         client.create_topic("first")
         client.send("second").ok()
         wait_until(lambda: healthy.route("first") and healthy.route("second"))
-    broker.wait_routable("second")
+    broker.wait_routable("second", SOON_S)
 
 
 def test_a_hung_nameserver_does_not_keep_a_broker_from_stopping(cluster, namesrv):
@@ -162,7 +171,7 @@ def test_apaches_nameserver_follows_creation_change_restart_and_stop(cluster, ap
     namesrv.kill()
     broker.connect().create_topic("meanwhile")
     namesrv.start()
-    broker.wait_routable("meanwhile")
+    broker.wait_routable("meanwhile", SOON_S)
     assert namesrv.route("orders")["brokerDatas"][0]["brokerAddrs"] == {"0": broker.address}
     broker.stop()
     wait_until(lambda: namesrv.route("orders") is None, what="the route to go")

@@ -10,6 +10,7 @@ enum {
     RETRY_FIRST_MS = 50,
     RETRY_UNREACHABLE_MS = 500, /* So that a restarted NameServer soon has its routes back. */
     RETRY_REFUSED_MS = 5000,
+    PERIOD_MAX_MS = 60000,  /* As in Apache: a NameServer drops a broker after twice this. */
     PIECE_SIZE = 512 * KIB, /* Building one holds up the loop for about a millisecond. */
     WHOLE_SIZE_MAX = FRAME_SIZE_MAX - 64 * KIB,
 };
@@ -68,7 +69,8 @@ static void advance(struct link *link) {
         return;
     }
     bool whole = refresh || link->confirmed == 0 || config->register_whole;
-    if (whole) link->refresh_due_ms = now_ms + (uint64_t)config->register_period_ms;
+    if (whole)
+        link->refresh_due_ms = now_ms + (uint64_t)MIN(config->register_period_ms, PERIOD_MAX_MS);
     timer_stop(&link->timer);
     link->state = LINK_CALLING;
     link->round = catalog_view_since(catalog, whole ? 0 : link->confirmed);
