@@ -131,7 +131,7 @@ static int browse_queue(struct remoting *r, const struct browse *b, const struct
                         int64_t *left, crk_error *err) {
     struct span span = {0};
     int status = find_span(r, b, queue, &span, err);
-    for (size_t idle = 0; status == CRK_OK && span.next<span.end && * left> 0;) {
+    for (size_t idle = 0; status == CRK_OK && *left > 0 && span.next < span.end;) {
         int64_t before = span.next;
         status = pull_once(r, b, queue, &span, left, err);
         idle = span.next > before ? 0 : idle + 1;
