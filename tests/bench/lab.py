@@ -13,7 +13,7 @@ from harness import SERVERS, Client, Cluster, wait_until
 from harness.apache import Apache
 from harness.daemons import START_TIMEOUT_S, Crocket
 
-QUEUES = 16
+QUEUES = 8
 APACHE_HEAP = "4g"
 BOOT_POLL_S = 0.001
 QUIET_CORE_SHARE = 0.05
