@@ -81,6 +81,7 @@ void frame_begin(struct frame_writer *w, struct buf *out, const struct frame_hea
 /* Gives a JSON header the Java client's keys, so that it costs as much to read. Before any field.
  */
 void frame_pose_as_java(struct frame_writer *w);
+/* Keys are our own words, which need no escapes. */
 void frame_add(struct frame_writer *w, const char *key, struct slice value);
 void frame_add_text(struct frame_writer *w, const char *key, const char *value);
 void frame_add_int(struct frame_writer *w, const char *key, int64_t value); /* As a string. */

@@ -60,8 +60,10 @@ static void add_key(struct frame_writer *w, const char *key) {
         return;
     }
     if (w->out->size > w->fields) buf_add_u8(w->out, ',');
-    json_quote(w->out, name);
-    buf_add_u8(w->out, ':');
+    uint8_t *at = buf_extend(w->out, name.size + 3);
+    at[0] = at[name.size + 1] = '"';
+    memcpy(at + 1, name.data, name.size);
+    at[name.size + 2] = ':';
 }
 
 /* Fills the length word that lies just before `begin` with the size of all that follows it. */
