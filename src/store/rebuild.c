@@ -11,7 +11,7 @@ struct job {
     struct queue *queue;
     uint64_t generation;
     int64_t from, to;
-    int64_t since;  /* Earlier records belong to a deleted topic of the same name. */
+    int64_t since;
     int64_t offset; /* Of the first of `entries`. */
     struct buf entries;
     int64_t lost;
@@ -34,21 +34,13 @@ static void job_free(void *value) {
     free(job);
 }
 
-static int64_t topic_generation(struct store *store, struct slice topic) {
-    pthread_mutex_lock(&store->derive_lock);
-    const struct meta_value *value = table_get(&store->meta[META_TOPIC].values, topic);
-    int64_t generation = value != NULL ? value->generation : 0;
-    pthread_mutex_unlock(&store->derive_lock);
-    return generation;
-}
-
 /* The record of the entry before the damage, if it checks out, spares scanning all before it. */
 static int64_t scan_start(struct store *store, const struct job *job) {
     struct store_reader *reader = store_reader_create(store, true);
     struct record record;
     bool found = read_one_quietly(reader, job->queue, job->from - 1, &record);
     store_reader_free(reader);
-    return found ? record.log_offset : store->min;
+    return found ? record.log_offset : MAX(store->min, job->since);
 }
 
 static void add_job(struct rebuild *r, struct queue *queue) {
@@ -61,7 +53,7 @@ static void add_job(struct rebuild *r, struct queue *queue) {
              (intmax_t)found.to - 1, queue->id, SLICE_ARG(queue->topic->name));
     struct job *job = mem_alloc(sizeof *job);
     *job = found;
-    job->since = topic_generation(r->store, queue->topic->name);
+    job->since = queue->since;
     table_put(&r->jobs, slice_of(&queue, sizeof queue), job);
     int64_t start = scan_start(r->store, job);
     r->log_from = MIN(r->log_from, start);

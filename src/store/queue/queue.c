@@ -89,6 +89,7 @@ void queue_entry_encode(uint8_t *at, const struct queue_entry *entry) {
 
 void queue_add(struct queue *queue, const struct queue_entry *entry) {
     pthread_mutex_lock(&queue->lock);
+    if (queue->min == queue->max) queue->since = entry->log_offset;
     queue_entry_encode(buf_extend(&queue->tail, QUEUE_ENTRY_SIZE), entry);
     queue->max++;
     pthread_mutex_unlock(&queue->lock);

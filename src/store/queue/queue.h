@@ -38,6 +38,8 @@ struct queue {
     _Atomic int64_t min, max;
     _Atomic uint64_t generation; /* Counts the times that it was emptied. */
     _Atomic uint64_t watchers;
+    /* Records before this log offset are not its own, but those of a deleted topic of its name. */
+    _Atomic int64_t since;
 
     pthread_mutex_t lock;
     int64_t tail_offset; /* Earlier entries are in the files, and the rest in `tail`. */

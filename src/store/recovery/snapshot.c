@@ -56,6 +56,7 @@ static void encode_queues(struct store *store, struct buf *out) {
         buf_add_be32(out, (uint32_t)queue->id);
         buf_add_be64(out, (uint64_t)queue->min);
         buf_add_be64(out, (uint64_t)queue->max);
+        buf_add_be64(out, (uint64_t)queue->since);
     }
 }
 
@@ -64,9 +65,12 @@ static int decode_queues(struct store *store, struct cursor *c, crk_error *err) 
     while (c->rest.size > 0 && !c->failed) {
         struct slice topic = take_text(c);
         uint32_t id = cursor_be32(c);
-        int64_t min = take_i64(c), max = take_i64(c);
+        int64_t min = take_i64(c), max = take_i64(c), since = take_i64(c);
         if (id >= STORE_QUEUES_PER_TOPIC_MAX || min < 0 || max < min) c->failed = true;
-        if (!c->failed) queue_restore(store_queue(store, topic, (int32_t)id), min, max);
+        if (c->failed) break;
+        struct queue *queue = store_queue(store, topic, (int32_t)id);
+        queue_restore(queue, min, max);
+        queue->since = since;
     }
     return CRK_OK;
 }

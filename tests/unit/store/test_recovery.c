@@ -41,6 +41,21 @@ STORE_TEST(test_kill_loses_neither_messages_nor_metadata) {
     assert_groups_are(f, "g=first;");
 }
 
+STORE_TEST(test_rebuild_takes_a_topics_own_records_whenever_its_config_was_stored) {
+    send_range(f, "t", 0, 20);
+    change_meta(f, META_PUT, META_TOPIC, "t", "{}");
+    change_meta(f, META_DELETE, META_TOPIC, "t", NULL);
+    change_meta(f, META_PUT, META_TOPIC, "t", "{}");
+    send_range(f, "t", 100, 105);
+    send_range(f, "late", 0, 10);
+    change_meta(f, META_PUT, META_TOPIC, "late", "{}");
+    fixture_close(f);
+    remove_path(fixture_path(f, "consumequeue"));
+    fixture_open(f);
+    assert_string_equal(read_all(f, "t"), "100-104");
+    assert_string_equal(read_all(f, "late"), "0-9");
+}
+
 STORE_TEST(test_second_opener_is_refused) {
     struct store *second;
     crk_error err;
@@ -154,6 +169,7 @@ STORE_TEST(test_running_into_known_damage_leaves_its_rebuild_as_it_is) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_STORE(test_kill_loses_neither_messages_nor_metadata),
+        WITH_STORE(test_rebuild_takes_a_topics_own_records_whenever_its_config_was_stored),
         WITH_STORE(test_second_opener_is_refused),
         WITH_STORE(test_changed_file_size_is_refused),
         WITH_STORE(test_record_torn_in_its_properties_is_dropped),
