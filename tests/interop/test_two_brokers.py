@@ -1,7 +1,9 @@
 """A topic on two brokers stays in service while one of them is dead."""
 
-from harness import wait_until
-from interop.actors import numbered, unique
+from contextlib import closing
+
+from harness import Request, wait_until
+from interop.actors import Library, numbered, unique
 from interop.clients import JAVA, using
 
 
@@ -22,3 +24,20 @@ def test_nothing_is_lost_when_one_of_two_brokers_is_killed(stock, cluster, names
 
     victim.start().wait_routable(topic)
     assert len(stock.push(topic).wait_for(before + during)) == 32
+
+
+@using(*JAVA)
+def test_keys_of_an_ordered_topic_keep_their_queue_while_a_broker_is_down(stock, cluster):
+    namesrv = cluster.namesrv(orderMessageEnable=True)
+    first, second = (cluster.broker(namesrv, brokerName=name) for name in "ab")
+    topic = second.create_topic(first.create_topic(unique("ordered")))
+    layout = {"namespace": "ORDER_TOPIC_CONFIG", "key": topic, "value": "a:4;b:4"}
+    namesrv.connect().call(Request.PUT_KV_CONFIG, layout).ok()
+    first.kill()
+    wait_until(lambda: namesrv.brokers_of(topic) == {"b"})
+
+    with closing(Library(stock.name, stock.driver, namesrv.address)) as library:
+        [sent] = library.producer().send(topic, ["paid"], queue=5)
+
+    assert sent["broker"] == "b"
+    assert [record.body for record in second.connect().pull_all(topic, 1)] == [b"paid"]
