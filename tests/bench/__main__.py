@@ -74,6 +74,7 @@ def measure_rows(lab: Lab, results: Results) -> list[str]:
             figure = row.measure(lab)
         except FAILURES as failure:
             lab.notes.append(f"failed: {failure}")
+            lab.say(f"{row.title}: failed: {failure}")
         else:
             values[lab.name] = figure.value
             detail = f" ({figure.detail})" if figure.detail else ""

@@ -17,6 +17,7 @@ QUEUES = 8
 APACHE_HEAP = "4g"
 BOOT_POLL_S = 0.001
 QUIET_CORE_SHARE = 0.05
+IDLING_CORE_SHARE = 0.2  # Apache 5.5.0 never gets quiet: its timers alone take over 5% of a core.
 SETTLE_TIMEOUT_S = 120
 # None removes what the tests override, which leaves each server its own default.
 BROKER_SETTINGS = {"mappedFileSizeCommitLog": None, "eventLoops": None}
@@ -92,6 +93,7 @@ class Lab:
             time.sleep(BOOT_POLL_S)
         self.boot_seconds = time.monotonic() - began
         self.broker.wait_ready()
+        process.move_compilers_here(running.pid)
 
     def empty_store(self) -> None:
         self.say("starting again with an empty store")
@@ -124,11 +126,14 @@ class Lab:
         """Waits until the broker has done all that the load left behind."""
         wait_until(self._has_dispatched, SETTLE_TIMEOUT_S, "the queues to hold every message")
         deadline = time.monotonic() + SETTLE_TIMEOUT_S
+        previous_share = 1.0
         while time.monotonic() < deadline:
             before = self.cpu_seconds()
             time.sleep(self.pace.quiet_seconds)
-            if self.cpu_seconds() - before < QUIET_CORE_SHARE * self.pace.quiet_seconds:
+            share = (self.cpu_seconds() - before) / self.pace.quiet_seconds
+            if share < QUIET_CORE_SHARE or max(share, previous_share) < IDLING_CORE_SHARE:
                 return
+            previous_share = share
         raise BenchError(f"the broker was still busy {SETTLE_TIMEOUT_S} s after the load")
 
     def _has_dispatched(self) -> bool:

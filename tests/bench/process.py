@@ -16,15 +16,28 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | CPUCLOCK_SCHED)
 
 
-def compiler_seconds(pid: int) -> float:
-    """The part of that which a JVM's compiler threads have used; 0 for any other program."""
-    ticks = 0
+def _compiler_threads(pid: int) -> dict[int, list[str]]:
+    """The fields of each of a JVM's compiler threads, by its id; none for any other program."""
+    threads = {}
     for thread in Path(f"/proc/{pid}/task").iterdir():
         with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
             name, _, fields = (thread / "stat").read_text().rpartition(")")
             if "CompilerThre" in name:
-                ticks += sum(map(int, fields.split()[USER_AND_SYSTEM_TICKS]))
+                threads[int(thread.name)] = fields.split()
+    return threads
+
+
+def compiler_seconds(pid: int) -> float:
+    """The part of its CPU time that a JVM's compilers have used."""
+    threads = _compiler_threads(pid).values()
+    ticks = sum(int(tick) for fields in threads for tick in fields[USER_AND_SYSTEM_TICKS])
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def move_compilers_here(pid: int) -> None:
+    """On the load generator's core a JVM's compilers finish sooner than beside a busy broker."""
+    for thread in _compiler_threads(pid):
+        os.sched_setaffinity(thread, os.sched_getaffinity(0))
 
 
 def unmapped_resident_mib(pid: int) -> float:
