@@ -62,7 +62,7 @@ static void add_key(struct frame_writer *w, const char *key) {
     if (w->out->size > w->fields) buf_add_u8(w->out, ',');
     uint8_t *at = buf_extend(w->out, name.size + 3);
     at[0] = at[name.size + 1] = '"';
-    memcpy(at + 1, name.data, name.size);
+    if (name.size > 0) memcpy(at + 1, name.data, name.size);
     at[name.size + 2] = ':';
 }
 
