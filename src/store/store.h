@@ -42,6 +42,18 @@ int store_flush(struct store *store, crk_error *err);
 /* Flushes, writes a checkpoint, marks the stop as clean, and frees the store even if that fails. */
 int store_close(struct store *store, crk_error *err);
 
+/* True from the moment that a store which Apache has run on is adopted, across crashes, until
+ * store_finish_import. The metadata starts out empty then, for the caller to fill from config/. */
+bool store_needs_import(struct store *store);
+/* Makes the metadata that was put since durable, and ends the import. Blocks. */
+int store_finish_import(struct store *store, crk_error *err);
+/* Whether the marker was absent at this start, so that Apache or a person may have had the store.
+ */
+bool store_stopped_cleanly(struct store *store);
+/* For offline tools: sets `root` and the two file sizes, from the snapshot, else from the files,
+ * else to Apache's defaults. Reads `log_paths` if that is set. Changes no file. */
+int store_probe_options(const char *root, struct store_options *options, crk_error *err);
+
 int64_t store_min_offset(struct store *store);
 int64_t store_appended_offset(struct store *store);
 int64_t store_readable_offset(struct store *store);
