@@ -16,7 +16,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableSlaveActingMaster=false enableControllerMode=false enableDLegerCommitLog=false"},
     {FOREIGN_UNSAFE, "other kinds of store",
      "messageStorePlugIn= popConsumerKVServiceEnable=false configManagerVersion=v1 "
-     "readOnlyCommitLogStorePaths= timerRocksDBEnable=false transRocksDBEnable=false "
+     "timerRocksDBEnable=false transRocksDBEnable=false "
      "indexRocksDBEnable=false storeType=default rocksdbCQDoubleWriteEnable=false"},
     {FOREIGN_UNSAFE, "a delayed start",
      "startAcceptSendRequestTimeStamp=0 disappearTimeAfterStart=-1"},
@@ -44,11 +44,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "storePathDLedgerCommitLog= storePathEpochFile= storePathBrokerIdentity= dLegerGroup= "
      "dLegerPeers= dLegerSelfId= preferredLeaderId= enableBatchPush=false readUnCommitted=false "
      "isEnableBatchPush=false"},
-    {FOREIGN_UNSUPPORTED, "deletion of old messages",
-     "diskSpaceWarningLevelRatio=90 diskSpaceCleanForciblyRatio=85 cleanResourceInterval=10000 "
-     "deleteCommitLogFilesInterval=100 deleteConsumeQueueFilesInterval=100 deleteWhen=04 "
-     "diskMaxUsedSpaceRatio=75 fileReservedTime=72 deleteFileBatchMax=10 "
-     "cleanFileForciblyEnable=true maxBatchDeleteFilesNum=50 enableCleanExpiredOffset=false "
+    {FOREIGN_UNSUPPORTED, "expiry of offsets, or quotas on a shared disk",
+     "enableCleanExpiredOffset=false "
      "replicasPerDiskPartition=1 logicalDiskSpaceCleanForciblyThreshold=0.8"},
     {FOREIGN_UNSUPPORTED, "delayed and timed messages",
      "allowRecallWhenBrokerNotWriteable=true recallMessageEnable=false "
@@ -183,6 +180,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "maxRocksDBIndexQueryDays iteratorWhenUseRocksdbConsumeQueue enableConsumeQueueExt "
      "mappedFileSizeConsumeQueueExt bitMapLengthConsumeQueueExt commitIntervalCommitLog "
      "maxRecoveryCommitlogFiles useReentrantLockWhenPutMessage flushCommitLogTimed "
+     "deleteCommitLogFilesInterval deleteConsumeQueueFilesInterval deleteFileBatchMax "
+     "maxBatchDeleteFilesNum "
      "flushIntervalConsumeQueue destroyMapedFileIntervalForcibly redeleteHangedFileInterval "
      "putMsgIndexHightWater checkCRCOnRecover checkCommitLogOffsetOnRecover "
      "flushCommitLogLeastPages commitCommitLogLeastPages flushLeastPagesWhenWarmMapedFile "

@@ -34,6 +34,7 @@ static int open_store(struct broker *b, crk_error *err) {
     struct store_options options = {
         .root = config->store_root,
         .log_paths = config->store_log_paths,
+        .read_only_log_paths = config->read_only_log_paths,
         .segment_size = config->segment_size,
         .queue_file_size = config->queue_file_size,
         .sync_flush = config->flush_disk_type == FLUSH_SYNC,

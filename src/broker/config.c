@@ -6,6 +6,7 @@
 #include "broker/apache_keys.h"
 #include "common/net/address.h"
 #include "common/protocol/names.h"
+#include "store/retention/policy.h"
 
 static void default_broker_name(struct buf *initial) {
     char name[HOST_NAME_SIZE] = "";
@@ -53,6 +54,11 @@ static int check_advertised_host(struct slice text, crk_error *err) {
                         "use bindAddress to listen on every interface",
                         SLICE_ARG(text));
     return CRK_OK;
+}
+
+static int check_hours(struct slice text, crk_error *err) {
+    uint32_t hours;
+    return policy_parse_hours(text, &hours, err);
 }
 
 #define ROW(...) SETTING_ROW(struct broker_config, __VA_ARGS__)

@@ -51,6 +51,8 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(PATH, store_log_paths, "storePathCommitLog", "",                                             \
       "Directories of the CommitLog, separated by commas. Without any, it is in the store's "      \
       "commitlog directory.")                                                                      \
+    X(PATH, read_only_log_paths, "readOnlyCommitLogStorePaths", "",                                \
+      "Directories whose segments are read and expire, but which get no new ones.")                \
     X(INT, segment_size, "mappedFileSizeCommitLog", "1073741824",                                  \
       "Bytes in a CommitLog segment. Keep it the same for the life of a store.", .min = 4096,      \
       .max = INT32_MAX)                                                                            \
@@ -69,6 +71,30 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(INT, message_size_max, "maxMessageSize", "4194304",                                          \
       "Largest body, or batch, in bytes. Frames are limited to 16 MiB whatever this says.",        \
       .min = 1, .max = INT32_MAX)
+
+#define BROKER_RETENTION_SETTINGS(X)                                                               \
+    X(INT, reserved_hours, "fileReservedTime", "72",                                               \
+      "Hours after its last write at which a segment expires.", .max = INT32_MAX)                  \
+    X(TEXT, delete_when, "deleteWhen", "04",                                                       \
+      "Hours of local time, separated by semicolons, in which expired segments are deleted.",      \
+      .check = check_hours)                                                                        \
+    X(INT, disk_clean_percent, "diskMaxUsedSpaceRatio", "75",                                      \
+      "Percentage of disk use above which expired segments are deleted at any hour.", .max = 100)  \
+    X(INT, disk_force_percent, "diskSpaceCleanForciblyRatio", "85",                                \
+      "Percentage of disk use above which the oldest segments are deleted whatever their age.",    \
+      .max = 100)                                                                                  \
+    X(INT, disk_full_percent, "diskSpaceWarningLevelRatio", "90",                                  \
+      "Percentage of disk use above which sends are refused.", .max = 100)                         \
+    X(BOOL, clean_forcibly, "cleanFileForciblyEnable", "true",                                     \
+      "Lets a shortage of space delete segments that have not expired.")                           \
+    X(INT, store_size_max, "maxStoreSize", "0",                                                    \
+      "Bytes of log, queues and index above which the oldest segments are deleted; 0 is no cap.",  \
+      .max = INT64_MAX)                                                                            \
+    X(INT, disk_free_min, "diskMinFreeSpace", "0",                                                 \
+      "Free bytes on the disk below which the oldest segments are deleted.", .max = INT64_MAX)     \
+    X(INT, clean_interval_ms, "cleanResourceInterval", "10000",                                    \
+      "Milliseconds between looks at the disks and at the segments' ages.", .min = 1,              \
+      .max = INT32_MAX)
 
 #define BROKER_TOPIC_SETTINGS(X)                                                                   \
     X(BOOL, auto_create_topic, "autoCreateTopicEnable", "true",                                    \
@@ -124,6 +150,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
+    BROKER_RETENTION_SETTINGS(X)                                                                   \
     BROKER_TOPIC_SETTINGS(X)                                                                       \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
     DAEMON_SETTINGS(X)

@@ -1,6 +1,7 @@
 #include "broker/requests.h"
 
 #include "broker/clients/clients.h"
+#include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
 #include "broker/groups/groups.h"
 #include "broker/locks/locks.h"
@@ -60,6 +61,8 @@ static const struct request_def requests[] = {
     ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),
     ROW(REQ_QUERY_TOPIC_CONSUME_BY_WHO, offsets_handle_topic_groups, offsets, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
+    ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
+    ROW(REQ_CLEAN_EXPIRED_CONSUMEQUEUE, expiry_handle_clean_queues, expiry, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_TOPIC_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC, topics_handle_update, topics, NEEDS_ADMIN),

@@ -4,6 +4,7 @@
 
 #include "broker/clients/clients.h"
 #include "broker/commit_wait.h"
+#include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
 #include "broker/groups/groups.h"
 #include "broker/identity.h"
@@ -52,7 +53,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
                                                  s->groups, s->clients, s->offsets});
     s->queues = queues_create(config, store, s->readers, s->topics);
-    s->status = status_create(config, store, s->readers);
+    s->expiry = expiry_create(config, store, s->offsets);
+    s->status = status_create(config, store, s->readers, s->expiry);
     s->export = export_create(config->store_root, loops,
                               &(struct export_sources){s->topics, s->groups, s->offsets});
     s->registration = registration_create(config, loops, s->identity, s->topics);
@@ -67,10 +69,12 @@ int services_start(struct services *s, crk_error *err) {
     parking_start(s->parking);
     clients_start(s->clients);
     export_start(s->export);
+    expiry_start(s->expiry);
     return CRK_OK;
 }
 
 void services_stop(struct services *s) {
+    expiry_stop(s->expiry);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
     clients_stop(s->clients);
@@ -83,6 +87,7 @@ void services_free(struct services *s) {
     registration_free(s->registration);
     export_free(s->export);
     status_free(s->status);
+    expiry_free(s->expiry);
     queues_free(s->queues);
     pulls_free(s->pulls);
     send_free(s->send);

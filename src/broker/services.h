@@ -21,6 +21,7 @@ struct services {
     struct send *send;
     struct pulls *pulls;
     struct queues *queues;
+    struct expiry *expiry;
     struct status *status;
     struct export *export;
     struct registration *registration; /* The broker starts it last and stops it first. */

@@ -72,9 +72,11 @@ uint64_t append_prepare_next_segment(void *context) {
     if (prepare_segment(store, MIN(store->prepared_end, store->appended + store->segments.size),
                         &segment, &err) != CRK_OK) {
         obstacle_raise(store, OBSTACLE_SEGMENT, &err);
+        pressure_note_space(store);
         return PREPARE_RETRY_MS;
     }
     obstacle_lift(store, OBSTACLE_SEGMENT);
+    pressure_note_space(store);
     return CHORE_IDLE;
 }
 

@@ -1,6 +1,7 @@
 /* Checkpoints bound the log that recovery replays, and the queue entries held in memory. */
 #include "store/internal.h"
 #include "store/recovery/snapshot.h"
+#include "store/retention/reserve.h"
 
 enum {
     CHECKPOINT_DELAY_MS = 30000, /* After the first change. */
@@ -64,7 +65,10 @@ static int take_locked(struct store *store, struct buf *snapshot, crk_error *err
 int checkpoint_take(struct store *store, crk_error *err) {
     struct buf snapshot = {0};
     pthread_mutex_lock(&store->checkpoint_lock);
-    int status = take_locked(store, &snapshot, err);
+    int status;
+    while ((status = take_locked(store, &snapshot, err)) == CRK_ENOSPC &&
+           reserve_release(store, false))
+        snapshot.size = 0;
     pthread_mutex_unlock(&store->checkpoint_lock);
     buf_free(&snapshot);
     return status;

@@ -17,6 +17,7 @@ struct obstacle {
 
 enum obstacle_kind {
     OBSTACLE_FAILED, /* Never lifted. */
+    OBSTACLE_SPACE,
     OBSTACLE_SEGMENT,
     OBSTACLE_CHECKPOINT,
     OBSTACLE_KINDS,
@@ -68,6 +69,7 @@ struct store {
 
     pthread_mutex_t obstacle_lock;
     struct obstacle obstacles[OBSTACLE_KINDS];
+    struct chore *space_watcher; /* Or NULL. Under the same lock. */
 
     struct chore *flusher, *preparer, *checkpointer, *rebuilder;
     _Atomic bool closing;
@@ -84,6 +86,9 @@ void obstacle_lift(struct store *store, enum obstacle_kind kind);
 /* After a failed sync the kernel may have dropped the pages, so no later sync proves anything. */
 int store_fail(struct store *store, crk_error *cause);
 int64_t pressure_unsynced_max(void);
+/* The second wakes the chore given to the first, if any, to look at the disks before it is due. */
+void pressure_watch_space(struct store *store, struct chore *watcher);
+void pressure_note_space(struct store *store);
 
 /* append.c */
 int append_ready_segment(struct store *store, crk_error *err);

@@ -50,6 +50,18 @@ void obstacle_lift(struct store *store, enum obstacle_kind kind) {
     announce(store);
 }
 
+void pressure_watch_space(struct store *store, struct chore *watcher) {
+    pthread_mutex_lock(&store->obstacle_lock);
+    store->space_watcher = watcher;
+    pthread_mutex_unlock(&store->obstacle_lock);
+}
+
+void pressure_note_space(struct store *store) {
+    pthread_mutex_lock(&store->obstacle_lock);
+    if (store->space_watcher != NULL) chore_request(store->space_watcher, 0);
+    pthread_mutex_unlock(&store->obstacle_lock);
+}
+
 /* Callers take CRK_EBUSY and CRK_ENOTFOUND for something else, so only two codes leave here. */
 static int obstacle_check(struct store *store, enum obstacle_kind kind, crk_error *err) {
     if (!store->obstacles[kind].present) return CRK_OK;

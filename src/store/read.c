@@ -168,6 +168,8 @@ int store_read(struct store_reader *reader, const struct read_query *query,
     for (;;) { /* A deletion during the read may have mixed two queues' offsets. */
         uint64_t generation = query->queue != NULL ? query->queue->generation : 0;
         int status = read_once(reader, query, result, err);
+        /* Likewise if the queue's file expired under the read. */
+        if (status == CRK_ECORRUPT && queue_min_offset(query->queue) > result->min_offset) continue;
         if (query->queue == NULL || query->queue->generation == generation) return status;
     }
 }

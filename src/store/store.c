@@ -4,6 +4,7 @@
 
 #include "store/internal.h"
 #include "store/recovery/recovery.h"
+#include "store/retention/reserve.h"
 
 char *store_path(const struct store *store, const char *name) {
     return mem_printf("%s/%s", store->options.root, name);
@@ -52,6 +53,7 @@ static struct store *store_new(const struct store_options *options) {
         .obstacle_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     bool has_log_paths = options->log_paths != NULL && options->log_paths[0] != '\0';
+    store->options.read_only_log_paths = NULL; /* Only `segments` keeps them. */
     store->options.root = mem_strdup(options->root);
     store->options.log_paths =
         has_log_paths ? mem_strdup(options->log_paths) : store_path(store, "commitlog");
@@ -85,13 +87,18 @@ static void store_free(struct store *store) {
     free(store);
 }
 
-int store_open(const struct store_options *options, struct store **store, crk_error *err) {
+/* Sets `again` if it failed for want of space and has made some. */
+static int try_open(const struct store_options *options, struct store **store, bool *again,
+                    crk_error *err) {
     struct store *opened = store_new(options);
     int status =
         segments_init(&opened->segments, opened->options.log_paths, options->segment_size, err);
+    if (status == CRK_OK)
+        status = segments_add_read_only(&opened->segments, options->read_only_log_paths, err);
     if (status == CRK_OK) status = take_lock(opened, err);
     if (status == CRK_OK) status = segments_load(&opened->segments, err);
     if (status == CRK_OK) status = recovery_run(opened, err);
+    *again = status == CRK_ENOSPC && reserve_release(opened, true);
     if (status != CRK_OK) {
         store_free(opened);
         return status;
@@ -103,6 +110,12 @@ int store_open(const struct store_options *options, struct store **store, crk_er
     return CRK_OK;
 }
 
+int store_open(const struct store_options *options, struct store **store, crk_error *err) {
+    int status = CRK_OK;
+    for (bool again = true; again;) status = try_open(options, store, &again, err);
+    return status;
+}
+
 int store_close(struct store *store, crk_error *err) {
     store->closing = true;
     for_each_chore(store, chore_stop);
@@ -111,7 +124,7 @@ int store_close(struct store *store, crk_error *err) {
         status = append_ready_segment(store, err);
     if (status == CRK_OK) status = checkpoint_take(store, err);
     if (status == CRK_OK)
-        status = marker_remove(store->segments.directories[0], &store->marker, err);
+        status = marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
     store_free(store);
     return status;
 }

@@ -14,8 +14,9 @@ enum { STORE_QUEUES_PER_TOPIC_MAX = 65536 };
 struct store_options {
     const char *root;
     const char *log_paths; /* Directories separated by commas; NULL or empty for root/commitlog. */
-    int64_t segment_size;  /* mappedFileSizeCommitLog */
-    int64_t queue_file_size; /* mappedFileSizeConsumeQueue; rounded up to whole entries. */
+    const char *read_only_log_paths; /* More of them, which get no new segments; or NULL. */
+    int64_t segment_size;            /* mappedFileSizeCommitLog */
+    int64_t queue_file_size;         /* mappedFileSizeConsumeQueue; rounded up to whole entries. */
     bool sync_flush;
     int64_t flush_interval_ms; /* flushIntervalCommitLog */
 };

@@ -17,6 +17,12 @@ from harness.wire import as_text
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT_S = 120
 STOP_TIMEOUT_S = 60
+# How full the machine's own disk is must not decide a test.
+IGNORE_DISK_LEVEL = {
+    "diskMaxUsedSpaceRatio": 100,
+    "diskSpaceCleanForciblyRatio": 100,
+    "diskSpaceWarningLevelRatio": 100,
+}
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
@@ -30,7 +36,7 @@ class Crocket:
         return [str(binary(program))]
 
     def default_settings(self, program: str) -> dict[str, object]:
-        return {"eventLoops": 4} if program == "mqbroker" else {}
+        return {"eventLoops": 4, **IGNORE_DISK_LEVEL} if program == "mqbroker" else {}
 
 
 class Daemon:

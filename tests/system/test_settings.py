@@ -39,11 +39,12 @@ def test_untidy_values_apply_and_a_misspelt_key_is_flagged(mqbroker, encoding):
         "namesrvAddr=a:1;\\",
         "    b:2",
         "autoCreateTopicEnabel=false",
-        "fileReservedTime=72 ",
+        "fileReservedTime=168 ",
     ]
     result = mqbroker("-p", config="\r\n".join(lines).encode(encoding))
     expected = {
         "maxMessageSize": "168",
+        "fileReservedTime": "168",
         "traceTopicEnable": "true",
         "flushDiskType": "SYNC_FLUSH",
         "namesrvAddr": "a:1;b:2",
@@ -63,6 +64,7 @@ def test_untidy_values_apply_and_a_misspelt_key_is_flagged(mqbroker, encoding):
         ("maxMessageSize=4M", 'maxMessageSize: "4M" is not an integer'),
         ("traceOn=yes", 'traceOn: "yes" is neither true nor false'),
         ("flushDiskType=SYNC", 'flushDiskType: "SYNC" is not one of ASYNC_FLUSH|SYNC_FLUSH'),
+        ("deleteWhen=04,16", 'deleteWhen: "04,16" is not an hour in 0..23'),
         ("namesrvAddr=localhost", "namesrvAddr: "),
         ("brokerIP1=0.0.0.0", "brokerIP1: others cannot dial 0.0.0.0"),
         ("brokerIP1=::", "brokerIP1: others cannot dial ::"),

@@ -207,6 +207,23 @@ bool offsets_find(struct offsets *offsets, const struct offset_key *key, int64_t
     return offset_table_find(offsets->table, key, offset);
 }
 
+struct reading {
+    offset_row_reader *reader;
+    void *context;
+};
+
+static bool read_row(void *context, struct slice topic, struct slice group,
+                     struct offset_row *row) {
+    const struct reading *reading = context;
+    reading->reader(reading->context, topic, group, row);
+    return false;
+}
+
+void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *context) {
+    offset_table_visit(offsets->table, SLICE_NONE, SLICE_NONE, read_row,
+                       &(struct reading){reader, context});
+}
+
 uint64_t offsets_version(struct offsets *offsets) {
     return offset_table_version(offsets->table);
 }

@@ -40,6 +40,12 @@ int offsets_commit(struct offsets *offsets, const struct offset_key *key, int64_
                    crk_error *err);
 bool offsets_find(struct offsets *offsets, const struct offset_key *key, int64_t *offset);
 
+struct offset_row;
+typedef void offset_row_reader(void *context, struct slice topic, struct slice group,
+                               const struct offset_row *row);
+/* `reader` runs under a lock that commits take. Takes time, so never on a loop. */
+void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *context);
+
 /* Grows whenever an offset changes, so that an export can tell when there is nothing to do. */
 uint64_t offsets_version(struct offsets *offsets);
 /* Appends the content of config/consumerOffset.json. Takes time, so never on a loop. */

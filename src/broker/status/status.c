@@ -3,13 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
 #include <time.h>
 
 #include "broker/config.h"
+#include "broker/expiry/expiry.h"
 #include "broker/readers/readers.h"
 #include "broker/status/counters.h"
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/protocol/json_writer.h"
 
 /* Apache's name for VERSION_OURS, which tools compare with the names of its releases. */
@@ -21,15 +22,17 @@ struct status {
     const struct broker_config *config;
     struct store *store;
     struct readers *readers;
+    const struct expiry *expiry;
     int64_t boot_wall_ms;
     uint64_t boot_ms;
 };
 
 struct status *status_create(const struct broker_config *config, struct store *store,
-                             struct readers *readers) {
+                             struct readers *readers, const struct expiry *expiry) {
     tzset(); /* Reads a file, which the first count on a loop would otherwise do. */
     struct status *status = mem_alloc(sizeof *status);
-    *status = (struct status){config, store, readers, clock_wall_ms(), clock_monotonic_ms()};
+    *status =
+        (struct status){config, store, readers, expiry, clock_wall_ms(), clock_monotonic_ms()};
     return status;
 }
 
@@ -121,12 +124,11 @@ static void add_traffic_totals(struct json_writer *w) {
 /* The used share of the file system that holds `path`, as df gives it; negative if unknown. */
 static double disk_ratio(struct slice path) {
     char *name = slice_dup(slice_trim(path));
-    struct statvfs disk;
-    bool known = statvfs(name, &disk) == 0 && disk.f_blocks > 0;
+    struct disk_space disk;
+    bool known = file_disk_space(name, &disk, &(crk_error){0}) == CRK_OK;
     free(name);
-    if (!known) return -1;
-    double used = (double)(disk.f_blocks - disk.f_bfree);
-    return used / MAX(1.0, used + (double)disk.f_bavail);
+    int64_t total = disk.used + disk.available;
+    return known && total > 0 ? (double)disk.used / (double)total : -1;
 }
 
 static void add_disks(struct json_writer *w, const struct broker_config *config) {
@@ -152,6 +154,7 @@ static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
     add_traffic_totals(&w);
     add_number(&w, "commitLogMinOffset", store_min_offset(status->store));
     add_number(&w, "commitLogMaxOffset", store_appended_offset(status->store));
+    add_number(&w, "unconsumedMessagesDeleted", expiry_unconsumed_total(status->expiry));
     int64_t earliest_ms;
     if (store_earliest_time(l->reader, &earliest_ms, err) == CRK_OK)
         add_number(&w, "earliestMessageTimeStamp", earliest_ms);

@@ -7,12 +7,13 @@
 #include "common/net/request.h"
 
 struct broker_config;
+struct expiry;
 struct readers;
 struct status;
 struct store;
 
 struct status *status_create(const struct broker_config *config, struct store *store,
-                             struct readers *readers);
+                             struct readers *readers, const struct expiry *expiry);
 void status_free(struct status *status); /* After readers_stop. */
 
 request_handler status_handle_runtime_info; /* REQ_GET_BROKER_RUNTIME_INFO */

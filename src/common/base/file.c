@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -251,6 +252,25 @@ int file_lock(const struct file *f, crk_error *err) {
 
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
+}
+
+int file_examine(const char *path, struct file_facts *facts, crk_error *err) {
+    struct stat found = {0};
+    int cause = cause_of(stat(path, &found));
+    *facts = (struct file_facts){found.st_mtim.tv_sec * 1000 + found.st_mtim.tv_nsec / 1000000,
+                                 found.st_blocks * S_BLKSIZE};
+    return report(cause, "examine", path, err);
+}
+
+int file_disk_space(const char *path, struct disk_space *space, crk_error *err) {
+    struct statvfs disk = {0};
+    int cause = cause_of(statvfs(path, &disk));
+    /* Some network file systems claim 8 EiB, and the two figures get added. */
+    const uint64_t bytes_max = INT64_MAX / 2;
+    *space =
+        (struct disk_space){(int64_t)MIN((disk.f_blocks - disk.f_bfree) * disk.f_frsize, bytes_max),
+                            (int64_t)MIN(disk.f_bavail * disk.f_frsize, bytes_max)};
+    return report(cause, "measure the disk of", path, err);
 }
 
 int file_size_at(const char *path, int64_t *size, crk_error *err) {

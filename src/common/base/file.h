@@ -53,6 +53,19 @@ int file_lock(const struct file *f, crk_error *err);
 
 bool file_exists(const char *path);
 int file_size_at(const char *path, int64_t *size, crk_error *err);
+
+struct file_facts {
+    int64_t modified_ms;
+    int64_t allocated; /* Bytes on disk, which holes don't count towards. */
+};
+
+struct disk_space {
+    int64_t used, available; /* Blocks that are kept for root are in neither. */
+};
+
+int file_examine(const char *path, struct file_facts *facts, crk_error *err);
+int file_disk_space(const char *path, struct disk_space *space, crk_error *err);
+
 int file_make_directories(const char *path, crk_error *err); /* Parents too. Not synced. */
 int file_rename(const char *from, const char *to, crk_error *err);
 int file_remove(const char *path, crk_error *err);      /* A missing file is no error. */

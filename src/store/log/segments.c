@@ -8,21 +8,57 @@ static int by_text(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* Sets `at` to its position, adding it at the end if it is new. */
+static int add_directory(struct segments *s, struct slice path, size_t *at, crk_error *err) {
+    while (path.size > 1 && path.data[path.size - 1] == '/') path.size--;
+    for (*at = 0; *at < s->directory_count; ++*at)
+        if (slice_equal(path, slice_text(s->directories[*at]))) return CRK_OK;
+    if (s->directory_count == LOG_DIRECTORIES_MAX)
+        return crk_fail(err, CRK_ELIMIT, "the log has over %d directories", LOG_DIRECTORIES_MAX);
+    s->directories[s->directory_count++] = slice_dup(path);
+    return CRK_OK;
+}
+
+static int add_directories(struct segments *s, const char *paths, bool writable, crk_error *err) {
+    for (struct slice rest = slice_text(paths), path; slice_split(&rest, ',', &path);) {
+        size_t at;
+        path = slice_trim(path);
+        if (path.size == 0) continue;
+        if (add_directory(s, path, &at, err) != CRK_OK) return err->code;
+        if (writable) {
+            s->writable_count = s->directory_count;
+        } else if (at < s->writable_count) {
+            char *demoted = s->directories[at];
+            s->directories[at] = s->directories[--s->writable_count];
+            s->directories[s->writable_count] = demoted;
+        }
+    }
+    qsort(s->directories, s->writable_count, sizeof *s->directories, by_text);
+    return CRK_OK;
+}
+
 int segments_init(struct segments *s, const char *paths, int64_t size, crk_error *err) {
     *s = (struct segments){
         .size = size, .create_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
-    for (struct slice rest = slice_text(paths), path; slice_split(&rest, ',', &path);) {
-        path = slice_trim(path);
-        if (path.size == 0) continue;
-        if (s->directory_count == LOG_DIRECTORIES_MAX)
-            return crk_fail(err, CRK_ELIMIT, "the log has over %d directories",
-                            LOG_DIRECTORIES_MAX);
-        s->directories[s->directory_count++] = slice_dup(path);
+    if (add_directories(s, paths, true, err) != CRK_OK) return err->code;
+    if (s->directory_count > 0) return CRK_OK;
+    return crk_fail(err, CRK_EINVAL, "\"%s\" names no directory for the log", paths);
+}
+
+int segments_add_read_only(struct segments *s, const char *paths, crk_error *err) {
+    if (add_directories(s, paths, false, err) != CRK_OK) return err->code;
+    if (s->writable_count > 0) return CRK_OK;
+    return crk_fail(err, CRK_EINVAL, "readOnlyCommitLogStorePaths leaves the log no directory");
+}
+
+const char *segments_marker_directory(const struct segments *s) {
+    for (size_t i = 0; i < s->directory_count; i++) {
+        char *path = mem_printf("%s/" OPEN_MARKER_NAME, s->directories[i]);
+        bool found = file_exists(path);
+        free(path);
+        if (found) return s->directories[i];
     }
-    if (s->directory_count == 0)
-        return crk_fail(err, CRK_EINVAL, "\"%s\" names no directory for the log", paths);
-    qsort(s->directories, s->directory_count, sizeof *s->directories, by_text);
-    return CRK_OK;
+    return s->directories[0];
 }
 
 static void segment_free(const struct segments *s, struct segment *segment) {
@@ -140,6 +176,12 @@ int64_t segments_end(struct segments *s) {
     return end;
 }
 
+char *segments_path(struct segments *s, int64_t base) {
+    const struct segment *segment = find(s, base);
+    CRK_ASSERT(segment != NULL);
+    return mem_strdup(segment->path);
+}
+
 int64_t segments_next_base(struct segments *s, int64_t offset) {
     pthread_mutex_lock(&s->lock);
     size_t at = position_of(s, offset);
@@ -227,12 +269,15 @@ static int create_in(struct segments *s, const char *directory, int64_t base, cr
     return status;
 }
 
-/* Directories take turns, as in Apache, and one that fails is passed over. */
+/* Directories take turns, as in Apache. One that fails is passed over, and full ones come last. */
 static int create(struct segments *s, int64_t base, crk_error *err) {
+    size_t count = s->writable_count, roomy = 0, order[LOG_DIRECTORIES_MAX];
+    for (size_t i = 0, back = count; i < count; i++) order[s->full[i] ? --back : roomy++] = i;
     int status = CRK_EIO;
-    for (size_t i = 0; i < s->directory_count && status != CRK_OK; i++)
-        status = create_in(s, s->directories[((size_t)(base / s->size) + i) % s->directory_count],
-                           base, err);
+    for (size_t i = 0; i < count && status != CRK_OK; i++) {
+        size_t turn = i < roomy ? ((size_t)(base / s->size) + i) % roomy : i;
+        status = create_in(s, s->directories[order[turn]], base, err);
+    }
     return status;
 }
 

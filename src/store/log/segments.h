@@ -26,7 +26,9 @@ struct segments {
     int64_t size;
     char *directories[LOG_DIRECTORIES_MAX];
     size_t directory_count;
-    pthread_mutex_t create_lock; /* Held across file calls, unlike the next. */
+    size_t writable_count;                  /* The first so many directories take new segments. */
+    _Atomic bool full[LOG_DIRECTORIES_MAX]; /* These only if no other can. */
+    pthread_mutex_t create_lock;            /* Held across file calls, unlike the next. */
     pthread_mutex_t lock;
     struct segment **items; /* By offset, with gaps where files are missing. */
     size_t count, capacity, mapped_count;
@@ -35,6 +37,10 @@ struct segments {
 
 /* `paths` are separated by commas. Touches no file. segments_free is due even if this fails. */
 int segments_init(struct segments *s, const char *paths, int64_t size, crk_error *err);
+/* Adds directories that get no new segments, even if segments_init was given them. Takes NULL. */
+int segments_add_read_only(struct segments *s, const char *paths, crk_error *err);
+/* The directory that has the marker, or else the one that is to get it. */
+const char *segments_marker_directory(const struct segments *s);
 /* Finds the files. Changes nothing; refuses a segment that does not fit the size. */
 int segments_load(struct segments *s, crk_error *err);
 void segments_free(struct segments *s);
@@ -48,6 +54,7 @@ static inline int64_t segments_base_of(const struct segments *s, int64_t offset)
 
 int64_t segments_begin(struct segments *s); /* Both are 0 without segments. */
 int64_t segments_end(struct segments *s);
+char *segments_path(struct segments *s, int64_t base); /* It exists. For the caller to free. */
 /* The base of the first segment that ends after `offset`, or -1. */
 int64_t segments_next_base(struct segments *s, int64_t offset);
 

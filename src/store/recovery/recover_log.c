@@ -69,6 +69,7 @@ int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err)
             store->entry_count - written_count > 2 * checkpoint_entries_due(store)) {
             written_count = store->entry_count;
             status = checkpoint_write_tails(store, err);
+            if (status == CRK_ENOSPC) status = CRK_OK; /* They stay in memory. */
         }
     }
     log_scan_end(&scan);

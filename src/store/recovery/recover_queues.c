@@ -85,6 +85,7 @@ static int trim_queue(void *context, const char *name, crk_error *err) {
     struct queue *queue = store_queue(walk->store, slice_text(walk->topic), (int32_t)id);
     if (queue->max == 0) queue_restart(queue, 0);
     int status = queue_files_write_tail(&walk->store->queue_files, queue, err);
+    if (status == CRK_ENOSPC) status = CRK_OK; /* The tail is served from memory meanwhile. */
     return status != CRK_OK ? status : queue_files_trim(&walk->store->queue_files, queue, err);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "store/recovery/snapshot.h"
+#include "store/retention/expire.h"
 
 struct findings {
     enum last_stop stop;
@@ -25,7 +26,7 @@ static int check_not_foreign(struct store *store, const struct findings *found, 
 
 /* Changes nothing, so a store that is refused stays as it was. */
 static int inspect(struct store *store, struct findings *found, crk_error *err) {
-    int status = marker_read(store->segments.directories[0], &found->stop, err);
+    int status = marker_read(segments_marker_directory(&store->segments), &found->stop, err);
     if (status == CRK_OK) status = snapshot_load(store, &found->has_snapshot, err);
     if (status != CRK_OK) return status;
     if (!found->has_snapshot && segments_begin(&store->segments) > 0)
@@ -65,6 +66,7 @@ static void begin_appending(struct store *store) {
 static int recover(struct store *store, const struct findings *found, crk_error *err) {
     bool shortened = false;
     int status = segments_extend_short(&store->segments, err);
+    if (status == CRK_OK) status = expire_follow_missing_start(store, err);
     if (status == CRK_OK) status = follow_shortened_log(store, &shortened, err);
     if (status == CRK_OK) status = recover_queues_check(store, err);
     if (status != CRK_OK) return status;
@@ -106,7 +108,7 @@ int recovery_run(struct store *store, crk_error *err) {
     int status = inspect(store, &found, err);
     if (status == CRK_OK) status = store_make_directories(store, err);
     if (status == CRK_OK)
-        status = marker_place(store->segments.directories[0], &store->marker, err);
+        status = marker_place(segments_marker_directory(&store->segments), &store->marker, err);
     if (status == CRK_OK && !found.has_snapshot && segments_end(&store->segments) == 0)
         status = save_first_snapshot(store, err);
     if (status == CRK_OK) status = recover(store, &found, err);

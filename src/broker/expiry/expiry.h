@@ -1,0 +1,26 @@
+/* expiry.h: runs the store's retention by the broker's settings, and counts the messages that it
+ * deletes before a group has consumed them.
+ * Thread: the one that made the loops, apart from the count and the handlers. */
+#ifndef CROCKET_BROKER_EXPIRY_EXPIRY_H
+#define CROCKET_BROKER_EXPIRY_EXPIRY_H
+
+#include "common/net/request.h"
+
+struct broker_config;
+struct expiry;
+struct offsets;
+struct store;
+
+struct expiry *expiry_create(const struct broker_config *config, struct store *store,
+                             struct offsets *offsets);
+void expiry_start(struct expiry *expiry); /* After offsets_start. */
+void expiry_stop(struct expiry *expiry);
+void expiry_free(struct expiry *expiry); /* Before the offsets. */
+
+/* Since the start, counting a message once for each group that missed it. */
+int64_t expiry_unconsumed_total(const struct expiry *expiry);
+
+request_handler expiry_handle_delete_segments; /* 329 */
+request_handler expiry_handle_clean_queues;    /* 306 */
+
+#endif
