@@ -12,11 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import report
+from bench import report, restart
 from bench.lab import QUICK, Lab, Pace
 from bench.load import BenchError
 from bench.rows import ROWS, Row
 from harness import SERVERS
+from harness.daemons import Crocket
 from harness.paths import cache_dir
 
 GIB = 1 << 30
@@ -32,7 +33,8 @@ Results = dict[Row, dict[str, float]]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__)
-    for flag, names in (("--rows", [row.name for row in ROWS]), ("--servers", list(SERVERS))):
+    rows = [*(row.name for row in ROWS), restart.NAME]
+    for flag, names in (("--rows", rows), ("--servers", list(SERVERS))):
         choices = f"any of {', '.join(names)} (default: all)"
         parser.add_argument(
             flag, nargs="+", choices=names, default=names, metavar="NAME", help=choices
@@ -77,8 +79,9 @@ def measure_rows(lab: Lab, results: Results) -> list[str]:
             lab.say(f"{row.title}: failed: {failure}")
         else:
             values[lab.name] = figure.value
-            detail = f" ({figure.detail})" if figure.detail else ""
-            lab.say(f"{row.title}: {report.number(figure.value)}{detail}")
+            if figure.runs:
+                lab.notes.append(f"the runs gave {report.spread(figure.runs)}")
+            lab.say(f"{row.title}: {report.number(figure.value)}")
         notes += [f"{lab.name}, {row.name}: {note}" for note in lab.notes]
         lab.notes.clear()
     return notes
@@ -97,19 +100,34 @@ def main() -> int:
     results: Results = {row: {} for row in ROWS if row.name in arguments.rows}
     notes = ["With --quick, these figures mean nothing."] if arguments.quick else []
     failed = False
-    for server in servers:
+
+    def new_lab(server: str) -> Lab:
         home = Path(tempfile.mkdtemp(prefix="bench-", dir=directory)).resolve()
+        return Lab(server, home, core, QUICK if arguments.quick else Pace())
+
+    for server in servers if results else ():
         try:
-            with Lab(server, home, core, QUICK if arguments.quick else Pace()) as lab:
+            with new_lab(server) as lab:
                 notes += measure_rows(lab, results)
         except FAILURES as failure:
             notes.append(f"{server} failed: {failure}")
             failed = True
+    tables = [report.table(results, servers)] if results else []
+    missed = any(report.misses_target(row, values, servers) for row, values in results.items())
 
-    print(report.table(results, servers), describe_machine(), sep="\n\n")
+    if restart.NAME in arguments.rows and Crocket.name in servers:
+        try:
+            with new_lab(Crocket.name) as lab:
+                costs = restart.measure(lab)
+            tables.append(restart.table(costs))
+            missed |= restart.misses_target(costs)
+        except FAILURES as failure:
+            notes.append(f"{restart.NAME} failed: {failure}")
+            failed = True
+
+    print(*tables, describe_machine(), sep="\n\n")
     print("".join(f"\n- {note}" for note in notes))
     failed |= any(len(values) < len(servers) for values in results.values())
-    missed = any(report.misses_target(row, values, servers) for row, values in results.items())
     return int(failed or (missed and not arguments.quick))
 
 

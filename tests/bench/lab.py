@@ -30,17 +30,21 @@ class Pace:
     round_seconds: float = 3
     round_messages: int = 150_000
     rounds_max: int = 40
-    run_seconds: float = 10
-    run_messages: int = 2_500_000
+    runs: int = 3
+    run_seconds: float = 2.5
+    run_messages: int = 600_000
     backlog_messages: int = 300_000
     quiet_seconds: float = 1.1  # Longer than the interval of any background flush.
+    restart_sizes_mib: tuple[int, int] = (1024, 10 * 1024)
+    kills: int = 5
+    kill_messages_max: int = 200_000  # About the distance between two checkpoints.
 
     @property
     def row_messages_max(self) -> int:
-        return self.rounds_max * self.round_messages + self.run_messages
+        return self.rounds_max * self.round_messages + self.runs * self.run_messages
 
 
-QUICK = Pace(0.3, 5000, 1, 0.5, 10_000, 2000, 0.2)
+QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000)
 
 
 def tuned(name: str) -> Crocket:
@@ -71,7 +75,7 @@ class Lab:
                 prefix=("taskset", "--cpu-list", str(self.core)),
                 **BROKER_SETTINGS,
             )
-            self._start_broker()
+            self.start_broker()
         except BaseException:
             self.__exit__()
             raise
@@ -83,7 +87,7 @@ class Lab:
         finally:
             shutil.rmtree(self.home, ignore_errors=True)
 
-    def _start_broker(self) -> None:
+    def start_broker(self) -> None:
         began = time.monotonic()
         running = self.broker.spawn().process
         assert running
@@ -100,7 +104,7 @@ class Lab:
         self.broker.kill()
         shutil.rmtree(self.broker.store)
         self.topics.clear()
-        self._start_broker()
+        self.start_broker()
 
     @property
     def stored_messages(self) -> int:

@@ -40,18 +40,29 @@ class Topic:
 
     def produce(self, shape: Shape, count: int, seconds: float | None = None) -> Outcome:
         """Sends until either bound. Only acknowledged messages count."""
-        outcome = self._mqbench(
-            "produce",
-            *("--connections", shape.connections, "--in-flight", shape.in_flight),
-            *("--size", BODY_BYTES, "--count", count),
-            *(("--seconds", seconds) if seconds else ()),
-        )
+        outcome = self._send(shape, "--count", count, *(("--seconds", seconds) if seconds else ()))
         if not outcome.messages or "CONNECTION" in outcome.failures:
             raise BenchError(f"sends to {self.name} failed: {dict(outcome.failures)}")
         self.messages += outcome.messages
         self.digest = (self.digest + outcome.digest) % DIGEST_MODULUS
         self.refusals += outcome.failures
         return outcome
+
+    def produce_until_cut_off(self, shape: Shape) -> Outcome:
+        """Sends until the broker is killed, which leaves the topic's exact content unknown."""
+        outcome = self._send(shape, "--seconds", TIMEOUT_S)
+        if "CONNECTION" not in outcome.failures:
+            raise BenchError(f"the load on {self.name} ended before the broker did")
+        return outcome
+
+    def read_back_at_least(self, sent: Outcome) -> None:
+        """Sends that were cut off may have been stored too."""
+        read = self._mqbench("consume")
+        if read.failures or read.messages < sent.messages:
+            raise BenchError(
+                f"{self.name} was acknowledged {sent.messages} messages, but gave back "
+                f"{read.messages} and the failures {dict(read.failures)}"
+            )
 
     def read_back(self) -> Outcome:
         """Drains the topic, which must hold exactly what was acknowledged, and where."""
@@ -63,6 +74,10 @@ class Topic:
                 f"{read.digest:016x} and the failures {dict(read.failures)}"
             )
         return read
+
+    def _send(self, shape: Shape, *bounds: object) -> Outcome:
+        flags = ("--connections", shape.connections, "--in-flight", shape.in_flight)
+        return self._mqbench("produce", *flags, "--size", BODY_BYTES, *bounds)
 
     def _mqbench(self, *args: object) -> Outcome:
         common = ("-n", self.namesrv, "-t", self.name, "--timeout", TIMEOUT_S, "--json")

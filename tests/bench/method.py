@@ -1,7 +1,8 @@
-"""How a rate is measured: warm up until it stops rising, then charge one run with all its work."""
+"""How a rate is measured: warm up until it stops rising, then take the median of a few runs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from bench.lab import Lab
 from bench.load import Outcome
@@ -17,7 +18,7 @@ Load = Callable[[int, float], Sequence[Outcome]]
 @dataclass(frozen=True)
 class Figure:
     value: float
-    detail: str = ""
+    runs: Sequence[float] = ()  # If the value is their median.
 
 
 def has_stopped_rising(rates: Sequence[float]) -> bool:
@@ -47,6 +48,12 @@ def rate_per_cpu_second(lab: Lab, load: Load) -> Figure:
     if not warm_up(lab, load):
         lab.notes.append("the warm-up ended before the rate had stopped rising")
     lab.settle()
+    rates = [run_once(lab, load) for _ in range(lab.pace.runs)]
+    return Figure(median(rates), rates)
+
+
+def run_once(lab: Lab, load: Load) -> float:
+    """Begins and ends with the broker quiet, so that the run is charged with all its work."""
     before = lab.cpu_seconds()
     outcomes = load(lab.pace.run_messages, lab.pace.run_seconds)
     loaded = lab.cpu_seconds()
@@ -54,8 +61,8 @@ def rate_per_cpu_second(lab: Lab, load: Load) -> Figure:
     after = lab.cpu_seconds()
     messages = sum(outcome.messages for outcome in outcomes)
     seconds = sum(outcome.seconds for outcome in outcomes)
-    return Figure(
-        messages / (after - before),
-        f"{messages:,} messages in {seconds:.1f} s, or {messages / seconds:,.0f} a second; "
-        f"CPU {loaded - before:.2f} s under load and {after - loaded:.2f} s after it",
+    lab.say(
+        f"run: {messages:,} messages in {seconds:.1f} s, or {messages / seconds:,.0f} a second; "
+        f"CPU {loaded - before:.2f} s under load and {after - loaded:.2f} s after it"
     )
+    return messages / (after - before)

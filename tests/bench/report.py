@@ -30,6 +30,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
 
+def spread(values: Sequence[float]) -> str:
+    return f"{number(min(values))} to {number(max(values))}"
+
+
 def _cells(row: Row, values: Values, servers: Sequence[str]) -> list[str]:
     ratio = advantage(row, values, servers)
     verdict = ", missed" if misses_target(row, values, servers) else ""
@@ -43,7 +47,10 @@ def _cells(row: Row, values: Values, servers: Sequence[str]) -> list[str]:
 
 def table(results: Mapping[Row, Values], servers: Sequence[str]) -> str:
     head = ["", *(server.replace("-", " ").title() for server in servers), "Advantage", "Target"]
-    body = [_cells(row, values, servers) for row, values in results.items()]
+    return markdown(head, [_cells(row, values, servers) for row, values in results.items()])
+
+
+def markdown(head: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(head, *body, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bench import report
+from bench import report, restart
 from bench.load import BenchError, Shape, Topic
 from bench.method import has_stopped_rising
 from bench.rows import ROWS
@@ -29,6 +29,18 @@ def test_the_advantage_is_over_the_better_apache():
 
 def test_no_advantage_is_claimed_when_an_apache_failed():
     assert report.advantage(ROW["backlog"], {"crocket": 9, "apache-5.5.0": 1}, SERVERS) is None
+
+
+def test_a_restart_is_judged_by_the_growth_of_its_median():
+    small = [restart.Cost(ms, 4) for ms in (10, 100, 900)]
+    level = {1024: small, 10240: [restart.Cost(ms, 4) for ms in (10, 150, 9000)]}
+    slower = {1024: small, 10240: [restart.Cost(200, 4)]}
+
+    assert not restart.misses_target(level)
+    assert "150 (10.0 to 9,000)" in restart.table(level)
+    assert restart.misses_target(slower)
+    assert "under 2x, missed" in restart.table(slower)
+    assert restart.misses_target({1024: small, 10240: [restart.Cost(100, 8)]})
 
 
 def test_a_warm_up_outlasts_a_pause_in_the_rise():
@@ -60,4 +72,5 @@ def test_a_quick_run_measures_every_row_and_removes_its_store(tmp_path, server):
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(row.title in done.stdout for row in ROWS)
+    assert ("after `kill -9`" in done.stdout) == (server.name == "crocket")
     assert not list(tmp_path.iterdir())
