@@ -97,10 +97,8 @@ const struct foreign_keys broker_apache_keys[] = {
     {FOREIGN_UNSUPPORTED, "SQL92 filters or filter servers",
      "filterDataCleanTimeSpan=86400000 filterSupportRetry=false enablePropertyFilter=false "
      "filterServerNums=0"},
-    {FOREIGN_UNSUPPORTED, "a key index",
-     "indexFileWriteEnable=true indexFileReadEnable=true messageIndexEnable=true "
-     "maxHashSlotNum=5000000 maxIndexNum=20000000 maxMsgsNumBatch=64 messageIndexSafe=false "
-     "defaultQueryMaxNum=32"},
+    {FOREIGN_UNSUPPORTED, "other ways to keep the key index",
+     "indexFileWriteEnable=true indexFileReadEnable=true messageIndexSafe=false"},
     {FOREIGN_UNSUPPORTED, "request and reply messages", "storeReplyMessageEnable=true"},
     {FOREIGN_UNSUPPORTED, "metrics",
      "accountStatsEnable=true accountStatsPrintZeroValues=true maxStatsIdleTimeInMinutes=-1 "

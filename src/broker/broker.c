@@ -39,6 +39,9 @@ static int open_store(struct broker *b, crk_error *err) {
         .queue_file_size = config->queue_file_size,
         .sync_flush = config->flush_disk_type == FLUSH_SYNC,
         .flush_interval_ms = config->flush_interval_ms,
+        .index_slots = config->index_slots,
+        .index_entries = config->index_entries,
+        .index_off = !config->index_enabled,
     };
     if (store_open(&options, &b->store, err) == CRK_OK) return CRK_OK;
     return error_wrap(err, "cannot open the store %s", config->store_root);

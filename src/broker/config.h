@@ -68,6 +68,18 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(INT, sync_flush_timeout_ms, "syncFlushTimeout", "5000",                                      \
       "Milliseconds that a send waits for the disk before FLUSH_DISK_TIMEOUT.", .min = 1,          \
       .max = INT32_MAX)                                                                            \
+    X(BOOL, index_enabled, "messageIndexEnable", "true",                                           \
+      "Keeps the index that finds messages by key, unique id or tag.")                             \
+    X(INT, index_slots, "maxHashSlotNum", "5000000",                                               \
+      "Hash slots in an index file, at 4 bytes of memory each. A change rebuilds the index.",      \
+      .min = 1, .max = 100000000)                                                                  \
+    X(INT, index_entries, "maxIndexNum", "20000000",                                               \
+      "Entries in an index file, one for each key. A change rebuilds the index.", .min = 2,        \
+      .max = 100000000)                                                                            \
+    X(INT, query_count_max, "maxMsgsNumBatch", "64",                                               \
+      "Most messages that a look-up by key returns.", .min = 1, .max = 1024)                       \
+    X(INT, query_unique_count, "defaultQueryMaxNum", "32",                                         \
+      "Most messages that a look-up by unique id returns.", .min = 1, .max = 1024)                 \
     X(INT, message_size_max, "maxMessageSize", "4194304",                                          \
       "Largest body, or batch, in bytes. Frames are limited to 16 MiB whatever this says.",        \
       .min = 1, .max = INT32_MAX)

@@ -7,6 +7,7 @@
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pull/pull.h"
+#include "broker/query/query.h"
 #include "broker/queues/queues.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
@@ -44,6 +45,7 @@ static const struct request_def requests[] = {
     ROW(REQ_GET_MAX_OFFSET, queues_handle_max_offset, queues, NEEDS_SUB),
     ROW(REQ_GET_MIN_OFFSET, queues_handle_min_offset, queues, NEEDS_SUB),
     ROW(REQ_GET_EARLIEST_MSG_STORETIME, queues_handle_earliest_time, queues, NEEDS_SUB),
+    ROW(REQ_QUERY_MESSAGE, query_handle, query, NEEDS_SUB),
     ROW(REQ_VIEW_MESSAGE_BY_ID, queues_handle_view_message, queues, NEEDS_SUB),
     ROW(REQ_GET_TOPIC_STATS_INFO, queues_handle_topic_stats, queues, NEEDS_ADMIN),
     ROW(REQ_QUERY_CONSUMER_OFFSET, offsets_handle_query, offsets, NEEDS_SUB),

@@ -12,6 +12,7 @@
 #include "broker/offsets/offsets.h"
 #include "broker/pull/parking.h"
 #include "broker/pull/pull.h"
+#include "broker/query/query.h"
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
@@ -55,6 +56,7 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets);
     s->status = status_create(config, store, s->readers, s->expiry);
+    s->query = query_create(config, store, s->readers);
     s->export = export_create(config->store_root, loops,
                               &(struct export_sources){s->topics, s->groups, s->offsets});
     s->registration = registration_create(config, loops, s->identity, s->topics);
@@ -88,6 +90,7 @@ void services_free(struct services *s) {
     export_free(s->export);
     status_free(s->status);
     expiry_free(s->expiry);
+    query_free(s->query);
     queues_free(s->queues);
     pulls_free(s->pulls);
     send_free(s->send);

@@ -22,6 +22,7 @@ struct services {
     struct pulls *pulls;
     struct queues *queues;
     struct expiry *expiry;
+    struct query *query;
     struct status *status;
     struct export *export;
     struct registration *registration; /* The broker starts it last and stops it first. */

@@ -2,6 +2,7 @@
  * been appended, have just been synced, or are being replayed. */
 #include "common/base/log.h"
 #include "common/protocol/properties.h"
+#include "store/index/index.h"
 #include "store/internal.h"
 
 bool derive_has_queue(const struct record *record) {
@@ -96,6 +97,7 @@ void derive_announce_progress(struct store *store) {
 void derive_publish(struct store *store, int64_t end) {
     store->readable = end;
     derive_announce_progress(store);
+    index_schedule(store->index);
     checkpoint_schedule(store);
 }
 

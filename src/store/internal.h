@@ -41,6 +41,7 @@ struct store {
     struct segments segments;
     struct queue_table queues;
     struct queue_files queue_files;
+    struct index *index;
     int64_t sealed_from; /* Where the records that we encoded begin. */
     int64_t unsynced_max;
     _Atomic int64_t min;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "store/index/index.h"
 #include "store/internal.h"
 #include "store/recovery/recovery.h"
 #include "store/retention/reserve.h"
@@ -59,6 +60,7 @@ static struct store *store_new(const struct store_options *options) {
         has_log_paths ? mem_strdup(options->log_paths) : store_path(store, "commitlog");
     queue_table_init(&store->queues);
     queue_files_init(&store->queue_files, options->root, options->queue_file_size);
+    store->index = index_create(store);
     store->flusher = chore_start("store-flush", flush_run, store);
     store->preparer = chore_start("store-segment", append_prepare_next_segment, store);
     store->checkpointer = chore_start("store-checkpt", checkpoint_run, store);
@@ -75,6 +77,7 @@ static void for_each_chore(struct store *store, void (*action)(struct chore *cho
 
 static void store_free(struct store *store) {
     for_each_chore(store, chore_stop);
+    index_free(store->index);
     for_each_chore(store, chore_free);
     meta_clear(store);
     queue_files_free(&store->queue_files);
@@ -105,6 +108,7 @@ static int try_open(const struct store_options *options, struct store **store, b
     }
     /* On a full disk the store still opens, to be read. */
     if (append_ready_segment(opened, err) != CRK_OK) chore_request(opened->preparer, 0);
+    index_start(opened->index);
     checkpoint_schedule(opened);
     *store = opened;
     return CRK_OK;
@@ -122,7 +126,11 @@ int store_close(struct store *store, crk_error *err) {
     int status = store_flush(store, err);
     if (status == CRK_OK && store->soiled_until > store->appended)
         status = append_ready_segment(store, err);
+    /* Without a complete index the marker stays, but the checkpoint is still worth having. */
+    crk_error index_err;
+    bool indexed = status != CRK_OK || index_complete(store->index, &index_err) == CRK_OK;
     if (status == CRK_OK) status = checkpoint_take(store, err);
+    if (status == CRK_OK && !indexed) status = (*err = index_err).code;
     if (status == CRK_OK)
         status = marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
     store_free(store);

@@ -19,6 +19,10 @@ struct store_options {
     int64_t queue_file_size;         /* mappedFileSizeConsumeQueue; rounded up to whole entries. */
     bool sync_flush;
     int64_t flush_interval_ms; /* flushIntervalCommitLog */
+    /* maxHashSlotNum and maxIndexNum. With 0, the key index is as when the store last ran, and off
+     * in a new store. */
+    int64_t index_slots, index_entries;
+    bool index_off;
 };
 
 struct store;

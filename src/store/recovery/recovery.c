@@ -1,6 +1,7 @@
 #include "store/recovery/recovery.h"
 
 #include "common/base/log.h"
+#include "store/index/index.h"
 #include "store/recovery/snapshot.h"
 #include "store/retention/expire.h"
 
@@ -49,6 +50,7 @@ static int follow_shortened_log(struct store *store, bool *shortened, crk_error 
               (intmax_t)end, (intmax_t)store->readable);
     store->readable = end;
     store->sealed_from = MIN(store->sealed_from, end);
+    index_cut(store->index, end);
     return recover_queues_cut(store, end, err);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/base/checksum.h"
 #include "common/base/log.h"
+#include "store/index/index.h"
 
 #define SNAPSHOT_MAGIC SLICE("crocket\n")
 #define SNAPSHOT_NAME "crocket/checkpoint"
@@ -109,6 +110,7 @@ static const struct section {
     {encode_log, decode_log},
     {encode_queues, decode_queues},
     {encode_meta, decode_meta},
+    {index_encode, index_decode},
 };
 
 void snapshot_encode(struct store *store, struct buf *out) {
