@@ -36,8 +36,9 @@ static int skip_fillers(struct search *s, struct queue *queue, int64_t *offset, 
 static int find_min(struct search *s, struct expired_range *range, int64_t max, crk_error *err) {
     struct queue_entry entry;
     int64_t low = range->from, high = max;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2, found = middle;
+    /* The first probe is at the start, since a quiet queue often has nothing to lose. */
+    for (int64_t middle = low; low < high; middle = low + (high - low) / 2) {
+        int64_t found = middle;
         int status = skip_fillers(s, range->queue, &found, high, &entry, err);
         if (status != CRK_OK) return status;
         if (found < high && entry.log_offset < s->log_min)
