@@ -1,6 +1,7 @@
 /* The one place where readable records become queue entries and metadata, whether they have just
  * been appended, have just been synced, or are being replayed. */
 #include "common/base/log.h"
+#include "common/protocol/names.h"
 #include "common/protocol/properties.h"
 #include "store/index/index.h"
 #include "store/internal.h"
@@ -10,10 +11,20 @@ bool derive_has_queue(const struct record *record) {
     return transaction != SYS_FLAG_PREPARED && transaction != SYS_FLAG_ROLLBACK;
 }
 
+/* The entry of a delayed message holds when it is due, here by Apache's default levels. */
+static int64_t tags_code_of(const struct record *record) {
+    static const int64_t delays_s[] = {1,   5,   10,  30,  60,  120,  180,  240,  300,
+                                       360, 420, 480, 540, 600, 1200, 1800, 3600, 7200};
+    if (!slice_equal(record->topic, SLICE(SCHEDULE_TOPIC)))
+        return java_hash(0, properties_get(record->properties, PROPERTY_TAGS));
+    size_t level = MIN((size_t)record->queue_id, ARRAY_SIZE(delays_s) - 1);
+    return MIN(record->store_ms, INT64_MAX / 2) + delays_s[level] * 1000;
+}
+
 struct queue_entry derive_entry(const struct store *store, const struct record *record) {
     (void)store;
     return (struct queue_entry){record->log_offset, (int32_t)record->bytes.size,
-                                java_hash(0, properties_get(record->properties, PROPERTY_TAGS))};
+                                tags_code_of(record)};
 }
 
 static void announce_queue(struct store *store, struct queue *queue) {

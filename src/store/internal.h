@@ -42,7 +42,8 @@ struct store {
     struct queue_table queues;
     struct queue_files queue_files;
     struct index *index;
-    int64_t sealed_from; /* Where the records that we encoded begin. */
+    int64_t sealed_from;  /* Where the records that we encoded begin. */
+    bool stopped_cleanly; /* The marker was absent at this start. */
     int64_t unsynced_max;
     _Atomic int64_t min;
 

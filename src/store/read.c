@@ -102,7 +102,9 @@ static int take_entry(struct store_reader *reader, const struct read_query *quer
     if (!entry_is_plausible(reader->store, entry))
         return suspect_entry(reader, query->queue, offset, err);
     result->behind_bytes = reader->store->deriving_to - entry->log_offset;
-    if (filter->entry != NULL && !filter->entry(filter->context, offset, entry->tags_code))
+    bool has_code = queue_entry_has_tags_code(entry);
+    if (filter->entry != NULL && has_code &&
+        !filter->entry(filter->context, offset, entry->tags_code))
         return CRK_OK;
     if (result->count > 0 && result->bytes + (size_t)entry->size > query->bytes_max)
         return CRK_ELIMIT;
@@ -111,6 +113,9 @@ static int take_entry(struct store_reader *reader, const struct read_query *quer
     struct record record;
     int status = load_record(reader, query->queue, offset, entry, &record, err);
     if (status != CRK_OK) return status == CRK_ENOTFOUND ? CRK_OK : status;
+    if (filter->entry != NULL && !has_code &&
+        !filter->entry(filter->context, offset, derive_entry(reader->store, &record).tags_code))
+        return CRK_OK;
     if (filter->record != NULL && !filter->record(filter->context, &record)) return CRK_OK;
     reader->records[result->count++] = record.bytes;
     result->bytes += record.bytes.size;

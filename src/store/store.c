@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "store/apache/apache.h"
 #include "store/index/index.h"
 #include "store/internal.h"
 #include "store/recovery/recovery.h"
@@ -131,6 +132,7 @@ int store_close(struct store *store, crk_error *err) {
     bool indexed = status != CRK_OK || index_complete(store->index, &index_err) == CRK_OK;
     if (status == CRK_OK) status = checkpoint_take(store, err);
     if (status == CRK_OK && !indexed) status = (*err = index_err).code;
+    if (status == CRK_OK) status = hand_over(store, err);
     if (status == CRK_OK)
         status = marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
     store_free(store);

@@ -79,6 +79,11 @@ static inline bool queue_entry_is_filler(const struct queue_entry *entry) {
     return entry->size == INT32_MAX && entry->log_offset == 0;
 }
 
+/* With enableConsumeQueueExt, Apache puts an address in consumequeue_ext/ in place of the code. */
+static inline bool queue_entry_has_tags_code(const struct queue_entry *entry) {
+    return entry->tags_code >= INT32_MIN;
+}
+
 /* One thread at a time may add and restart. */
 void queue_add(struct queue *queue, const struct queue_entry *entry);
 /* Empties the queue; its next entry has `offset`. */

@@ -5,7 +5,8 @@
 
 #include "store/log/segments.h"
 
-/* The marker holds the boot id, a line feed, and one letter for the state of the log. */
+/* The marker holds the boot id, a line feed, and one letter for the state of the log. In a
+ * store that was adopted, a third line says where our records begin. */
 enum {
     BOOT_ID_SIZE = 36,
     STATE_AT = BOOT_ID_SIZE + 1,
@@ -29,7 +30,7 @@ static char *marker_path(const char *directory) {
     return mem_printf("%s/" OPEN_MARKER_NAME, directory);
 }
 
-int marker_read(const char *directory, enum last_stop *stop, crk_error *err) {
+int marker_read(const char *directory, enum last_stop *stop, int64_t *sealed_from, crk_error *err) {
     char *path = marker_path(directory), now[MARKER_SIZE];
     struct buf text = {0};
     int status = file_load(path, MARKER_SIZE_MAX, &text, err);
@@ -41,6 +42,10 @@ int marker_read(const char *directory, enum last_stop *stop, crk_error *err) {
         *stop = STOP_POWER_CUT;
     else
         *stop = text.data[STATE_AT] == STATE_OPEN ? STOP_KILLED : STOP_SYNC_FAILED;
+    int64_t noted;
+    if (text.size > MARKER_SIZE &&
+        slice_to_i64(slice_trim(slice_skip(buf_slice(&text), MARKER_SIZE)), &noted))
+        *sealed_from = noted;
     buf_free(&text);
     free(path);
     return status == CRK_ENOTFOUND ? CRK_OK : status;
@@ -61,6 +66,14 @@ int marker_place(const char *directory, struct file *marker, crk_error *err) {
     if (status == CRK_OK && size == 0) status = marker_renew(marker, err);
     if (status == CRK_OK) status = file_sync(marker, err);
     return status != CRK_OK ? status : file_sync_directory(directory, err);
+}
+
+int marker_note_sealed_from(const struct file *marker, int64_t sealed_from, crk_error *err) {
+    if (sealed_from == 0) return CRK_OK;
+    char *line = mem_printf("%020jd\n", (intmax_t)sealed_from);
+    int status = file_write(marker, slice_text(line), MARKER_SIZE, err);
+    free(line);
+    return status != CRK_OK ? status : file_sync(marker, err);
 }
 
 /* The page cache is enough: after a reboot there is nothing left to rewrite. */

@@ -13,11 +13,14 @@ enum last_stop {
     STOP_POWER_CUT,   /* Any write after the last sync may be missing. */
 };
 
-int marker_read(const char *directory, enum last_stop *stop, crk_error *err);
+/* Leaves `sealed_from` as it is unless the marker has it. */
+int marker_read(const char *directory, enum last_stop *stop, int64_t *sealed_from, crk_error *err);
 /* Makes sure that the marker is on disk, and opens it. What it says of the last stop is kept. */
 int marker_place(const char *directory, struct file *marker, crk_error *err);
 /* Once recovery is done with the last stop. */
 int marker_renew(const struct file *marker, crk_error *err);
+/* So that a start without any snapshot does not take Apache's records for damage. */
+int marker_note_sealed_from(const struct file *marker, int64_t sealed_from, crk_error *err);
 void marker_note_failed_sync(const struct file *marker);
 int marker_remove(const char *directory, struct file *marker, crk_error *err);
 

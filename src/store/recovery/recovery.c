@@ -1,6 +1,7 @@
 #include "store/recovery/recovery.h"
 
 #include "common/base/log.h"
+#include "store/apache/apache.h"
 #include "store/index/index.h"
 #include "store/recovery/snapshot.h"
 #include "store/retention/expire.h"
@@ -8,34 +9,27 @@
 struct findings {
     enum last_stop stop;
     bool has_snapshot;
+    bool foreign; /* Apache has run, so any snapshot is out of date. */
 };
-
-/* Apache's changes to topics, groups and offsets are not in the log, so replaying would lose them.
- */
-static int check_not_foreign(struct store *store, const struct findings *found, crk_error *err) {
-    if (found->stop != STOP_CLEAN) return CRK_OK;
-    int64_t from = found->has_snapshot ? store->readable : segments_begin(&store->segments);
-    struct log_scan scan = {&store->segments, from, INT64_MAX, INT64_MAX, NULL};
-    struct record record;
-    bool foreign = log_scan_next(&scan, &record, err) == CRK_OK && !record_is_sealed(&record);
-    log_scan_end(&scan);
-    if (!foreign) return CRK_OK;
-    return crk_fail(err, CRK_ENOTSUP,
-                    "Apache RocketMQ has written to %s, and opening its stores is not supported",
-                    store->options.root);
-}
 
 /* Changes nothing, so a store that is refused stays as it was. */
 static int inspect(struct store *store, struct findings *found, crk_error *err) {
-    int status = marker_read(segments_marker_directory(&store->segments), &found->stop, err);
+    int64_t sealed_from = 0;
+    int status =
+        marker_read(segments_marker_directory(&store->segments), &found->stop, &sealed_from, err);
+    store->stopped_cleanly = found->stop == STOP_CLEAN;
+    if (status == CRK_OK) status = apache_detect(store, found->stop, &found->foreign, err);
+    if (status == CRK_OK && found->foreign) return apache_check_servable(store, err);
     if (status == CRK_OK) status = snapshot_load(store, &found->has_snapshot, err);
     if (status != CRK_OK) return status;
+    if (!found->has_snapshot) store->sealed_from = sealed_from;
     if (!found->has_snapshot && segments_begin(&store->segments) > 0)
         return crk_fail(err, CRK_ECORRUPT,
                         "%s/crocket/checkpoint is missing or damaged, and the log no longer holds "
-                        "all that it did",
+                        "all that it did: restore it, or remove " OPEN_MARKER_NAME
+                        " from the log's directory to go on from the queue files and config/",
                         store->options.root);
-    return check_not_foreign(store, found, err);
+    return CRK_OK;
 }
 
 /* The disk has lost what it had confirmed, or somebody has cut the log. */
@@ -88,7 +82,8 @@ static int recover(struct store *store, const struct findings *found, crk_error 
 
     begin_appending(store);
     /* Queue files can be ahead of a log that has lost its end. */
-    if (shortened || found->stop != STOP_CLEAN) status = recover_queues_trim(store, err);
+    if (shortened || found->foreign || found->stop != STOP_CLEAN)
+        status = recover_queues_trim(store, err);
     if (status == CRK_OK) status = rebuild_queues(store, err);
     /* New records will take the offsets of the lost ones, which the old snapshot must not cover. */
     if (status == CRK_OK && shortened) status = checkpoint_take(store, err);
@@ -106,13 +101,19 @@ static int save_first_snapshot(struct store *store, crk_error *err) {
 }
 
 int recovery_run(struct store *store, crk_error *err) {
-    struct findings found;
+    struct findings found = {0};
     int status = inspect(store, &found, err);
     if (status == CRK_OK) status = store_make_directories(store, err);
+    if (status == CRK_OK && found.foreign) status = adopt_begin(store, found.stop, err);
     if (status == CRK_OK)
         status = marker_place(segments_marker_directory(&store->segments), &store->marker, err);
-    if (status == CRK_OK && !found.has_snapshot && segments_end(&store->segments) == 0)
+    if (status == CRK_OK && found.foreign)
+        status = adopt_derive(store, err);
+    else if (status == CRK_OK && !found.has_snapshot && segments_end(&store->segments) == 0)
         status = save_first_snapshot(store, err);
     if (status == CRK_OK) status = recover(store, &found, err);
+    if (status == CRK_OK && found.foreign) status = adopt_finish(store, err);
+    if (status == CRK_OK) status = hand_over_undo(store, err);
+    if (status == CRK_OK) status = marker_note_sealed_from(&store->marker, store->sealed_from, err);
     return status != CRK_OK ? status : marker_renew(&store->marker, err);
 }

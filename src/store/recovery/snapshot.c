@@ -12,6 +12,8 @@
 
 enum { CHECKSUM_SIZE = 4, SNAPSHOT_SIZE_MAX = INT32_MAX };
 
+static const char *const names[] = {SNAPSHOT_NAME, SNAPSHOT_BACKUP_NAME}; /* Newest first. */
+
 static void add_text(struct buf *out, struct slice text) {
     buf_add_be32(out, (uint32_t)text.size);
     buf_add(out, text);
@@ -164,7 +166,6 @@ static int decode(struct store *store, struct slice bytes, crk_error *err) {
 }
 
 int snapshot_load(struct store *store, bool *found, crk_error *err) {
-    static const char *const names[] = {SNAPSHOT_NAME, SNAPSHOT_BACKUP_NAME};
     int status = CRK_OK;
     *found = false;
     for (size_t i = 0; i < ARRAY_SIZE(names) && status == CRK_OK && !*found; i++) {
@@ -178,6 +179,45 @@ int snapshot_load(struct store *store, bool *found, crk_error *err) {
         if (status == CRK_ECORRUPT) log_error("a checkpoint is damaged: %s", err->message);
         if (status == CRK_ECORRUPT || status == CRK_ENOTFOUND) status = CRK_OK;
         buf_free(&bytes);
+        free(path);
+    }
+    return status;
+}
+
+static int decode_head(struct slice bytes, struct snapshot_head *head, crk_error *err) {
+    struct cursor body;
+    int status = check_envelope(bytes, &body, err);
+    if (status != CRK_OK) return status;
+    struct cursor c = {take_text(&body), false};
+    head->segment_size = take_i64(&c);
+    head->queue_file_size = (int64_t)(cursor_be64(&c) * QUEUE_ENTRY_SIZE);
+    take_i64(&c); /* The log's first offset. */
+    head->offset = take_i64(&c);
+    head->found = !c.failed && head->segment_size > 0 && head->queue_file_size > 0;
+    return CRK_OK;
+}
+
+int snapshot_peek(const char *root, struct snapshot_head *head, crk_error *err) {
+    int status = CRK_OK;
+    *head = (struct snapshot_head){0};
+    for (size_t i = 0; i < ARRAY_SIZE(names) && status == CRK_OK && !head->found; i++) {
+        char *path = mem_printf("%s/%s", root, names[i]);
+        struct buf bytes = {0};
+        status = file_load(path, SNAPSHOT_SIZE_MAX, &bytes, err);
+        if (status == CRK_OK && decode_head(buf_slice(&bytes), head, err) != CRK_OK)
+            status = error_wrap(err, "%s", path);
+        if (status == CRK_ECORRUPT || status == CRK_ENOTFOUND) status = CRK_OK;
+        buf_free(&bytes);
+        free(path);
+    }
+    return status;
+}
+
+int snapshot_remove(const struct store *store, crk_error *err) {
+    int status = CRK_OK;
+    for (size_t i = 0; i < ARRAY_SIZE(names) && status == CRK_OK; i++) {
+        char *path = store_path(store, names[i]);
+        status = file_remove(path, err);
         free(path);
     }
     return status;

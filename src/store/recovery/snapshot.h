@@ -15,4 +15,13 @@ int snapshot_save(const struct store *store, struct buf *snapshot, crk_error *er
  * no file. CRK_ENOTSUP for a newer format, and CRK_EINVAL if the settings contradict it. */
 int snapshot_load(struct store *store, bool *found, crk_error *err);
 
+/* What the newest good snapshot begins with, for a caller that may not want the rest. */
+struct snapshot_head {
+    bool found;
+    int64_t segment_size, queue_file_size, offset;
+};
+
+int snapshot_peek(const char *root, struct snapshot_head *head, crk_error *err);
+int snapshot_remove(const struct store *store, crk_error *err); /* Both. Not synced. */
+
 #endif

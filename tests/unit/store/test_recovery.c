@@ -148,7 +148,7 @@ STORE_TEST(test_damaged_checkpoints_fall_back_on_the_older_one_and_then_the_log)
     overwrite_file(fixture_path(f, "crocket/checkpoint"), 20, 4, 0xFF);
     fixture_open(f);
     assert_string_equal(read_all(f, "t"), "0-99");
-    fixture_close(f);
+    fixture_kill(f);
     remove_path(fixture_path(f, "crocket"));
     fixture_open(f);
     assert_string_equal(read_all(f, "t"), "0-99");
