@@ -107,6 +107,18 @@ static int take_record(struct rebuild *r, const struct record *record, crk_error
     return status != CRK_OK ? status : add_entry(r, job, &entry, err);
 }
 
+/* Recovery reads only the tail, so this is where older damage comes to light. */
+static int next_record(struct log_scan *scan, struct record *record, crk_error *err) {
+    int status = log_scan_next(scan, record, err);
+    if (status != CRK_ECORRUPT) return status;
+    int64_t from = scan->offset;
+    status = log_scan_next_good(scan, record, err);
+    if (status == CRK_OK || status == CRK_ENOTFOUND)
+        log_limited(LOG_LEVEL_ERROR, "the log is damaged from offset %jd to %jd", (intmax_t)from,
+                    (intmax_t)(status == CRK_OK ? record->log_offset : scan->limit));
+    return status;
+}
+
 static int scan_log(struct rebuild *r, crk_error *err) {
     struct store *store = r->store;
     struct log_scan scan = {&store->segments, r->log_from, store->readable, store->sealed_from,
@@ -115,7 +127,7 @@ static int scan_log(struct rebuild *r, crk_error *err) {
     int status = CRK_OK;
     while (status == CRK_OK && (r->unfinished > 0 || scan.offset < store->sealed_from)) {
         status = store->closing ? crk_fail(err, CRK_EBUSY, "the store is closing")
-                                : log_scan_next_good(&scan, &record, err);
+                                : next_record(&scan, &record, err);
         if (status == CRK_OK) status = take_record(r, &record, err);
     }
     log_scan_end(&scan);

@@ -8,6 +8,7 @@
 
 enum {
     CHUNK_SIZE = 256 * KIB,
+    READ_AHEAD_SIZE = 2 * MIB,
     PAGE_SIZE_MIN = 4 * KIB,
     FRESH_BYTES = 16 * MIB, /* So near the end that it is taken to be in memory. */
     RESIDENT_TRUST_MS = 1000,
@@ -86,6 +87,17 @@ static int load(const struct segment *segment, size_t position, size_t size, crk
     return crk_fail(err, CRK_EIO, "cannot read %s at byte %zu", segment->path, position);
 }
 
+/* A miss straight after a stretch that is in memory is a replay moving through the log. Any other
+ * is a look-up or a sparse queue, for which the kernel's own small window wastes less. */
+static void read_ahead(struct log_view *view, const struct segment *segment, size_t position) {
+    size_t start = position - position % (size_t)getpagesize();
+    if (start < CHUNK_SIZE || !is_resident(view, segment, start - CHUNK_SIZE, CHUNK_SIZE)) return;
+    size_t end = MIN(start + READ_AHEAD_SIZE, (size_t)view->segments->size);
+    /* In pieces, since the kernel cuts each request down to what the device takes at once. */
+    for (; start < end; start += CHUNK_SIZE)
+        (void)madvise(segment->map + start, MIN(CHUNK_SIZE, end - start), MADV_WILLNEED);
+}
+
 int log_view_get(struct log_view *view, int64_t offset, size_t size, int64_t log_end,
                  struct slice *bytes, crk_error *err) {
     struct segment *segment;
@@ -95,6 +107,7 @@ int log_view_get(struct log_view *view, int64_t offset, size_t size, int64_t log
     size = MIN(size, (size_t)view->segments->size - position);
     *bytes = slice_of(segment->map + position, size);
     if (log_end - offset < FRESH_BYTES || is_resident(view, segment, position, size)) return CRK_OK;
-    if (view->may_block) return load(segment, position, size, err);
-    return crk_fail(err, CRK_EBUSY, "the messages are not in memory");
+    if (!view->may_block) return crk_fail(err, CRK_EBUSY, "the messages are not in memory");
+    read_ahead(view, segment, position);
+    return load(segment, position, size, err);
 }

@@ -1,11 +1,15 @@
-/* Sends to a whole broker, in this process, whose disk stalls or fails on demand. */
+/* Sends to and pulls from a whole broker, in this process, whose disk stalls or fails on demand. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "broker/broker.h"
 #include "broker/config.h"
+#include "broker/readers/readers.h"
 #include "broker/send/outbox.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -14,11 +18,13 @@
 
 enum { PATIENCE_MS = 60000, NO_STALL = -1, SEGMENT_SIZE = 2 * MIB, LARGE = MIB };
 enum { FIRST_PORT = 18000, PORTS = 1000, PORT_TRIES = 20 };
+enum { PULL_WAITS_WITH_OWN_FILTER = 6, BACKLOG = 20 };
 
 struct exchange {
     int32_t code;
     const char *properties;
     size_t body_size;
+    int64_t pull_offset;
     atomic_bool answered;
     int32_t result;
     int64_t queue_offset; /* -1 if the reply has none. */
@@ -40,6 +46,24 @@ static int before_file_call(const struct file_call *call) {
     return call->op == FILE_OP_SYNC ? sync_failure : 0;
 }
 
+static atomic_bool log_is_cold;
+static atomic_int stalled_page_reads;
+
+/* These two replace the C library's, as the log is read through mappings and not by file calls. */
+int mincore(void *start, size_t len, unsigned char *vec) {
+    int status = (int)syscall(SYS_mincore, start, len, vec);
+    if (log_is_cold) memset(vec, 0, (len + (size_t)getpagesize() - 1) / (size_t)getpagesize());
+    return status;
+}
+
+int madvise(void *addr, size_t len, int advice) {
+    if (advice == MADV_POPULATE_READ && log_is_cold) {
+        stalled_page_reads++;
+        while (log_is_cold) uv_sleep(1);
+    }
+    return (int)syscall(SYS_madvise, addr, len, advice);
+}
+
 static void on_reply(void *context, const struct frame *reply, const crk_error *err) {
     struct exchange *x = context;
     x->result = reply != NULL ? reply->code : err->code;
@@ -57,6 +81,14 @@ static void write_request(void *context) {
     frame_add_text(&w, "topic", "BenchmarkTest");
     frame_add_int(&w, "queueId", 0);
     frame_add_text(&w, "properties", x->properties);
+    if (x->code == REQ_PULL_MESSAGE) {
+        frame_add_text(&w, "consumerGroup", "g");
+        frame_add_int(&w, "queueOffset", x->pull_offset);
+        frame_add_int(&w, "maxMsgNums", 1);
+        frame_add_int(&w, "sysFlag", PULL_WAITS_WITH_OWN_FILTER);
+        frame_add_int(&w, "suspendTimeoutMillis", PATIENCE_MS);
+        frame_add_text(&w, "subscription", "*");
+    }
     frame_body(&w);
     memset(buf_extend(w.out, x->body_size), 'x', x->body_size);
     frame_end(&w, 0);
@@ -71,6 +103,12 @@ static struct exchange *begin(struct exchange *x, int32_t code, const char *prop
 
 static struct exchange *begin_send(struct exchange *x, size_t size) {
     return begin(x, REQ_SEND_MESSAGE, "", size);
+}
+
+static struct exchange *begin_pull(struct exchange *x, int64_t offset) {
+    *x = (struct exchange){.code = REQ_PULL_MESSAGE, .properties = "", .pull_offset = offset};
+    loop_call(loops_at(rig.loops, 0), write_request, x);
+    return x;
 }
 
 static int32_t await(struct exchange *x) {
@@ -123,6 +161,7 @@ static void start(enum flush_disk_type flush, int64_t sync_timeout_ms) {
 static int stop(void **state) {
     (void)state;
     stalled_op = NO_STALL;
+    log_is_cold = false;
     crk_error err;
     bool failed = broker_daemon.stop(rig.broker, &err) != CRK_OK;
     loops_free(rig.loops);
@@ -203,6 +242,31 @@ TEST(test_sends_held_too_long_or_too_many_are_refused_and_never_stored) {
     assert_int_equal(after.queue_offset, stored);
 }
 
+TEST(test_cold_replay_holds_up_neither_sends_nor_tailing_pulls_on_its_loop) {
+    static struct exchange replays[2 * COLD_THREADS], tail, send;
+    start(FLUSH_ASYNC, PATIENCE_MS);
+    for (int i = 0; i < BACKLOG; i++) assert_int_equal(await(begin_send(&send, LARGE)), RESULT_OK);
+    log_is_cold = true;
+    for (size_t i = 0; i < ARRAY_SIZE(replays); i++) begin_pull(&replays[i], 0);
+    while (stalled_page_reads < COLD_THREADS && !replays[0].answered) uv_sleep(1);
+    for (int64_t offset = BACKLOG; offset < BACKLOG + 3; offset++) {
+        begin_pull(&tail, offset);
+        assert_int_equal(await(begin_send(&send, 1)), RESULT_OK);
+        assert_int_equal(await(&tail), RESULT_OK);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(replays); i++) assert_false(replays[i].answered);
+    log_is_cold = false;
+    /* Those that would overfill the connection are asked to try again. */
+    size_t served = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(replays); i++) {
+        if (await(&replays[i]) == RESULT_OK)
+            served++;
+        else
+            assert_int_equal(replays[i].result, RESULT_PULL_RETRY_IMMEDIATELY);
+    }
+    assert_true(served > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(test_replies_wait_for_the_sync_unless_told_not_to, stop),
@@ -213,6 +277,8 @@ int main(void) {
                                   stop),
         cmocka_unit_test_teardown(test_sends_held_too_long_or_too_many_are_refused_and_never_stored,
                                   stop),
+        cmocka_unit_test_teardown(
+            test_cold_replay_holds_up_neither_sends_nor_tailing_pulls_on_its_loop, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
