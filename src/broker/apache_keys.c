@@ -133,7 +133,7 @@ const struct foreign_keys broker_apache_keys[] = {
     {FOREIGN_UNSUPPORTED, "separate places for these files, and nor does Apache",
      "storePathConsumeQueue= storePathIndex= storeCheckpoint= abortFile="},
     {FOREIGN_UNSUPPORTED, "a setting for this behaviour",
-     "litePullMessageEnable=true useServerSideResetOffset=true "
+     "litePullMessageEnable=true "
      "useStaticSubscription=false "
      "subscriptionExpiredTimeout=600000 "
      "configBlackList=configBlackList;brokerConfigPath clearRetryTopicWhenDeleteTopic=true "

@@ -141,6 +141,8 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Milliseconds that a changed consumer offset may wait to be stored; over 1000 acts as "      \
       "1000.",                                                                                     \
       .min = 1, .max = INT32_MAX)                                                                  \
+    X(BOOL, server_side_reset, "useServerSideResetOffset", "true",                                 \
+      "Tells consumers of an offset reset in their next pull, not by a request of its own.")       \
     X(BOOL, long_polling, "longPollingEnable", "true",                                             \
       "Holds a pull that finds nothing for as long as the consumer asks.")                         \
     X(INT, short_polling_ms, "shortPollingTimeMills", "1000",                                      \

@@ -9,6 +9,7 @@
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
 #include "broker/queues/queues.h"
+#include "broker/reset/reset.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/topics/topics.h"
@@ -51,6 +52,7 @@ static const struct request_def requests[] = {
     ROW(REQ_QUERY_CONSUMER_OFFSET, offsets_handle_query, offsets, NEEDS_SUB),
     ROW(REQ_UPDATE_CONSUMER_OFFSET, offsets_handle_update, offsets, NEEDS_SUB),
     ROW(REQ_GET_ALL_CONSUMER_OFFSET, offsets_handle_get_all, offsets, NEEDS_ADMIN),
+    ROW(REQ_INVOKE_BROKER_TO_RESET_OFFSET, resets_handle_reset, resets, NEEDS_ADMIN),
     ROW(REQ_GET_CONSUME_STATS, offsets_handle_consume_stats, offsets, NEEDS_ADMIN),
     ROW(REQ_HEART_BEAT, clients_handle_heartbeat, clients, NEEDS_CLIENT),
     ROW(REQ_UNREGISTER_CLIENT, clients_handle_unregister, clients, NEEDS_CLIENT),

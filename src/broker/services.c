@@ -16,6 +16,7 @@
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
+#include "broker/reset/reset.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/topics/topics.h"
@@ -57,6 +58,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->expiry = expiry_create(config, store, s->offsets);
     s->status = status_create(config, store, s->readers, s->expiry);
     s->query = query_create(config, store, s->readers);
+    s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
+                                                    s->topics, s->groups, s->clients, s->offsets});
     s->export = export_create(config->store_root, loops,
                               &(struct export_sources){s->topics, s->groups, s->offsets});
     s->registration = registration_create(config, loops, s->identity, s->topics);
@@ -91,6 +94,7 @@ void services_free(struct services *s) {
     status_free(s->status);
     expiry_free(s->expiry);
     query_free(s->query);
+    resets_free(s->resets);
     queues_free(s->queues);
     pulls_free(s->pulls);
     send_free(s->send);

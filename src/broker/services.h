@@ -23,6 +23,7 @@ struct services {
     struct queues *queues;
     struct expiry *expiry;
     struct query *query;
+    struct resets *resets;
     struct status *status;
     struct export *export;
     struct registration *registration; /* The broker starts it last and stops it first. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "common/base/clock.h"
 #include "common/base/nearest.h"
 
 #define TIME_FORMAT "yyyy-MM-dd#HH:mm:ss:SSS"
@@ -49,6 +50,8 @@ int64_t flag_number(const struct invocation *in, char letter) {
 
 static bool parse_time(const char *text, int64_t *time_ms) {
     if (slice_to_i64(slice_text(text), time_ms)) return *time_ms >= 0;
+    *time_ms = clock_wall_ms();
+    if (strcmp(text, "now") == 0) return true;
     struct tm parts = {.tm_isdst = -1};
     const char *rest = strptime(text, "%Y-%m-%d#%H:%M:%S", &parts);
     if (rest == NULL) return false;

@@ -11,7 +11,7 @@ enum flag_type {
     FLAG_EXACT,  /* Text as it was given. */
     FLAG_INT,
     FLAG_BOOL, /* true or false; as a number, 1 or 0. */
-    FLAG_TIME, /* Milliseconds since 1970, or yyyy-MM-dd#HH:mm:ss:SSS in local time. */
+    FLAG_TIME, /* "now", milliseconds since 1970, or yyyy-MM-dd#HH:mm:ss:SSS in local time. */
 };
 
 struct flag {
@@ -67,6 +67,7 @@ int64_t flag_number(const struct invocation *in, char letter);
 
 extern const struct command cluster_list_command;
 extern const struct command consume_message_command, send_message_command;
+extern const struct command reset_offset_by_time_command;
 extern const struct command topic_list_command, update_topic_command;
 
 #endif

@@ -12,7 +12,7 @@ enum { EXIT_USAGE = 2 };
 
 static const struct command *const commands[] = {
     &update_topic_command, &topic_list_command,      &cluster_list_command,
-    &send_message_command, &consume_message_command,
+    &send_message_command, &consume_message_command, &reset_offset_by_time_command,
 };
 
 static void print_overview(FILE *to) {

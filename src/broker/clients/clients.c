@@ -177,3 +177,20 @@ bool clients_find_producer(struct clients *clients, struct slice client_id,
     uv_rwlock_rdunlock(&clients->lock);
     return member != NULL;
 }
+
+struct client_link *clients_list_consumers(struct clients *clients, struct slice group,
+                                           size_t *count) {
+    struct client_link *links = NULL;
+    size_t capacity = 0;
+    *count = 0;
+    uv_rwlock_rdlock(&clients->lock);
+    const struct member_group *found = membership_group(&clients->members, ROLE_CONSUMER, group);
+    if (found != NULL) {
+        LIST_FOR_EACH (link, &found->members) {
+            ARRAY_RESERVE(links, capacity, *count + 1);
+            links[(*count)++] = CONTAINER_OF(link, struct member, in_group)->link;
+        }
+    }
+    uv_rwlock_rdunlock(&clients->lock);
+    return links;
+}

@@ -51,6 +51,9 @@ struct client_link {
 bool clients_pick_producer(struct clients *clients, struct slice group, struct client_link *link);
 bool clients_find_producer(struct clients *clients, struct slice client_id,
                            struct client_link *link);
+/* The group's consumers, in an array that the caller frees. */
+struct client_link *clients_list_consumers(struct clients *clients, struct slice group,
+                                           size_t *count);
 
 request_handler clients_handle_heartbeat;            /* 34 */
 request_handler clients_handle_unregister;           /* 35 */

@@ -4,7 +4,8 @@
 
 #include "store/meta.h"
 
-enum { FORMAT = 1, HEAD_SIZE = 9, QUEUE_SIZE = 10, MINUTE_S = 60, MINUTE_MS = MINUTE_S * 1000 };
+enum { FORMAT_PLAIN = 1, FORMAT_FENCED = 2, HEAD_SIZE = 9, QUEUE_SIZE = 11 };
+enum { MINUTE_S = 60, MINUTE_MS = MINUTE_S * 1000 };
 
 _Static_assert(STORE_QUEUES_PER_TOPIC_MAX <= UINT16_MAX + 1, "a queue id is stored in 16 bits");
 _Static_assert(HEAD_SIZE + STORE_QUEUES_PER_TOPIC_MAX * QUEUE_SIZE <= META_VALUE_MAX,
@@ -12,6 +13,7 @@ _Static_assert(HEAD_SIZE + STORE_QUEUES_PER_TOPIC_MAX * QUEUE_SIZE <= META_VALUE
 
 void offset_row_clear(struct offset_row *row) {
     free(row->offsets);
+    free(row->fences);
     *row = (struct offset_row){0};
 }
 
@@ -25,6 +27,23 @@ void offset_row_set(struct offset_row *row, int32_t queue_id, int64_t offset) {
     ARRAY_RESERVE(row->offsets, row->capacity, needed);
     while (row->count < needed) row->offsets[row->count++] = OFFSET_NONE;
     row->offsets[queue_id] = offset;
+}
+
+void offset_row_reset(struct offset_row *row, int32_t queue_id, int64_t offset) {
+    int64_t committed = offset_row_get(row, queue_id);
+    offset_row_set(row, queue_id, offset);
+    size_t needed = (size_t)queue_id + 1;
+    ARRAY_RESERVE(row->fences, row->fence_capacity, needed);
+    while (row->fence_count < needed) row->fences[row->fence_count++] = (struct fence){0};
+    fence_raise(&row->fences[queue_id], committed, offset);
+}
+
+struct fence *offset_row_fence(const struct offset_row *row, int32_t queue_id) {
+    return queue_id >= 0 && (size_t)queue_id < row->fence_count ? &row->fences[queue_id] : NULL;
+}
+
+static bool awaits_reset(const struct offset_row *row, size_t id) {
+    return id < row->fence_count && fence_is_waiting(&row->fences[id]);
 }
 
 static void turn_minute(struct offset_row *row, uint64_t now_ms) {
@@ -48,24 +67,29 @@ double offset_row_rate(const struct offset_row *row, uint64_t now_ms) {
 }
 
 void offset_row_encode(const struct offset_row *row, struct buf *out) {
-    buf_add_u8(out, FORMAT);
+    bool fenced = false;
+    for (size_t id = 0; id < row->fence_count; id++) fenced |= awaits_reset(row, id);
+    buf_add_u8(out, fenced ? FORMAT_FENCED : FORMAT_PLAIN);
     buf_add_be64(out, (uint64_t)row->generation);
     for (size_t id = 0; id < row->count; id++) {
         if (row->offsets[id] == OFFSET_NONE) continue;
         buf_add_be16(out, (uint16_t)id);
         buf_add_be64(out, (uint64_t)row->offsets[id]);
+        if (fenced) buf_add_u8(out, awaits_reset(row, id));
     }
 }
 
 bool offset_row_decode(struct slice bytes, struct offset_row *row) {
     struct cursor c = {bytes, false};
-    if (cursor_u8(&c) != FORMAT) return false;
+    uint8_t format = cursor_u8(&c);
+    if (format != FORMAT_PLAIN && format != FORMAT_FENCED) return false;
     row->generation = (int64_t)cursor_be64(&c);
     while (!c.failed && c.rest.size > 0) {
         int32_t id = cursor_be16(&c);
         int64_t offset = (int64_t)cursor_be64(&c);
+        bool fenced = format == FORMAT_FENCED && cursor_u8(&c) != 0;
         if (offset < 0) c.failed = true;
-        if (!c.failed) offset_row_set(row, id, offset);
+        if (!c.failed) (fenced ? offset_row_reset : offset_row_set)(row, id, offset);
     }
     if (!c.failed && row->count > 0) return true;
     offset_row_clear(row);

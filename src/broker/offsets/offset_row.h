@@ -1,9 +1,11 @@
 /* offset_row.h: one group's offsets in the queues of one topic, and their stored form:
  *     u8 format (1), i64 topic generation, then for each queue u16 id and i64 offset.
+ * Format 2, for a row with resets yet to be followed, adds a u8 to each queue: 1 for those.
  * A zeroed struct is an empty row. Takes no lock. */
 #ifndef CROCKET_BROKER_OFFSETS_OFFSET_ROW_H
 #define CROCKET_BROKER_OFFSETS_OFFSET_ROW_H
 
+#include "broker/offsets/fence.h"
 #include "common/base/buf.h"
 
 enum { OFFSET_NONE = -1 };
@@ -12,6 +14,8 @@ struct offset_row {
     int64_t generation;
     int64_t *offsets; /* By queue id. */
     size_t count, capacity;
+    struct fence *fences; /* By queue id, up to the highest that has been reset. */
+    size_t fence_count, fence_capacity;
     uint64_t minute;    /* The latest in which an offset advanced, on the monotonic clock. */
     double advanced[2]; /* Messages in that minute, and in the one before. */
 };
@@ -19,6 +23,9 @@ struct offset_row {
 void offset_row_clear(struct offset_row *row);
 int64_t offset_row_get(const struct offset_row *row, int32_t queue_id); /* Or OFFSET_NONE. */
 void offset_row_set(struct offset_row *row, int32_t queue_id, int64_t offset);
+/* Sets the offset behind a fence. */
+void offset_row_reset(struct offset_row *row, int32_t queue_id, int64_t offset);
+struct fence *offset_row_fence(const struct offset_row *row, int32_t queue_id); /* Or NULL. */
 
 void offset_row_count_advance(struct offset_row *row, int64_t messages, uint64_t now_ms);
 /* Messages a second over about the last minute. */

@@ -26,6 +26,7 @@ struct shard {
 struct offset_table {
     struct offset_limits limits;
     _Atomic size_t rows, queues;
+    atomic_bool has_had_fences; /* Until then, pulls need not look for one. */
     struct shard shards[SHARD_COUNT];
 };
 
@@ -116,6 +117,14 @@ static bool has_room(struct offset_table *table, const struct entry *entry, int3
     return needed <= count || table->queues + (needed - count) <= table->limits.queues;
 }
 
+/* False if the row belongs to a later topic of that name. */
+static bool take_generation(struct offset_row *row, int64_t generation) {
+    if (row->count > 0 && row->generation > generation) return false;
+    if (row->generation != generation) offset_row_clear(row);
+    row->generation = generation;
+    return true;
+}
+
 static enum commit_outcome commit_locked(struct offset_table *table, struct shard *shard,
                                          const struct offset_key *key, int64_t offset,
                                          uint64_t now_ms) {
@@ -124,9 +133,9 @@ static enum commit_outcome commit_locked(struct offset_table *table, struct shar
     if (entry == NULL) entry = entry_add(table, shard, key->topic, key->group);
     struct offset_row *row = &entry->row;
     size_t earlier_count = row->count;
-    if (row->count > 0 && row->generation > key->topic_generation) return COMMIT_UNCHANGED;
-    if (row->generation != key->topic_generation) offset_row_clear(row);
-    row->generation = key->topic_generation;
+    if (!take_generation(row, key->topic_generation)) return COMMIT_UNCHANGED;
+    struct fence *fence = offset_row_fence(row, key->queue_id);
+    if (fence != NULL && !fence_admits_commit(fence, offset, now_ms)) return COMMIT_UNCHANGED;
 
     int64_t earlier = offset_row_get(row, key->queue_id);
     if (earlier == offset) return COMMIT_UNCHANGED;
@@ -156,6 +165,55 @@ bool offset_table_find(struct offset_table *table, const struct offset_key *key,
     return found != OFFSET_NONE;
 }
 
+bool offset_table_reset(struct offset_table *table, const struct offset_key *key,
+                        const int64_t *targets, int32_t count) {
+    if (count == 0) return true;
+    table->has_had_fences = true;
+    struct shard *shard = lock_shard(table, key->group);
+    struct entry *entry = entry_find(shard, key->topic, key->group);
+    bool fits = has_room(table, entry, key->queue_id + count - 1);
+    if (fits && entry == NULL) entry = entry_add(table, shard, key->topic, key->group);
+    size_t earlier_count = fits ? entry->row.count : 0;
+    if (fits && take_generation(&entry->row, key->topic_generation)) {
+        for (int32_t i = 0; i < count; i++)
+            offset_row_reset(&entry->row, key->queue_id + i, targets[i]);
+        note_change(table, shard, entry, earlier_count);
+    }
+    uv_mutex_unlock(&shard->mutex);
+    return fits;
+}
+
+static struct fence *fence_of(const struct entry *entry, const struct offset_key *key) {
+    bool current = entry != NULL && entry->row.generation == key->topic_generation;
+    return current ? offset_row_fence(&entry->row, key->queue_id) : NULL;
+}
+
+int64_t offset_table_steer(struct offset_table *table, const struct offset_key *key,
+                           const struct fence_pull *pull, bool *unsaved) {
+    if (!table->has_had_fences) return OFFSET_NONE;
+    struct shard *shard = lock_shard(table, key->group);
+    struct entry *entry = entry_find(shard, key->topic, key->group);
+    struct fence *fence = fence_of(entry, key);
+    int64_t instead = OFFSET_NONE;
+    if (fence != NULL) {
+        bool was_waiting = fence_is_waiting(fence);
+        if (!fence_admits_pull(fence, pull)) instead = offset_row_get(&entry->row, key->queue_id);
+        *unsaved = was_waiting && !fence_is_waiting(fence);
+        if (*unsaved) mark_changed(shard, entry);
+    }
+    uv_mutex_unlock(&shard->mutex);
+    return instead;
+}
+
+void offset_table_note_served(struct offset_table *table, const struct offset_key *key,
+                              int64_t from, int64_t next) {
+    if (!table->has_had_fences) return;
+    struct shard *shard = lock_shard(table, key->group);
+    struct fence *fence = fence_of(entry_find(shard, key->topic, key->group), key);
+    if (fence != NULL) fence_note_served(fence, from, next);
+    uv_mutex_unlock(&shard->mutex);
+}
+
 bool offset_table_load(struct offset_table *table, struct slice key, struct slice value) {
     struct slice topic, group = key;
     struct offset_row row = {0};
@@ -167,6 +225,7 @@ bool offset_table_load(struct offset_table *table, struct slice key, struct slic
     table->queues += row.count - entry->row.count;
     offset_row_clear(&entry->row);
     entry->row = row;
+    if (row.fence_count > 0) table->has_had_fences = true;
     uv_mutex_unlock(&shard->mutex);
     return true;
 }

@@ -16,7 +16,7 @@ struct offset_limits {
 };
 
 enum commit_outcome {
-    COMMIT_UNCHANGED, /* The same offset again, or one for a topic that has since been deleted. */
+    COMMIT_UNCHANGED, /* The same offset again, a deleted topic's, or one from before a reset. */
     COMMIT_MOVED,     /* Its row was waiting to be saved already. */
     COMMIT_UNSAVED,   /* Its row now needs saving. */
     COMMIT_FIRST,     /* The group's first offset for that queue. */
@@ -29,6 +29,14 @@ void offset_table_free(struct offset_table *table);
 enum commit_outcome offset_table_commit(struct offset_table *table, const struct offset_key *key,
                                         int64_t offset, uint64_t now_ms);
 bool offset_table_find(struct offset_table *table, const struct offset_key *key, int64_t *offset);
+/* Sets `count` queues, from the key's on, behind fences. False, and none, if the table is full. */
+bool offset_table_reset(struct offset_table *table, const struct offset_key *key,
+                        const int64_t *targets, int32_t count);
+/* Returns where the pull must go instead, or OFFSET_NONE. Sets `*unsaved` if it changed the row. */
+int64_t offset_table_steer(struct offset_table *table, const struct offset_key *key,
+                           const struct fence_pull *pull, bool *unsaved);
+void offset_table_note_served(struct offset_table *table, const struct offset_key *key,
+                              int64_t from, int64_t next);
 /* Adds a stored row, whatever the limits. False if it cannot be decoded. */
 bool offset_table_load(struct offset_table *table, struct slice key, struct slice value);
 

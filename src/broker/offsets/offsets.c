@@ -86,7 +86,9 @@ static bool lower_to_queue_ends(struct load *load, struct slice topic, struct sl
                     "group %.*s was at offset %" PRId64 " in queue %d of topic %.*s, past its end: "
                     "lowered to %" PRId64,
                     SLICE_ARG(group), offset, id, SLICE_ARG(topic), end);
-        offset_row_set(row, id, end);
+        const struct fence *fence = offset_row_fence(row, id);
+        (fence != NULL && fence_is_waiting(fence) ? offset_row_reset : offset_row_set)(row, id,
+                                                                                       end);
         load->lowered++;
     }
     return load->lowered > lowered_before;
@@ -179,6 +181,13 @@ void offsets_free(struct offsets *offsets) {
     free(offsets);
 }
 
+static int fail_full(crk_error *err) {
+    return crk_fail(err, CRK_ELIMIT,
+                    "the broker keeps offsets for at most %d pairs of a group and a topic, and "
+                    "%d queues in all: delete unused groups with their offsets",
+                    OFFSET_ROWS_MAX, OFFSET_QUEUES_MAX);
+}
+
 int offsets_commit(struct offsets *offsets, const struct offset_key *key, int64_t offset,
                    crk_error *err) {
     if (offset < 0)
@@ -190,11 +199,7 @@ int offsets_commit(struct offsets *offsets, const struct offset_key *key, int64_
     if (key->topic_generation == TOPIC_GENERATION_PENDING) return CRK_OK;
     enum commit_outcome outcome =
         offset_table_commit(offsets->table, key, offset, clock_monotonic_ms());
-    if (outcome == COMMIT_TABLE_FULL)
-        return crk_fail(err, CRK_ELIMIT,
-                        "the broker keeps offsets for at most %d pairs of a group and a topic, and "
-                        "%d queues in all: delete unused groups with their offsets",
-                        OFFSET_ROWS_MAX, OFFSET_QUEUES_MAX);
+    if (outcome == COMMIT_TABLE_FULL) return fail_full(err);
     /* Losing a later offset repeats messages; losing the first restarts the group at the end. */
     if (outcome == COMMIT_FIRST) chore_request(offsets->saver, 0);
     if (outcome == COMMIT_UNSAVED)
@@ -222,6 +227,31 @@ static bool read_row(void *context, struct slice topic, struct slice group,
 void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *context) {
     offset_table_visit(offsets->table, SLICE_NONE, SLICE_NONE, read_row,
                        &(struct reading){reader, context});
+}
+
+int offsets_reset(struct offsets *offsets, const struct offset_key *key, const int64_t *targets,
+                  int32_t count, crk_error *err) {
+    if (!offset_table_reset(offsets->table, key, targets, count)) return fail_full(err);
+    chore_request(offsets->saver, SAVE_DELAY_MAX_MS);
+    return CRK_OK;
+}
+
+int offsets_flush(struct offsets *offsets, crk_error *err) {
+    int status = save_if_started(offsets, err);
+    return status == CRK_OK ? store_flush(offsets->store, err) : status;
+}
+
+bool offsets_admit_pull(struct offsets *offsets, const struct offset_key *key,
+                        const struct fence_pull *pull, int64_t *instead) {
+    bool unsaved = false;
+    *instead = offset_table_steer(offsets->table, key, pull, &unsaved);
+    if (unsaved) chore_request(offsets->saver, 0);
+    return *instead == OFFSET_NONE;
+}
+
+void offsets_note_served(struct offsets *offsets, const struct offset_key *key, int64_t from,
+                         int64_t next) {
+    offset_table_note_served(offsets->table, key, from, next);
 }
 
 uint64_t offsets_version(struct offsets *offsets) {

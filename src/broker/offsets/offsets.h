@@ -6,6 +6,7 @@
 #ifndef CROCKET_BROKER_OFFSETS_OFFSETS_H
 #define CROCKET_BROKER_OFFSETS_OFFSETS_H
 
+#include "broker/offsets/fence.h"
 #include "common/net/request.h"
 
 enum { OFFSET_ROWS_MAX = 1024 * 1024, OFFSET_QUEUES_MAX = 16 * 1024 * 1024 };
@@ -45,6 +46,16 @@ typedef void offset_row_reader(void *context, struct slice topic, struct slice g
                                const struct offset_row *row);
 /* `reader` runs under a lock that commits take. Takes time, so never on a loop. */
 void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *context);
+
+/* Moves `count` queues, from the key's on, all or none, and fences each (see fence.h). */
+int offsets_reset(struct offsets *offsets, const struct offset_key *key, const int64_t *targets,
+                  int32_t count, crk_error *err);
+int offsets_flush(struct offsets *offsets, crk_error *err); /* Makes all durable. Blocks. */
+/* False if a reset sends this pull to `*instead`. Report how far an admitted one has read. */
+bool offsets_admit_pull(struct offsets *offsets, const struct offset_key *key,
+                        const struct fence_pull *pull, int64_t *instead);
+void offsets_note_served(struct offsets *offsets, const struct offset_key *key, int64_t from,
+                         int64_t next);
 
 /* Grows whenever an offset changes, so that an export can tell when there is nothing to do. */
 uint64_t offsets_version(struct offsets *offsets);

@@ -29,6 +29,8 @@ static bool copy_row(void *context, struct slice topic, struct slice group,
     copy->row.capacity = row->count;
     copy->row.offsets = mem_resize(NULL, row->count, sizeof *row->offsets);
     memcpy(copy->row.offsets, row->offsets, row->count * sizeof *row->offsets);
+    copy->row.fences = NULL; /* They stay the table's. */
+    copy->row.fence_count = copy->row.fence_capacity = 0;
     return false;
 }
 

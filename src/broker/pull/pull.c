@@ -45,6 +45,13 @@ void pulls_free(struct pulls *pulls) {
     free(pulls);
 }
 
+static struct offset_key key_of(const struct pull *pull) {
+    return (struct offset_key){.group = pull->group,
+                               .topic = pull->topic,
+                               .topic_generation = pull->topic_generation,
+                               .queue_id = pull->queue_id};
+}
+
 static struct held_pull *hold(const struct pull *pull) {
     struct held_pull *held = mem_alloc(sizeof *held + pull->group.size);
     held->pull = *pull;
@@ -126,6 +133,8 @@ static void park(const struct pull *pull, int64_t offset) {
 /* A waiting pull moves past what it does not want, so that a busy queue of other tags costs its
  * consumer no round trips. */
 static void conclude(const struct pull *pull, const struct read_result *result) {
+    struct offset_key key = key_of(pull);
+    offsets_note_served(pull->pulls->needs.offsets, &key, pull->offset, result->next_offset);
     bool nothing_yet =
         result->outcome == READ_AT_END || (result->outcome == READ_NO_MATCH && pull->has_waited);
     if (nothing_yet && loop_now_ms(pull->loop) < pull->deadline_ms)
@@ -178,8 +187,21 @@ static int submit_cold(const struct pull *pull, crk_error *err) {
     return status;
 }
 
+static bool redirect_if_reset(const struct pull *pull) {
+    struct offset_key key = key_of(pull);
+    struct fence_pull asked = {.conn = pull->reply_to.conn,
+                               .now_ms = loop_now_ms(pull->loop),
+                               .offset = pull->offset,
+                               .has_waited = pull->has_waited};
+    int64_t target;
+    if (offsets_admit_pull(pull->pulls->needs.offsets, &key, &asked, &target)) return false;
+    pull_redirect(pull, target);
+    return true;
+}
+
 /* Answers an admitted pull, or holds a copy of it to answer later. */
 static void attempt(struct pull *pull) {
+    if (redirect_if_reset(pull)) return;
     struct store_reader *reader = readers_of_loop(pull->pulls->needs.readers, pull->loop);
     struct read_result result;
     crk_error err;
@@ -194,10 +216,7 @@ static void attempt(struct pull *pull) {
 static void commit_offset(const struct pull *pull, const struct frame *frame) {
     int64_t offset;
     if (!slice_to_i64(frame_field(frame, "commitOffset"), &offset) || offset < 0) return;
-    struct offset_key key = {.group = pull->group,
-                             .topic = pull->topic,
-                             .topic_generation = pull->topic_generation,
-                             .queue_id = pull->queue_id};
+    struct offset_key key = key_of(pull);
     crk_error err;
     if (offsets_commit(pull->pulls->needs.offsets, &key, offset, &err) != CRK_OK)
         log_limited(LOG_LEVEL_WARN, "cannot store the offset of group %.*s: %s",

@@ -57,6 +57,7 @@ int pull_parse(struct pull *pull, const struct frame *frame, crk_error *err);
 int pull_admit(struct pull *pull, crk_error *err);
 
 void pull_reply(const struct pull *pull, const struct read_result *result);
+void pull_redirect(const struct pull *pull, int64_t target); /* After a reset. */
 void pull_refuse(const struct pull *pull, const crk_error *err);
 
 #endif

@@ -26,12 +26,9 @@ static void log_moved(const struct pull *pull, const struct read_result *result)
                 (intmax_t)result->next_offset);
 }
 
-void pull_reply(const struct pull *pull, const struct read_result *result) {
-    struct verdict verdict = verdicts[result->outcome];
-    if (result->max_offset == 0) verdict.remark = "NO_MESSAGE_IN_QUEUE";
-    if (verdict.code == RESULT_PULL_OFFSET_MOVED) log_moved(pull, result);
-    bool found = result->outcome == READ_FOUND;
-
+static void answer(const struct pull *pull, struct verdict verdict,
+                   const struct read_result *result) {
+    bool found = verdict.code == RESULT_OK;
     struct frame_writer w;
     struct conn *conn = reply_begin(&w, pull->loop, &pull->reply_to, verdict.code, verdict.remark);
     frame_add_int(&w, "nextBeginOffset", result->next_offset);
@@ -46,6 +43,20 @@ void pull_reply(const struct pull *pull, const struct read_result *result) {
     if (!found) return;
     counter_add(pull->loop, COUNTER_MESSAGES_OUT, result->count);
     conn_write_parts(conn, result->records, result->count);
+}
+
+void pull_reply(const struct pull *pull, const struct read_result *result) {
+    struct verdict verdict = verdicts[result->outcome];
+    if (result->max_offset == 0) verdict.remark = "NO_MESSAGE_IN_QUEUE";
+    if (verdict.code == RESULT_PULL_OFFSET_MOVED) log_moved(pull, result);
+    answer(pull, verdict, result);
+}
+
+void pull_redirect(const struct pull *pull, int64_t target) {
+    answer(pull, (struct verdict){RESULT_PULL_OFFSET_MOVED, "OFFSET_RESET"},
+           &(struct read_result){.next_offset = target,
+                                 .min_offset = queue_min_offset(pull->queue),
+                                 .max_offset = queue_max_offset(pull->queue)});
 }
 
 void pull_refuse(const struct pull *pull, const crk_error *err) {

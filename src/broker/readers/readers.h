@@ -46,7 +46,8 @@ struct lookup {
 /* Runs on any thread, and maybe twice, so it changes nothing. Passes on the reader's CRK_EBUSY. */
 typedef int lookup_function(const struct lookup *lookup, crk_error *err);
 
-/* These complete a request_handler. The second is for work that is too long for a loop. */
+/* These complete a request_handler. The second is for work that is too long for a loop; it runs
+ * `function` only once, so that may change things. */
 int readers_look_up(struct readers *readers, struct request *request, lookup_function *function,
                     void *service, crk_error *err);
 int readers_look_up_cold(struct readers *readers, struct request *request,
