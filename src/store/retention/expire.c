@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "store/index/index.h"
 
 enum { ENTRIES_PER_PROBE = 64 };
 
@@ -175,6 +176,7 @@ static int sweep_queue(struct queue_files *files, struct queue *queue, crk_error
 }
 
 int expire_remove_derived(struct store *store, crk_error *err) {
+    index_expire(store, store->min);
     struct queue *queue;
     int status = CRK_OK;
     for (size_t i = 0; status == CRK_OK && (queue = queue_table_at(&store->queues, i)) != NULL; i++)
