@@ -121,6 +121,13 @@ int store_open(const struct store_options *options, struct store **store, crk_er
     return status;
 }
 
+static int complete_index(struct store *store, crk_error *err) {
+    int status = index_complete(store->index, err);
+    while (status == CRK_ENOSPC && reserve_release(store, false))
+        status = index_complete(store->index, err);
+    return status;
+}
+
 int store_close(struct store *store, crk_error *err) {
     store->closing = true;
     for_each_chore(store, chore_stop);
@@ -129,7 +136,7 @@ int store_close(struct store *store, crk_error *err) {
         status = append_ready_segment(store, err);
     /* Without a complete index the marker stays, but the checkpoint is still worth having. */
     crk_error index_err;
-    bool indexed = status != CRK_OK || index_complete(store->index, &index_err) == CRK_OK;
+    bool indexed = status != CRK_OK || complete_index(store, &index_err) == CRK_OK;
     if (status == CRK_OK) status = checkpoint_take(store, err);
     if (status == CRK_OK && !indexed) status = (*err = index_err).code;
     if (status == CRK_OK) status = hand_over(store, err);

@@ -17,7 +17,12 @@ pytestmark = pytest.mark.crocket_only
 KIB, MIB = 1 << 10, 1 << 20
 SEGMENT = 256 * KIB
 BODY = 16 * KIB
-SMALL = {"mappedFileSizeCommitLog": SEGMENT, "cleanResourceInterval": 50}
+SMALL = {
+    "mappedFileSizeCommitLog": SEGMENT,
+    "cleanResourceInterval": 50,
+    "maxHashSlotNum": 16,
+    "maxIndexNum": 21,
+}
 APACHE_LEVELS = dict.fromkeys(
     ["diskMaxUsedSpaceRatio", "diskSpaceCleanForciblyRatio", "diskSpaceWarningLevelRatio"]
 )
@@ -91,6 +96,7 @@ def test_segments_expire_by_their_mtime_in_the_chosen_hours(cluster):
 def test_deleting_on_request_counts_what_groups_had_not_consumed(cluster):
     broker, client = start(cluster, fileReservedTime=0, mappedFileSizeConsumeQueue=200)
     fill(client, 50)
+    wait_until(lambda: len(list(broker.store.glob("index/*"))) == 3, what="three index files")
     for group, offset in {"slow": 5, "done": 50}.items():
         client.pull("T", group=group).ok()
         client.commit_offset(group, "T", 0, offset)
@@ -103,6 +109,10 @@ def test_deleting_on_request_counts_what_groups_had_not_consumed(cluster):
     assert "group done had not" not in broker.log()
     table = client.call(Request.GET_BROKER_RUNTIME_INFO).ok().json()["table"]
     assert table["unconsumedMessagesDeleted"] == str(lost)
+
+    wait_until(
+        lambda: len(list((broker.store / "index").iterdir())) == 1, what="the index to shrink"
+    )
 
     (stray := queue / ("0" * 20)).write_bytes(bytes(200))
     client.call(Request.CLEAN_EXPIRED_CONSUMEQUEUE).ok()
