@@ -37,13 +37,13 @@ def assert_push_consumers_go_back(stock, broker):
         wait_committed(client, consumer, topic, COUNT + 1)
 
 
-@using("java-5.5.0")
-def test_push_consumers_of_the_newest_client_go_back(stock, broker):
+@using("java-5.5.0", "cpp")
+def test_push_consumers_go_back(stock, broker):
     assert_push_consumers_go_back(stock, broker)
 
 
 @pytest.mark.full
-@using("java-4.9.5", "go", "cpp")
+@using("java-4.9.5", "go")
 def test_push_consumers_of_slower_clients_go_back(stock, broker):
     assert_push_consumers_go_back(stock, broker)
 
