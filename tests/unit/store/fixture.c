@@ -93,7 +93,7 @@ const char *fixture_path(const struct fixture *f, const char *format, ...) {
     return path;
 }
 
-static void fill_body(uint8_t body[TEST_BODY_SIZE], int64_t number) {
+void fill_body(uint8_t body[TEST_BODY_SIZE], int64_t number) {
     memset(body, 'a' + (int)(number % 26), TEST_BODY_SIZE);
     store_be64(body, (uint64_t)number);
 }

@@ -36,6 +36,7 @@ void fixture_kill(struct fixture *f);
 const char *fixture_path(const struct fixture *f, const char *format, ...) CRK_PRINTF(2, 3);
 
 /* Message `number` has a body that only it has, and the tag "even" or "odd". */
+void fill_body(uint8_t body[TEST_BODY_SIZE], int64_t number);
 void add_message(struct fixture *f, struct append_batch *batch, const char *topic, int32_t queue,
                  int64_t number, bool joined);
 struct append_item send_message(struct fixture *f, const char *topic, int32_t queue,
