@@ -52,6 +52,7 @@ final class Messages {
         }
         return Map.of(
             "id", result.getMsgId(),
+            "offsetId", Objects.toString(result.getOffsetMsgId(), ""),
             "broker", result.getMessageQueue().getBrokerName(),
             "offset", result.getQueueOffset());
     }

@@ -11,6 +11,7 @@ import org.apache.rocketmq.client.producer.SendResult;
 
 final class ProducerCommands {
     private static final int SEND_TIMEOUT_MS = 30_000;
+    private static final int QUERY_COUNT = 32;
     private static final MessageQueueSelector BY_INDEX =
         (queues, message, index) -> queues.get(((Long) index).intValue());
     private static final Map<String, DefaultMQProducer> PRODUCERS = new HashMap<>();
@@ -46,6 +47,17 @@ final class ProducerCommands {
             }
         }
         return results.stream().map(result -> Messages.describe(result.join())).toList();
+    }
+
+    static List<Map<String, Object>> query(Args args) throws Exception {
+        return PRODUCERS.get(args.text("name"))
+            .queryMessage(args.text("topic"), args.text("key"), QUERY_COUNT, 0, Long.MAX_VALUE)
+            .getMessageList().stream().map(Messages::describe).toList();
+    }
+
+    static Map<String, Object> view(Args args) throws Exception {
+        var producer = PRODUCERS.get(args.text("name"));
+        return Messages.describe(producer.viewMessage(args.text("topic"), args.text("id")));
     }
 
     private static SendResult sync(DefaultMQProducer producer, Args spec) throws Exception {
