@@ -1,6 +1,7 @@
 """Look-ups by key, unique id and tag."""
 
 import time
+from pathlib import Path
 
 import pytest
 
@@ -105,3 +106,26 @@ def test_a_bad_field_is_named(client, field, value):
 def test_a_broker_without_an_index_says_so(client):
     send(client, b"one", KEYS="k")
     assert "messageIndexEnable" in query(client, "k").remark
+
+
+@small_index
+@pytest.mark.crocket_only
+@pytest.mark.parametrize("harm", [None, Path.unlink, lambda path: path.write_bytes(b"")])
+def test_keys_outlast_a_kill_and_the_loss_of_the_last_index_file(broker, client, harm):
+    bodies = [b"%d" % n for n in range(60)]
+    client.fill(TOPIC, bodies[:50], properties={"KEYS": "k"})
+    client = broker.restart().connect()
+    client.fill(TOPIC, bodies[50:], properties={"KEYS": "k"})
+    assert found(client, "k") == bodies
+    broker.kill()
+    if harm:
+        harm(max((broker.store / "index").iterdir()))
+    assert found(broker.start().connect(), "k") == bodies
+
+
+@small_index
+@pytest.mark.crocket_only
+def test_messages_sent_while_the_index_was_off_are_indexed_later(broker, client):
+    send(client, b"one", KEYS="k")
+    send(broker.restart(messageIndexEnable="false").connect(), b"two", KEYS="k")
+    assert found(broker.restart(messageIndexEnable="true").connect(), "k") == [b"one", b"two"]

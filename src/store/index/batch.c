@@ -8,8 +8,7 @@ enum {
     BATCH_LOG_BYTES = 16 * MIB,
     RECORDS_AHEAD = 6,
     CACHE_LINE_SIZE = 64,
-    PREFETCH_BEFORE = 2 * CACHE_LINE_SIZE, /* The properties of the record before. */
-    PREFETCH_AFTER = 2 * CACHE_LINE_SIZE,
+    PREFETCH_TAIL_MAX = 8 * CACHE_LINE_SIZE,
 };
 
 struct topic_prefix {
@@ -18,12 +17,12 @@ struct topic_prefix {
     int32_t of_keys, of_tags;
 };
 
-/* Guesses that the records to come are as long as the last one. */
-static void prefetch_ahead(struct slice rest, size_t record_size) {
-    size_t boundary = record_size * RECORDS_AHEAD;
-    if (boundary + PREFETCH_AFTER > rest.size) return;
-    for (size_t at = boundary - PREFETCH_BEFORE; at < boundary + PREFETCH_AFTER;
-         at += CACHE_LINE_SIZE)
+/* Guesses that the records to come are shaped like this one, which `rest` begins with. */
+static void prefetch_ahead(struct slice rest, const struct record *record) {
+    size_t boundary = record->bytes.size * RECORDS_AHEAD;
+    size_t before = MIN(record->topic.size + record->properties.size, PREFETCH_TAIL_MAX);
+    size_t end = MIN(boundary + RECORD_SIZE_MIN + CACHE_LINE_SIZE, rest.size);
+    for (size_t at = boundary - before - CACHE_LINE_SIZE / 2; at < end; at += CACHE_LINE_SIZE)
         __builtin_prefetch(rest.data + at);
 }
 
@@ -35,7 +34,7 @@ static int next_record(struct log_scan *scan, struct record *record, crk_error *
         struct slice rest =
             slice_of(segment->map + (scan->offset - segment->base), (size_t)(end - scan->offset));
         if (record_decode(rest, record, err) == CRK_OK && record->log_offset == scan->offset) {
-            prefetch_ahead(rest, record->bytes.size);
+            prefetch_ahead(rest, record);
             scan->offset += (int64_t)record->bytes.size;
             return CRK_OK;
         }

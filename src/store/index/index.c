@@ -6,8 +6,8 @@
 #include "store/index/internal.h"
 
 enum {
-    FOLLOW_DELAY_MS =
-        50, /* Makes batches large and wake-ups few. A look-up does not wait it out. */
+    /* Few wake-ups, yet the records are still in the cache. A look-up does not wait this out. */
+    FOLLOW_DELAY_MS = 20,
     START_DELAY_MS = 200,
     RETRY_MS = 500,
     NAME_ROOM = 1000, /* Names that are left free for files that are yet to be rebuilt. */

@@ -216,6 +216,14 @@ STORE_TEST(test_a_new_shape_rebuilds_the_index) {
     assert_complete(f, 60);
 }
 
+STORE_TEST(test_files_that_no_checkpoint_lists_are_recovered) {
+    fill_three_files(f);
+    assert_int_equal(unlink(fixture_path(f, "crocket/checkpoint")), 0);
+    assert_int_equal(unlink(fixture_path(f, "crocket/checkpoint.old")), 0);
+    fixture_open(f);
+    assert_complete(f, 130);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_hashes_are_javas),
@@ -228,6 +236,7 @@ int main(void) {
         WITH_STORE(test_keys_of_a_cut_log_give_way_to_new_ones),
         WITH_STORE(test_a_full_disk_pauses_the_index_until_there_is_room),
         WITH_STORE(test_expiry_removes_whole_files_but_never_the_last),
+        WITH_STORE(test_files_that_no_checkpoint_lists_are_recovered),
         WITH_STORE(test_a_new_shape_rebuilds_the_index),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,12 +49,14 @@ final class ProducerCommands {
         return results.stream().map(result -> Messages.describe(result.join())).toList();
     }
 
+    @SuppressWarnings("deprecation") // Applications still call it.
     static List<Map<String, Object>> query(Args args) throws Exception {
         return PRODUCERS.get(args.text("name"))
             .queryMessage(args.text("topic"), args.text("key"), QUERY_COUNT, 0, Long.MAX_VALUE)
             .getMessageList().stream().map(Messages::describe).toList();
     }
 
+    @SuppressWarnings("deprecation") // Applications still call it.
     static Map<String, Object> view(Args args) throws Exception {
         var producer = PRODUCERS.get(args.text("name"));
         return Messages.describe(producer.viewMessage(args.text("topic"), args.text("id")));
