@@ -18,7 +18,7 @@ crocket_component(broker crocket_store)
 
 crocket_program(mqnamesrv src/namesrv/main.c crocket_namesrv)
 crocket_program(mqbroker src/broker/main.c crocket_broker)
-crocket_program(mqadmin tools/mqadmin/*.c crocket_admin crocket_store)
+crocket_program(mqadmin tools/mqadmin/*.c crocket_admin crocket_broker)
 crocket_program(mqbench tools/mqbench/*.c crocket_client)
 configure_file(tools/mqshutdown ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mqshutdown COPYONLY)
 

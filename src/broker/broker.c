@@ -17,6 +17,7 @@ struct broker {
     struct store *store;
     struct services *services;
     struct dispatcher *dispatcher;
+    bool exports_stale; /* The files under config/ may lack something that the log has. */
 };
 
 static void on_request(void *context, struct conn *conn, const struct frame *frame) {
@@ -43,8 +44,10 @@ static int open_store(struct broker *b, crk_error *err) {
         .index_entries = config->index_entries,
         .index_off = !config->index_enabled,
     };
-    if (store_open(&options, &b->store, err) == CRK_OK) return CRK_OK;
-    return error_wrap(err, "cannot open the store %s", config->store_root);
+    if (store_open(&options, &b->store, err) != CRK_OK)
+        return error_wrap(err, "cannot open the store %s", config->store_root);
+    b->exports_stale = !store_stopped_cleanly(b->store) && !store_needs_import(b->store);
+    return CRK_OK;
 }
 
 static int listen_for_clients(struct broker *b, crk_error *err) {
@@ -72,8 +75,17 @@ static int dismantle(struct broker *b, crk_error *err) {
     if (b->loops != NULL) loops_free(b->loops);
     services_free(b->services);
     free(b->dispatcher);
+    if (b->exports_stale) store_keep_marker(b->store);
     int status = store_close(b->store, err);
     free(b);
+    return status;
+}
+
+/* Dismantles a broker, keeping an earlier failure in `err`. */
+static int dismantle_after(struct broker *b, int status, crk_error *err) {
+    if (status == CRK_OK) return dismantle(b, err);
+    crk_error also;
+    if (dismantle(b, &also) != CRK_OK) log_error("%s", also.message);
     return status;
 }
 
@@ -90,29 +102,37 @@ static void announce(const struct broker *b) {
 
 /* The ports open only after recovery, so that clients fail over at once instead of waiting on a
  * broker that cannot answer yet. */
-static int serve(struct broker *b, crk_error *err) {
-    if (listen_for_clients(b, err) != CRK_OK) return err->code;
+static int start_services(struct broker *b, enum purpose purpose, crk_error *err) {
+    int status =
+        purpose == PURPOSE_SERVE ? listen_for_clients(b, err) : loops_create(1, &b->loops, err);
+    if (status != CRK_OK) return status;
     b->services = services_create(b->config, b->store, b->loops);
     b->dispatcher = dispatcher_create(b->services);
-    if (services_start(b->services, err) != CRK_OK) return err->code;
+    if (services_start(b->services, purpose, err) != CRK_OK) return err->code;
     loops_start(b->loops);
-    registration_start(b->services->registration);
-    announce(b);
     return CRK_OK;
 }
 
-static int broker_start(const void *config, void **service, crk_error *err) {
+/* NULL on failure. */
+static struct broker *assemble(const struct broker_config *config, enum purpose purpose,
+                               crk_error *err) {
     struct broker *b = mem_alloc(sizeof *b);
     b->config = config;
     if (open_store(b, err) != CRK_OK) {
         free(b);
-        return err->code;
+        return NULL;
     }
-    if (serve(b, err) != CRK_OK) {
-        crk_error also;
-        if (dismantle(b, &also) != CRK_OK) log_error("%s", also.message);
-        return err->code;
-    }
+    int status = start_services(b, purpose, err);
+    if (status == CRK_OK) return b;
+    dismantle_after(b, status, err);
+    return NULL;
+}
+
+static int broker_start(const void *config, void **service, crk_error *err) {
+    struct broker *b = assemble(config, PURPOSE_SERVE, err);
+    if (b == NULL) return err->code;
+    registration_start(b->services->registration);
+    announce(b);
     *service = b;
     return CRK_OK;
 }
@@ -130,15 +150,27 @@ static void settle(struct broker *b) {
         loop_call(loops_at(b->loops, i), do_nothing, NULL);
 }
 
+static int stop_services(struct broker *b, crk_error *err) {
+    settle(b); /* So that the last export has every change. */
+    int status = services_stop(b->services, err);
+    settle(b);
+    b->exports_stale = status != CRK_OK;
+    return status == CRK_OK ? CRK_OK
+                            : error_wrap(err, "the store is not ready for Apache RocketMQ");
+}
+
 static int broker_stop(void *service, crk_error *err) {
     struct broker *b = service;
     registration_stop(b->services->registration); /* First, so that clients turn elsewhere. */
     server_stop_reading(b->server);
-    settle(b); /* So that the last export has every change. */
-    services_stop(b->services);
-    settle(b);
+    int status = stop_services(b, err);
     server_drain(b->server, DRAIN_TIMEOUT_MS);
-    return dismantle(b, err);
+    return dismantle_after(b, status, err);
+}
+
+int broker_start_and_stop(const struct broker_config *config, crk_error *err) {
+    struct broker *b = assemble(config, PURPOSE_HAND_BACK, err);
+    return b != NULL ? dismantle_after(b, stop_services(b, err), err) : err->code;
 }
 
 const struct daemon broker_daemon = {

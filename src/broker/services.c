@@ -8,6 +8,8 @@
 #include "broker/export/export.h"
 #include "broker/groups/groups.h"
 #include "broker/identity.h"
+#include "broker/import/import.h"
+#include "broker/import/pending.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pull/parking.h"
@@ -41,6 +43,8 @@ void services_connection_closed(struct services *s, struct conn *conn) {
 struct services *services_create(const struct broker_config *config, struct store *store,
                                  struct loops *loops) {
     struct services *s = mem_alloc(sizeof *s);
+    s->config = config;
+    s->store = store;
     s->identity = identity_create(config);
     s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
     s->readers = readers_create(store, loops);
@@ -61,30 +65,36 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
                                                     s->topics, s->groups, s->clients, s->offsets});
     s->export = export_create(config->store_root, loops,
-                              &(struct export_sources){s->topics, s->groups, s->offsets});
+                              &(struct document_owners){s->topics, s->groups, s->offsets});
     s->registration = registration_create(config, loops, s->identity, s->topics);
     topics_on_update(s->topics, registration_announce, s->registration);
     store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
     return s;
 }
 
-int services_start(struct services *s, crk_error *err) {
+int services_start(struct services *s, enum purpose purpose, crk_error *err) {
+    const char *root = s->config->store_root;
+    struct document_owners owners = {s->topics, s->groups, s->offsets};
+    struct hashes hashes;
+    if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
     if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
+    pending_warn(s->store, root, s->offsets);
+    if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
     readers_start(s->readers);
     parking_start(s->parking);
     clients_start(s->clients);
-    export_start(s->export);
-    expiry_start(s->expiry);
+    export_start(s->export, &hashes);
+    if (purpose == PURPOSE_SERVE) expiry_start(s->expiry);
     return CRK_OK;
 }
 
-void services_stop(struct services *s) {
+int services_stop(struct services *s, crk_error *err) {
     expiry_stop(s->expiry);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
     clients_stop(s->clients);
     offsets_stop(s->offsets);
-    export_stop(s->export);
+    return export_stop(s->export, err);
 }
 
 void services_free(struct services *s) {

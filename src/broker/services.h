@@ -9,6 +9,8 @@
 #include "store/store.h"
 
 struct services {
+    const struct broker_config *config;
+    struct store *store;
     struct identity *identity;
     struct commit_wait *commit_wait;
     struct readers *readers;
@@ -29,13 +31,17 @@ struct services {
     struct registration *registration; /* The broker starts it last and stops it first. */
 };
 
+/* A hand-back starts and stops with no request between, and may lack the broker's settings. */
+enum purpose { PURPOSE_SERVE, PURPOSE_HAND_BACK };
+
 /* They observe the store from then on. */
 struct services *services_create(const struct broker_config *config, struct store *store,
                                  struct loops *loops);
 /* Before the loops run, so before any request. On failure nothing has started. */
-int services_start(struct services *s, crk_error *err);
-/* While the loops still run, but no request arrives any more. */
-void services_stop(struct services *s);
+int services_start(struct services *s, enum purpose purpose, crk_error *err);
+/* While the loops still run, but no request arrives any more. A failure means that the files
+ * under config/ are out of date. */
+int services_stop(struct services *s, crk_error *err);
 /* After loops_free, with the store's observer removed and the store still open. Takes NULL too. */
 void services_free(struct services *s);
 

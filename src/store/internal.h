@@ -38,6 +38,7 @@ struct meta_table {
 struct store {
     struct store_options options; /* With its own copies of the paths. */
     struct file lock_file, marker;
+    bool keep_marker;
     struct segments segments;
     struct queue_table queues;
     struct queue_files queue_files;

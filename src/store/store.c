@@ -139,11 +139,15 @@ int store_close(struct store *store, crk_error *err) {
     bool indexed = status != CRK_OK || complete_index(store, &index_err) == CRK_OK;
     if (status == CRK_OK) status = checkpoint_take(store, err);
     if (status == CRK_OK && !indexed) status = (*err = index_err).code;
-    if (status == CRK_OK) status = hand_over(store, err);
-    if (status == CRK_OK)
+    if (status == CRK_OK && !store->keep_marker) status = hand_over(store, err);
+    if (status == CRK_OK && !store->keep_marker)
         status = marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
     store_free(store);
     return status;
+}
+
+void store_keep_marker(struct store *store) {
+    store->keep_marker = true;
 }
 
 void store_observe(struct store *store, const struct store_observer *observer) {

@@ -46,6 +46,9 @@ void store_observe(struct store *store, const struct store_observer *observer);
 int store_flush(struct store *store, crk_error *err);
 /* Flushes, writes a checkpoint, marks the stop as clean, and frees the store even if that fails. */
 int store_close(struct store *store, crk_error *err);
+/* Makes store_close leave the marker, so that Apache stays out: for when the files under config/
+ * may be out of date. */
+void store_keep_marker(struct store *store);
 
 /* True from the moment that a store which Apache has run on is adopted, across crashes, until
  * store_finish_import. The metadata starts out empty then, for the caller to fill from config/. */

@@ -62,6 +62,11 @@ def test_a_failed_export_is_logged_while_the_broker_serves(cluster, namesrv):
     wait_until(lambda: "cannot export topics.json" in broker.log(), what="the warning")
     client.send("orders").ok()
 
+    broker.process.terminate()
+    assert broker.wait_exit() == 1
+    assert "not ready for Apache RocketMQ: cannot export topics.json" in broker.log()
+    assert (broker.store / "commitlog" / "crocket.open").exists()
+
 
 @pytest.mark.full
 @pytest.mark.parametrize("apache", ["apache-5.5.0", "apache-4.9.5"])

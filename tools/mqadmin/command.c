@@ -145,8 +145,15 @@ int invocation_parse(struct invocation *in, const struct command *command, char 
     CRK_ASSERT(in->value_count <= COMMAND_FLAGS_MAX);
     for (size_t i = 0; i < in->value_count; i++) in->values[i].flag = flag_at(command, i);
     int status = CRK_OK;
-    while (status == CRK_OK && *words != NULL) status = take_flag(in, &words, err);
+    while (status == CRK_OK && *words != NULL) {
+        if (command->operand != NULL && in->operand == NULL && **words != '-')
+            in->operand = *words++;
+        else
+            status = take_flag(in, &words, err);
+    }
     if (flag_given(in, 'h')) return CRK_OK;
+    if (status == CRK_OK && command->operand != NULL && slice_text(in->operand).size == 0)
+        return crk_fail(err, CRK_EINVAL, "%s is required", command->operand);
     for (size_t i = 0; status == CRK_OK && i < in->value_count; i++)
         status = complete_value(in, &in->values[i], err);
     return status;
@@ -171,7 +178,9 @@ static void print_flag_help(const struct flag *f) {
 }
 
 void command_print_help(const struct command *command) {
-    printf("Usage: mqadmin %s [flags]\n%s\n\n", command->name, command->summary);
+    printf("Usage: mqadmin %s", command->name);
+    if (command->operand != NULL) printf(" %s", command->operand);
+    printf(" [flags]\n%s\n\n", command->summary);
     bool takes_time = false;
     for (size_t i = 0; i < flag_count(command); i++) {
         print_flag_help(flag_at(command, i));

@@ -35,6 +35,7 @@ struct command {
     int (*run)(const struct invocation *in, crk_error *err);
     const struct flag *flags; /* Apart from those that every command has. */
     size_t flag_count;
+    const char *operand; /* "DIR", for an offline command, which takes one word that is no flag. */
 };
 
 #define COMMAND_FLAGS(array) .flags = (array), .flag_count = ARRAY_SIZE(array)
@@ -48,7 +49,8 @@ struct flag_value {
 
 struct invocation {
     const struct command *command;
-    struct remoting *remoting;
+    const char *operand;
+    struct remoting *remoting; /* NULL in an offline command. */
     struct flag_value values[COMMAND_FLAGS_MAX];
     size_t value_count;
 };
@@ -66,6 +68,7 @@ struct slice flag_slice(const struct invocation *in, char letter);
 int64_t flag_number(const struct invocation *in, char letter);
 
 extern const struct command cluster_list_command;
+extern const struct command hand_back_store_command;
 extern const struct command consume_message_command, send_message_command;
 extern const struct command reset_offset_by_time_command;
 extern const struct command topic_list_command, update_topic_command;

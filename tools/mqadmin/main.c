@@ -11,8 +11,9 @@
 enum { EXIT_USAGE = 2 };
 
 static const struct command *const commands[] = {
-    &update_topic_command, &topic_list_command,      &cluster_list_command,
-    &send_message_command, &consume_message_command, &reset_offset_by_time_command,
+    &update_topic_command,    &topic_list_command,      &cluster_list_command,
+    &send_message_command,    &consume_message_command, &reset_offset_by_time_command,
+    &hand_back_store_command,
 };
 
 static void print_overview(FILE *to) {
@@ -38,6 +39,7 @@ static const struct command *find_command(const char *name) {
 }
 
 static int execute(struct invocation *in, crk_error *err) {
+    if (in->command->operand != NULL) return in->command->run(in, err);
     struct remoting_options options = {
         .name_servers = flag_given(in, 'n') ? flag_text(in, 'n') : getenv("NAMESRV_ADDR")};
     int status = remoting_create(&options, &in->remoting, err);

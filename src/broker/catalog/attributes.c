@@ -80,6 +80,14 @@ int attributes_edit_map(struct attributes *a, const struct json *map, crk_error 
     return CRK_OK;
 }
 
+int attributes_check_stored(const struct attributes *a, crk_error *err) {
+    for (const struct attribute_rule *rule = a->rules; rule->name != NULL; rule++) {
+        struct slice value = json_text(json_get(a->stored, rule->name));
+        if (is_among(value, rule->unsupported)) return check_value(rule, value, err);
+    }
+    return CRK_OK;
+}
+
 struct slice attributes_edited(const struct attributes *a, const char *name) {
     const struct attribute_rule *rule = find_rule(a, slice_text(name));
     CRK_ASSERT(rule != NULL);

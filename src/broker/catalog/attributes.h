@@ -30,6 +30,9 @@ struct attributes {
 int attributes_edit_list(struct attributes *a, struct slice list, crk_error *err); /* +a=1,-b */
 int attributes_edit_map(struct attributes *a, const struct json *map, crk_error *err);
 
+/* CRK_ENOTSUP if a stored attribute has a value that we cannot serve. */
+int attributes_check_stored(const struct attributes *a, crk_error *err);
+
 /* The value that an edit gave the attribute, which has a rule; or SLICE_NONE. */
 struct slice attributes_edited(const struct attributes *a, const char *name);
 

@@ -2,10 +2,7 @@
 
 #include <stdlib.h>
 
-#include "broker/catalog/catalog.h"
-#include "broker/groups/groups.h"
-#include "broker/offsets/offsets.h"
-#include "broker/topics/topics.h"
+#include "broker/export/hashes.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -16,93 +13,68 @@ enum {
     LISTING_SIZE_MAX = FRAME_SIZE_MAX - KIB, /* Leaves room for the header. */
 };
 
-static uint64_t version_of_topics(const struct export_sources *s) {
-    return catalog_changes(topics_catalog(s->topics));
-}
-
-static void write_topics(const struct export_sources *s, struct buf *out) {
-    topics_write_json(s->topics, out);
-}
-
-static uint64_t version_of_groups(const struct export_sources *s) {
-    return groups_version(s->groups);
-}
-
-static void write_groups(const struct export_sources *s, struct buf *out) {
-    groups_write_json(s->groups, out);
-}
-
-static uint64_t version_of_offsets(const struct export_sources *s) {
-    return offsets_version(s->offsets);
-}
-
-static void write_offsets(const struct export_sources *s, struct buf *out) {
-    offsets_write_json(s->offsets, out);
-}
-
-static const struct document {
-    const char *file_name;
-    int32_t request_code;
-    uint64_t (*version)(const struct export_sources *sources);
-    void (*write)(const struct export_sources *sources, struct buf *out);
-} documents[] = {
-    {"topics.json", REQ_GET_ALL_TOPIC_CONFIG, version_of_topics, write_topics},
-    {"subscriptionGroup.json", REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, version_of_groups,
-     write_groups},
-    {"consumerOffset.json", REQ_GET_ALL_CONSUMER_OFFSET, version_of_offsets, write_offsets},
-};
-
 struct export {
-    char *directory;
+    char *root;
     struct loops *loops;
-    struct export_sources sources;
+    struct document_owners owners;
     struct chore *chore;
     struct worker *lister; /* NULL while stopped. */
     atomic_bool requested; /* The chore will look at the versions again. */
     uv_mutex_t lock;       /* Guards the rest, and is held while files are written. */
     bool running;
     uint64_t rest_until_ms;
+    struct hashes hashes;
+    bool hashes_unsaved;
     struct {
         bool done;
         uint64_t version;
     } saved[ARRAY_SIZE(documents)];
 };
 
-static int save(const struct export *export, const struct document *document, crk_error *err) {
-    int status = file_make_directories(export->directory, err);
+static int save(const struct export *export, const struct document *document,
+                struct file_hash *hash, crk_error *err) {
+    char *directory = mem_printf("%s/config", export->root);
+    int status = file_make_directories(directory, err);
+    free(directory);
     if (status != CRK_OK) return status;
     struct buf content = {0};
-    document->write(&export->sources, &content);
-    char *path = mem_printf("%s/%s", export->directory, document->file_name);
-    char *backup = mem_printf("%s.bak", path);
+    document->write(&export->owners, &content);
+    char *path = document_path(document, export->root, "");
+    char *backup = document_path(document, export->root, DOCUMENT_BACKUP);
     status = file_replace(path, buf_slice(&content), backup, err);
+    if (status == CRK_OK) *hash = file_hash_of(buf_slice(&content));
     free(backup);
     free(path);
     buf_free(&content);
     return status;
 }
 
-/* False if something is still unsaved. */
-static bool save_changed(struct export *export) {
-    bool complete = true;
+/* Tries every file. Fails, with the last cause, if something is still unsaved. */
+static int save_changed(struct export *export, crk_error *err) {
+    int status = CRK_OK;
     for (size_t i = 0; i < ARRAY_SIZE(documents); i++) {
-        uint64_t version = documents[i].version(&export->sources);
+        uint64_t version = documents[i].version(&export->owners);
         if (export->saved[i].done && export->saved[i].version == version) continue;
-        crk_error err;
-        export->saved[i].done = save(export, &documents[i], &err) == CRK_OK;
+        export->saved[i].done = save(export, &documents[i], &export->hashes.of[i], err) == CRK_OK;
         export->saved[i].version = version;
-        if (export->saved[i].done) continue;
-        log_warn("cannot export %s: %s", documents[i].file_name, err.message);
-        complete = false;
+        if (export->saved[i].done)
+            export->hashes_unsaved = true;
+        else
+            status = error_wrap(err, "cannot export %s", documents[i].file_name);
     }
-    return complete;
+    if (!export->hashes_unsaved) return status;
+    if (hashes_save(&export->hashes, export->root, err) != CRK_OK) return err->code;
+    export->hashes_unsaved = false;
+    return status;
 }
 
 static uint64_t save_unless_resting(struct export *export) {
     uint64_t began_ms = clock_monotonic_ms();
     if (began_ms < export->rest_until_ms) return export->rest_until_ms - began_ms;
     export->requested = false;
-    bool complete = save_changed(export);
+    crk_error err;
+    bool complete = save_changed(export, &err) == CRK_OK;
+    if (!complete) log_warn("%s", err.message);
     uint64_t took_ms = clock_monotonic_ms() - began_ms;
     uint64_t rest_ms = complete ? MIN(took_ms * REST_FACTOR, RETRY_DELAY_MS) : RETRY_DELAY_MS;
     export->rest_until_ms = began_ms + rest_ms;
@@ -118,31 +90,33 @@ static uint64_t run_chore(void *context) {
 }
 
 struct export *export_create(const char *store_root, struct loops *loops,
-                             const struct export_sources *sources) {
+                             const struct document_owners *owners) {
     struct export *export = mem_alloc(sizeof *export);
-    export->directory = mem_printf("%s/config", store_root);
+    export->root = mem_strdup(store_root);
     export->loops = loops;
-    export->sources = *sources;
+    export->owners = *owners;
     CRK_ASSERT(uv_mutex_init(&export->lock) == 0);
     export->chore = chore_start("export", run_chore, export);
     return export;
 }
 
-void export_start(struct export *export) {
+void export_start(struct export *export, const struct hashes *found) {
     export->lister = worker_start("listings", EXPORT_LISTINGS_MAX);
     uv_mutex_lock(&export->lock);
+    export->hashes = *found;
     export->running = true;
     uv_mutex_unlock(&export->lock);
     chore_request(export->chore, EXPORT_DELAY_MS);
 }
 
-void export_stop(struct export *export) {
+int export_stop(struct export *export, crk_error *err) {
     worker_stop(export->lister);
     export->lister = NULL;
     uv_mutex_lock(&export->lock);
-    if (export->running) save_changed(export);
+    int status = export->running ? save_changed(export, err) : CRK_OK;
     export->running = false;
     uv_mutex_unlock(&export->lock);
+    return status;
 }
 
 void export_free(struct export *export) {
@@ -150,7 +124,7 @@ void export_free(struct export *export) {
     worker_stop(export->lister);
     chore_free(export->chore);
     uv_mutex_destroy(&export->lock);
-    free(export->directory);
+    free(export->root);
     free(export);
 }
 
@@ -172,7 +146,7 @@ static void run_listing(struct task *task) {
     struct frame_writer w;
     reply_begin_in(&w, &out, &listing->reply_to, RESULT_OK, NULL);
     frame_body(&w);
-    listing->document->write(&listing->export->sources, &out);
+    listing->document->write(&listing->export->owners, &out);
     if (out.size > LISTING_SIZE_MAX) {
         char *remark = mem_printf("the list takes %zu bytes, which is more than a frame holds; "
                                   "read config/%s in the broker's store instead",

@@ -5,28 +5,20 @@
 #ifndef CROCKET_BROKER_EXPORT_EXPORT_H
 #define CROCKET_BROKER_EXPORT_EXPORT_H
 
+#include "broker/export/hashes.h"
 #include "common/net/request.h"
-
-struct groups;
-struct offsets;
-struct topics;
 
 enum { EXPORT_DELAY_MS = 1000, EXPORT_LISTINGS_MAX = 64 };
 
-/* What is exported. Each must outlive export_stop. */
-struct export_sources {
-    struct topics *topics;
-    struct groups *groups;
-    struct offsets *offsets;
-};
-
 struct export;
 
+/* The owners must outlive export_stop. */
 struct export *export_create(const char *store_root, struct loops *loops,
-                             const struct export_sources *sources);
-void export_start(struct export *export);
+                             const struct document_owners *owners);
+/* No file is written before this. `found` describes the files as they are. */
+void export_start(struct export *export, const struct hashes *found);
 /* Answers the listings under way, and writes what has changed. No more requests may arrive. */
-void export_stop(struct export *export);
+int export_stop(struct export *export, crk_error *err);
 void export_free(struct export *export); /* Takes NULL too. */
 
 /* Any thread. For the store observer's `progress`: whatever is exported also reaches the log, so

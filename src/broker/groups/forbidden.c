@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "broker/catalog/replacement.h"
 #include "common/protocol/names.h"
 
 #define FORBID_READ "4"
@@ -73,6 +74,30 @@ void forbidden_drop_group(struct catalog *pairs, struct slice group, struct meta
             meta_batch_add(batch, META_DELETE, META_GROUP_FORBIDDEN, key, SLICE_NONE);
     }
     catalog_view_free(&view);
+}
+
+static int import_pair(struct replacement *pairs, struct slice group, const struct json *topic,
+                       crk_error *err) {
+    uint8_t room[KEY_SIZE_MAX];
+    struct slice key = make_key(room, group, json_text(topic->key));
+    int64_t bits = json_int(topic, -1);
+    if (key.data == NULL || bits < 0)
+        return crk_fail(err, CRK_EINVAL, "forbiddenTable: group %.*s has a bad entry for %.*s",
+                        SLICE_ARG(group), SLICE_ARG(json_text(topic->key)));
+    return (bits & PERM_READ) != 0 ? replacement_put(pairs, key, SLICE(FORBID_READ), err) : CRK_OK;
+}
+
+int forbidden_import(struct catalog *pairs, const struct json *table, struct meta_batch *changes,
+                     crk_error *err) {
+    struct replacement r = {pairs, META_GROUP_FORBIDDEN, FORBIDDEN_PAIRS_MAX, changes, {0}};
+    int status = CRK_OK;
+    JSON_FOR_EACH (group, table) {
+        JSON_FOR_EACH (topic, group) {
+            if (status == CRK_OK) status = import_pair(&r, json_text(group->key), topic, err);
+        }
+    }
+    replacement_end(&r, replacement_delete, &r);
+    return status;
 }
 
 static int compare_names(const void *a, const void *b) {

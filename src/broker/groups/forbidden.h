@@ -19,6 +19,10 @@ int forbidden_set(struct catalog *pairs, struct store *store, struct slice group
 /* Adds to `batch` the removal of all of a group's pairs. */
 void forbidden_drop_group(struct catalog *pairs, struct slice group, struct meta_batch *batch);
 
+/* Adds the changes that make the pairs those of a "forbiddenTable", which may be NULL. */
+int forbidden_import(struct catalog *pairs, const struct json *table, struct meta_batch *changes,
+                     crk_error *err);
+
 /* Writes the member "forbiddenTable" from a view of the pairs, which it reorders. */
 void forbidden_write(struct catalog_view *view, struct json_writer *w);
 

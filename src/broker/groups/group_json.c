@@ -44,16 +44,15 @@ static int check_type(const struct json *json, const char *key, enum json_type t
                     type == JSON_OBJECT ? "an object" : "a list");
 }
 
-int group_json_write(struct buf *out, struct slice name, const struct json *json,
-                     const struct json *stored, crk_error *err) {
+static int write_config(struct buf *out, struct slice name, const struct json *json,
+                        const struct json *stored, const struct json *edits, crk_error *err) {
     struct group_config config;
     struct attributes attributes = {.rules = attribute_rules,
                                     .stored = json_get(stored, "attributes")};
     int status = group_json_read(json, &config, err);
     if (status == CRK_OK) status = check_type(json, "groupRetryPolicy", JSON_OBJECT, err);
     if (status == CRK_OK) status = check_type(json, "subscriptionDataSet", JSON_ARRAY, err);
-    if (status == CRK_OK)
-        status = attributes_edit_map(&attributes, json_get(json, "attributes"), err);
+    if (status == CRK_OK) status = attributes_edit_map(&attributes, edits, err);
     if (status != CRK_OK) return status;
 
     struct json_writer w = {.out = out};
@@ -67,4 +66,13 @@ int group_json_write(struct buf *out, struct slice name, const struct json *json
         json_add_raw(&w, "groupRetryPolicy", SLICE("{\"type\":\"CUSTOMIZED\"}"));
     attributes_write(&attributes, &w);
     return config_json_end(&w, json, err);
+}
+
+int group_json_write(struct buf *out, struct slice name, const struct json *json,
+                     const struct json *stored, crk_error *err) {
+    return write_config(out, name, json, stored, json_get(json, "attributes"), err);
+}
+
+int group_json_copy(struct buf *out, struct slice name, const struct json *json, crk_error *err) {
+    return write_config(out, name, json, json, NULL, err);
 }

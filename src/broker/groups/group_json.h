@@ -13,5 +13,7 @@ int group_json_read(const struct json *json, struct group_config *config, crk_er
  * `stored`. Either may be NULL. The request's attributes are edits; all else replaces. */
 int group_json_write(struct buf *out, struct slice name, const struct json *json,
                      const struct json *stored, crk_error *err);
+/* Likewise for a whole config from a file, whose attributes are values. */
+int group_json_copy(struct buf *out, struct slice name, const struct json *json, crk_error *err);
 
 #endif

@@ -10,6 +10,8 @@
 
 struct broker_config;
 struct commit_wait;
+struct json;
+struct meta_batch;
 
 enum { GROUPS_MAX = 100000 };
 
@@ -46,6 +48,9 @@ void groups_on_clean_offsets(struct groups *groups, group_offsets_cleaner *clean
 uint64_t groups_version(struct groups *groups); /* Grows with each change. */
 /* Appends the text of subscriptionGroup.json. Takes time, so never on a loop. */
 void groups_write_json(struct groups *groups, struct buf *out);
+/* Adds the changes that make the groups, and their forbidden topics, what that file says. */
+int groups_import(struct groups *groups, const struct json *root, struct meta_batch *changes,
+                  crk_error *err);
 
 request_handler groups_handle_update;      /* REQ_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP */
 request_handler groups_handle_update_list; /* REQ_UPDATE_AND_CREATE_SUBSCRIPTIONGROUP_LIST */

@@ -14,6 +14,8 @@ enum { OFFSET_ROWS_MAX = 1024 * 1024, OFFSET_QUEUES_MAX = 16 * 1024 * 1024 };
 struct broker_config;
 struct clients;
 struct groups;
+struct json;
+struct meta_batch;
 struct offsets;
 struct readers;
 struct store;
@@ -61,6 +63,9 @@ void offsets_note_served(struct offsets *offsets, const struct offset_key *key, 
 uint64_t offsets_version(struct offsets *offsets);
 /* Appends the content of config/consumerOffset.json. Takes time, so never on a loop. */
 void offsets_write_json(struct offsets *offsets, struct buf *out);
+/* Adds the changes that make the stored offsets what that file says. Only before offsets_start. */
+int offsets_import(struct offsets *offsets, const struct json *root, struct meta_batch *changes,
+                   crk_error *err);
 
 request_handler offsets_handle_query;         /* 14 */
 request_handler offsets_handle_update;        /* 15 */

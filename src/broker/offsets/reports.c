@@ -60,8 +60,11 @@ static struct row_copies copy_rows(struct offsets *offsets, struct slice topic,
     for (size_t i = 0; i < copies.count; i++) {
         struct row_copy *copy = &copies.items[i];
         struct topic_config config;
-        if (topics_find(offsets->topics, slice_text(copy->topic), &config) &&
-            config.generation == copy->row.generation)
+        /* An export of everything keeps the cursors of Apache's topics that we do not have. */
+        bool whole = topic.data == NULL && group.data == NULL;
+        if (topics_find(offsets->topics, slice_text(copy->topic), &config)
+                ? config.generation == copy->row.generation
+                : whole && copy->row.generation == TOPIC_GENERATION_BUILT_IN)
             copies.items[kept++] = *copy;
         else
             copy_free(copy);

@@ -78,6 +78,11 @@ void topics_free(struct topics *topics) {
     free(topics);
 }
 
+void topics_forget_built_in(struct topics *topics) {
+    TABLE_FOR_EACH (entry, &topics->system) catalog_remove(topics->catalog, entry->key);
+    store_follow_meta(topics->store, META_TOPIC, apply_change, topics);
+}
+
 void topics_on_delete(struct topics *topics, topic_deleted *deleted, void *context) {
     uv_mutex_lock(&topics->deleted_lock);
     topics->deleted = deleted;

@@ -12,6 +12,8 @@
 struct broker_config;
 struct catalog;
 struct commit_wait;
+struct json;
+struct meta_batch;
 
 enum { TOPICS_MAX = 200000, TOPIC_QUEUES_MAX = STORE_QUEUES_PER_TOPIC_MAX };
 enum { TOPIC_FLAG_UNIT = 1, TOPIC_FLAG_HAS_UNIT_SUB = 2 }; /* Bits of `sys_flag`. */
@@ -72,6 +74,12 @@ void topics_on_update(struct topics *topics, topic_announcer *announce, void *co
 struct catalog *topics_catalog(struct topics *topics); /* For listing them all. */
 /* Appends the text of topics.json. Takes time, so never on a loop. */
 void topics_write_json(struct topics *topics, struct buf *out);
+/* Adds the changes that topics.json asks for. A topic that it lacks is kept, with a warning. */
+int topics_import(struct topics *topics, const struct json *root, struct meta_batch *changes,
+                  crk_error *err);
+/* Leaves only the stored topics, for an export by someone who may not know the broker's settings.
+ */
+void topics_forget_built_in(struct topics *topics);
 
 request_handler topics_handle_update;      /* REQ_UPDATE_AND_CREATE_TOPIC */
 request_handler topics_handle_update_list; /* REQ_UPDATE_AND_CREATE_TOPIC_LIST */

@@ -1,0 +1,58 @@
+#include "broker/export/documents.h"
+
+#include "broker/catalog/catalog.h"
+#include "broker/groups/groups.h"
+#include "broker/offsets/offsets.h"
+#include "broker/topics/topics.h"
+
+static uint64_t version_of_topics(const struct document_owners *o) {
+    return catalog_changes(topics_catalog(o->topics));
+}
+
+static void write_topics(const struct document_owners *o, struct buf *out) {
+    topics_write_json(o->topics, out);
+}
+
+static int read_topics(const struct document_owners *o, const struct json *root,
+                       struct meta_batch *changes, crk_error *err) {
+    return topics_import(o->topics, root, changes, err);
+}
+
+static uint64_t version_of_groups(const struct document_owners *o) {
+    return groups_version(o->groups);
+}
+
+static void write_groups(const struct document_owners *o, struct buf *out) {
+    groups_write_json(o->groups, out);
+}
+
+static int read_groups(const struct document_owners *o, const struct json *root,
+                       struct meta_batch *changes, crk_error *err) {
+    return groups_import(o->groups, root, changes, err);
+}
+
+static uint64_t version_of_offsets(const struct document_owners *o) {
+    return offsets_version(o->offsets);
+}
+
+static void write_offsets(const struct document_owners *o, struct buf *out) {
+    offsets_write_json(o->offsets, out);
+}
+
+static int read_offsets(const struct document_owners *o, const struct json *root,
+                        struct meta_batch *changes, crk_error *err) {
+    return offsets_import(o->offsets, root, changes, err);
+}
+
+const struct document documents[] = {
+    {"topics.json", "topicConfigTable", "topics", REQ_GET_ALL_TOPIC_CONFIG, version_of_topics,
+     write_topics, read_topics},
+    {"subscriptionGroup.json", "subscriptionGroupTable", "group settings",
+     REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, version_of_groups, write_groups, read_groups},
+    {"consumerOffset.json", "offsetTable", "consumer offsets", REQ_GET_ALL_CONSUMER_OFFSET,
+     version_of_offsets, write_offsets, read_offsets},
+};
+
+char *document_path(const struct document *document, const char *store_root, const char *suffix) {
+    return mem_printf("%s/config/%s%s", store_root, document->file_name, suffix);
+}
