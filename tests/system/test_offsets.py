@@ -38,7 +38,12 @@ def log_head(broker):
 
 def wait_saved(broker, offset, queue=0):
     pair = queue.to_bytes(2) + offset.to_bytes(8)
-    wait_until(lambda: pair in log_head(broker).rpartition(b"t@g")[2], what="the offset's record")
+
+    def saved():
+        _, key, rest = log_head(broker).rpartition(b"t@g")
+        return key and pair in rest  # A message's own queue offset looks the same.
+
+    wait_until(saved, what="the offset's record")
 
 
 @pytest.fixture
