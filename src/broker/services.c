@@ -94,7 +94,7 @@ int services_stop(struct services *s, crk_error *err) {
     readers_stop(s->readers);
     clients_stop(s->clients);
     offsets_stop(s->offsets);
-    return export_stop(s->export, err);
+    return export_stop(s->export, s->store, err);
 }
 
 void services_free(struct services *s) {

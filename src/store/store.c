@@ -150,6 +150,10 @@ void store_keep_marker(struct store *store) {
     store->keep_marker = true;
 }
 
+bool store_release_reserve(struct store *store) {
+    return reserve_release(store, false);
+}
+
 void store_observe(struct store *store, const struct store_observer *observer) {
     pthread_mutex_lock(&store->derive_lock);
     store->observer = observer != NULL ? *observer : (struct store_observer){0};

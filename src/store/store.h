@@ -49,6 +49,8 @@ int store_close(struct store *store, crk_error *err);
 /* Makes store_close leave the marker, so that Apache stays out: for when the files under config/
  * may be out of date. */
 void store_keep_marker(struct store *store);
+/* Frees some of the disk space that is held back for a stop. False if there is no more. */
+bool store_release_reserve(struct store *store);
 
 /* True from the moment that a store which Apache has run on is adopted, across crashes, until
  * store_finish_import. The metadata starts out empty then, for the caller to fill from config/. */

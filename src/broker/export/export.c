@@ -109,11 +109,12 @@ void export_start(struct export *export, const struct hashes *found) {
     chore_request(export->chore, EXPORT_DELAY_MS);
 }
 
-int export_stop(struct export *export, crk_error *err) {
+int export_stop(struct export *export, struct store *store, crk_error *err) {
     worker_stop(export->lister);
     export->lister = NULL;
     uv_mutex_lock(&export->lock);
     int status = export->running ? save_changed(export, err) : CRK_OK;
+    while (status == CRK_ENOSPC && store_release_reserve(store)) status = save_changed(export, err);
     export->running = false;
     uv_mutex_unlock(&export->lock);
     return status;

@@ -17,8 +17,9 @@ struct export *export_create(const char *store_root, struct loops *loops,
                              const struct document_owners *owners);
 /* No file is written before this. `found` describes the files as they are. */
 void export_start(struct export *export, const struct hashes *found);
-/* Answers the listings under way, and writes what has changed. No more requests may arrive. */
-int export_stop(struct export *export, crk_error *err);
+/* Answers the listings under way, and writes what has changed. No more requests may arrive.
+ * On a full disk it draws on the store's reserve. */
+int export_stop(struct export *export, struct store *store, crk_error *err);
 void export_free(struct export *export); /* Takes NULL too. */
 
 /* Any thread. For the store observer's `progress`: whatever is exported also reaches the log, so
