@@ -49,6 +49,7 @@ struct run {
     size_t count;
     uint8_t *bytes;
     size_t size;
+    bool write_failed;
 };
 
 /* Opens the segment for writing and maps it, so that loops can read it without a worker. */
@@ -216,6 +217,7 @@ static int append_run(struct store *store, struct run *run, const struct append_
         after_write(store, run);
         return CRK_OK;
     }
+    run->write_failed = true;
     for (size_t i = 0; i < run->count; i++)
         if (run->items[i].queue != NULL) run->items[i].queue->next_offset--;
     return status;
@@ -234,6 +236,7 @@ int store_append(struct store *store, struct append_batch *batch) {
     }
     pthread_mutex_unlock(&store->append_lock);
 
+    if (run.write_failed) flush_beyond_end(store);
     if (status == CRK_ENOTFOUND) status = batch->error.code = CRK_EIO; /* Not an item's topic. */
     for (struct append_item *item = run.items; item < end; item++) item->status = status;
     flush_schedule(store);

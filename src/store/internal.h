@@ -124,6 +124,8 @@ void meta_clear(struct store *store);
 
 /* flush.c */
 void flush_schedule(struct store *store);
+/* Makes durable the zeros that take back a failed write. */
+void flush_beyond_end(struct store *store);
 uint64_t flush_run(void *context);
 
 /* checkpoint.c */

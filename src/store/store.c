@@ -1,6 +1,8 @@
 #include "store/store.h"
 
+#include <libgen.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "store/apache/apache.h"
 #include "store/index/index.h"
@@ -12,12 +14,17 @@ char *store_path(const struct store *store, const char *name) {
     return mem_printf("%s/%s", store->options.root, name);
 }
 
-/* A synced file is lost all the same if the name of a directory above it is. */
+/* A synced file is lost all the same if the name of a directory above it is. An earlier start may
+ * have made any of those and died, as far up as we are allowed to make them. */
 static int make_durable_directory(const char *path, crk_error *err) {
-    char *parent = mem_printf("%s/..", path);
     int status = file_make_directories(path, err);
-    if (status == CRK_OK) status = file_sync_directory(parent, err);
-    free(parent);
+    char *copy = mem_strdup(path), *above = copy;
+    while (status == CRK_OK && strcmp(above, "/") != 0 && strcmp(above, ".") != 0) {
+        above = dirname(above);
+        if (access(above, R_OK | W_OK) != 0) break;
+        status = file_sync_directory(above, err);
+    }
+    free(copy);
     return status;
 }
 
@@ -33,7 +40,7 @@ int store_make_directories(const struct store *store, crk_error *err) {
 static int take_lock(struct store *store, crk_error *err) {
     const char *root = store->options.root;
     char *path = store_path(store, "lock");
-    int status = file_exists(root) ? CRK_OK : make_durable_directory(root, err);
+    int status = file_make_directories(root, err);
     if (status == CRK_OK) status = file_open(&store->lock_file, path, FILE_CREATE, err);
     free(path);
     if (status == CRK_OK) status = file_lock(&store->lock_file, err);

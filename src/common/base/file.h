@@ -76,6 +76,8 @@ int file_remove_tree(const char *path, crk_error *err); /* Likewise. Follows no 
 int file_list(const char *path, int (*visit)(void *context, const char *name, crk_error *err),
               void *context, crk_error *err);
 
+/* Whether the file holds nothing but zeros. */
+int file_is_blank(const char *path, bool *blank, crk_error *err);
 /* Appends the whole file to `into`. CRK_ELIMIT if it is larger than `size_max`. */
 int file_load(const char *path, size_t size_max, struct buf *into, crk_error *err);
 /* Replaces `path` atomically and durably. Unless `backup` is NULL, the old file moves there first;

@@ -19,6 +19,22 @@ int file_remove_tree(const char *path, crk_error *err) {
     return status != CRK_OK ? status : file_remove(path, err);
 }
 
+int file_is_blank(const char *path, bool *blank, crk_error *err) {
+    static const uint8_t zeros[16 * KIB];
+    uint8_t bytes[sizeof zeros];
+    struct file f;
+    int status = file_open(&f, path, FILE_READ, err);
+    *blank = true;
+    for (int64_t at = 0, end; status == CRK_OK && *blank && file_next_data(&f, at, &at, &end);) {
+        size_t size = MIN((size_t)(end - at), sizeof bytes);
+        status = file_read(&f, bytes, size, at, err);
+        *blank = status == CRK_OK && memcmp(bytes, zeros, size) == 0;
+        at += (int64_t)size;
+    }
+    file_close(&f);
+    return status;
+}
+
 int file_load(const char *path, size_t size_max, struct buf *into, crk_error *err) {
     struct file f;
     int64_t size = 0;

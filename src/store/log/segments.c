@@ -71,6 +71,8 @@ static void segment_free(const struct segments *s, struct segment *segment) {
 void segments_free(struct segments *s) {
     for (size_t i = 0; i < s->count; i++) segment_free(s, s->items[i]);
     for (size_t i = 0; i < s->directory_count; i++) free(s->directories[i]);
+    for (size_t i = 0; i < s->spare_count; i++) free(s->spares[i]);
+    free(s->spares);
     free(s->items);
 }
 
@@ -136,10 +138,25 @@ static int check_found(struct segments *s, const struct segment *segment, crk_er
                         "%s (%jd bytes) does not fit mappedFileSizeCommitLog=%jd: "
                         "set the size that the store was written with",
                         segment->path, (intmax_t)size, (intmax_t)s->size);
-    const struct segment *twin = find(s, segment->base);
-    if (twin != NULL)
+    return CRK_OK;
+}
+
+/* A segment that was removed, or never finished, can be back after a crash although another
+ * directory has taken its place. It is blank then. Leaves the one to keep in `twin`. */
+static int set_twin_aside(struct segments *s, struct segment *twin, struct segment *found,
+                          crk_error *err) {
+    bool blank;
+    struct segment *spare = found;
+    int status = file_is_blank(spare->path, &blank, err);
+    if (status == CRK_OK && !blank) status = file_is_blank((spare = twin)->path, &blank, err);
+    if (status != CRK_OK) return status;
+    if (!blank)
         return crk_fail(err, CRK_ECORRUPT, "%s and %s are the same part of the log: move one away",
-                        twin->path, segment->path);
+                        twin->path, found->path);
+    ARRAY_RESERVE(s->spares, s->spare_capacity, s->spare_count + 1);
+    s->spares[s->spare_count++] = spare->path;
+    spare->path = found->path;
+    found->path = NULL;
     return CRK_OK;
 }
 
@@ -149,7 +166,10 @@ static int add_found(void *context, const char *name, crk_error *err) {
     if (!segment_name_parse(name, &base)) return CRK_OK;
     struct segment *segment = segment_new(listing->directory, base);
     int status = check_found(listing->segments, segment, err);
-    if (status == CRK_OK)
+    struct segment *twin = find(listing->segments, base);
+    if (status == CRK_OK && twin != NULL)
+        status = set_twin_aside(listing->segments, twin, segment, err);
+    if (status == CRK_OK && twin == NULL)
         insert(listing->segments, segment);
     else
         segment_free(listing->segments, segment);
@@ -302,6 +322,17 @@ int segments_sync(struct segments *s, int64_t begin, int64_t end, crk_error *err
         if (base + s->size <= end) file_close(&segment->file);
     }
     return CRK_OK;
+}
+
+int segments_settle_names(struct segments *s, crk_error *err) {
+    int status = CRK_OK;
+    for (size_t i = 0; i < s->spare_count && status == CRK_OK; i++) {
+        log_warn("removing %s, a blank twin of another segment", s->spares[i]);
+        status = file_remove(s->spares[i], err);
+    }
+    for (size_t i = 0; i < s->directory_count && status == CRK_OK; i++)
+        status = file_sync_directory(s->directories[i], err);
+    return status;
 }
 
 int segments_extend_short(struct segments *s, crk_error *err) {

@@ -26,6 +26,8 @@ struct segments {
     int64_t size;
     char *directories[LOG_DIRECTORIES_MAX];
     size_t directory_count;
+    char **spares; /* Paths of the blank twins that segments_load passed over. */
+    size_t spare_count, spare_capacity;
     size_t writable_count;                  /* The first so many directories take new segments. */
     _Atomic bool full[LOG_DIRECTORIES_MAX]; /* These only if no other can. */
     pthread_mutex_t create_lock;            /* Held across file calls, unlike the next. */
@@ -43,6 +45,8 @@ int segments_add_read_only(struct segments *s, const char *paths, crk_error *err
 const char *segments_marker_directory(const struct segments *s);
 /* Finds the files. Changes nothing; refuses a segment that does not fit the size. */
 int segments_load(struct segments *s, crk_error *err);
+/* Removes blank twins, and makes durable the names that a killed process left unsynced. */
+int segments_settle_names(struct segments *s, crk_error *err);
 void segments_free(struct segments *s);
 
 /* The number in a file's name, if that is twenty digits, as for segments and queue files. */

@@ -6,11 +6,14 @@
 #include "store/log/segments.h"
 
 /* The marker holds the boot id, a line feed, and one letter for the state of the log. In a
- * store that was adopted, a third line says where our records begin. */
+ * store that was adopted, a third line says where our records begin. After the place of that
+ * line comes one that says how far the log is synced. */
 enum {
     BOOT_ID_SIZE = 36,
     STATE_AT = BOOT_ID_SIZE + 1,
     MARKER_SIZE = STATE_AT + 2,
+    OFFSET_DIGITS = 20,
+    SYNCED_AT = MARKER_SIZE + OFFSET_DIGITS + 1,
     MARKER_SIZE_MAX = 4096
 };
 enum { STATE_OPEN = 'o', STATE_SYNC_FAILED = 'f' };
@@ -43,8 +46,8 @@ int marker_read(const char *directory, enum last_stop *stop, int64_t *sealed_fro
     else
         *stop = text.data[STATE_AT] == STATE_OPEN ? STOP_KILLED : STOP_SYNC_FAILED;
     int64_t noted;
-    if (text.size > MARKER_SIZE &&
-        slice_to_i64(slice_trim(slice_skip(buf_slice(&text), MARKER_SIZE)), &noted))
+    if (text.size >= SYNCED_AT &&
+        slice_to_i64(slice_of(text.data + MARKER_SIZE, OFFSET_DIGITS), &noted))
         *sealed_from = noted;
     buf_free(&text);
     free(path);
@@ -79,6 +82,21 @@ int marker_note_sealed_from(const struct file *marker, int64_t sealed_from, crk_
 /* The page cache is enough: after a reboot there is nothing left to rewrite. */
 void marker_note_failed_sync(const struct file *marker) {
     file_write(marker, slice_of(&(char){STATE_SYNC_FAILED}, 1), STATE_AT, &(crk_error){0});
+}
+
+/* If this fails, the older offset only has more of the log written again. */
+void marker_note_synced(const struct file *marker, int64_t log_offset) {
+    char line[OFFSET_DIGITS + sizeof "\n"];
+    snprintf(line, sizeof line, "%0*jd\n", OFFSET_DIGITS, (intmax_t)log_offset);
+    file_write(marker, slice_text(line), SYNCED_AT, &(crk_error){0});
+}
+
+int64_t marker_synced(const struct file *marker) {
+    char digits[OFFSET_DIGITS];
+    int64_t log_offset = 0;
+    bool known = file_read(marker, digits, sizeof digits, SYNCED_AT, &(crk_error){0}) == CRK_OK &&
+                 slice_to_i64(slice_of(digits, sizeof digits), &log_offset);
+    return known ? log_offset : 0;
 }
 
 int marker_remove(const char *directory, struct file *marker, crk_error *err) {

@@ -22,6 +22,10 @@ int marker_renew(const struct file *marker, crk_error *err);
 /* So that a start without any snapshot does not take Apache's records for damage. */
 int marker_note_sealed_from(const struct file *marker, int64_t sealed_from, crk_error *err);
 void marker_note_failed_sync(const struct file *marker);
+/* A process can die between a failed sync and the note of it, so after any stop within one boot
+ * the log beyond this offset is written again. The offset is 0 if none was noted. */
+void marker_note_synced(const struct file *marker, int64_t log_offset);
+int64_t marker_synced(const struct file *marker);
 int marker_remove(const char *directory, struct file *marker, crk_error *err);
 
 #endif

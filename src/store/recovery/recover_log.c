@@ -126,7 +126,7 @@ static int rewrite_range(const struct segment *segment, int64_t from, int64_t to
     return status;
 }
 
-int recover_log_sync(struct store *store, int64_t from, bool rewrite, crk_error *err) {
+int recover_log_sync(struct store *store, int64_t from, int64_t rewrite_from, crk_error *err) {
     struct segments *segments = &store->segments;
     int status = CRK_OK;
     for (int64_t base; status == CRK_OK && (base = segments_next_base(segments, from)) >= 0 &&
@@ -135,8 +135,8 @@ int recover_log_sync(struct store *store, int64_t from, bool rewrite, crk_error 
         int64_t begin = MAX(from, base), end = MIN(store->readable, base + segments->size);
         struct segment *segment;
         status = segments_open_for_writing(segments, base, &segment, err);
-        if (status == CRK_OK && rewrite)
-            status = rewrite_range(segment, begin - base, end - base, err);
+        if (status == CRK_OK && rewrite_from < end)
+            status = rewrite_range(segment, MAX(begin, rewrite_from) - base, end - base, err);
         if (status == CRK_OK && segments_sync(segments, begin, end, err) != CRK_OK)
             status = store_fail(store, err);
     }

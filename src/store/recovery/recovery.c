@@ -59,9 +59,16 @@ static void begin_appending(struct store *store) {
     store->prepared_end = segments_base_of(&store->segments, end);
 }
 
+/* Where the log may begin to have pages that a failed sync left in the page cache alone. */
+static int64_t rewrite_from(const struct store *store, enum last_stop stop) {
+    if (stop == STOP_SYNC_FAILED) return 0;
+    return stop == STOP_KILLED ? marker_synced(&store->marker) : INT64_MAX;
+}
+
 static int recover(struct store *store, const struct findings *found, crk_error *err) {
     bool shortened = false;
-    int status = segments_extend_short(&store->segments, err);
+    int status = segments_settle_names(&store->segments, err);
+    if (status == CRK_OK) status = segments_extend_short(&store->segments, err);
     if (status == CRK_OK) status = expire_follow_missing_start(store, err);
     if (status == CRK_OK) status = follow_shortened_log(store, &shortened, err);
     if (status == CRK_OK) status = recover_queues_check(store, err);
@@ -74,8 +81,9 @@ static int recover(struct store *store, const struct findings *found, crk_error 
     status = recover_log_replay(store, found->stop == STOP_POWER_CUT && found->has_snapshot, err);
     if (status == CRK_OK) status = recover_log_cut(store, err);
     if (status == CRK_OK)
-        status = recover_log_sync(store, from, found->stop == STOP_SYNC_FAILED, err);
+        status = recover_log_sync(store, from, rewrite_from(store, found->stop), err);
     if (status != CRK_OK) return status;
+    marker_note_synced(&store->marker, store->readable);
     if (found->stop != STOP_CLEAN)
         log_warn("the last stop was not clean; replayed the log from offset %jd to %jd",
                  (intmax_t)from, (intmax_t)store->readable);

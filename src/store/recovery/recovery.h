@@ -17,8 +17,9 @@ int recover_log_check_snapshot(struct store *store, bool *intact, int64_t *end, 
 int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err);
 /* Zeroes and removes whatever follows the readable offset, and says what it was. */
 int recover_log_cut(struct store *store, crk_error *err);
-/* Makes the log durable from `from` to the readable offset, writing it again first if asked. */
-int recover_log_sync(struct store *store, int64_t from, bool rewrite, crk_error *err);
+/* Makes the log durable from `from` to the readable offset, first writing it again from
+ * `rewrite_from` on. */
+int recover_log_sync(struct store *store, int64_t from, int64_t rewrite_from, crk_error *err);
 
 /* recover_queues.c */
 /* Marks entries whose files are missing, short or end too soon as damaged. */
