@@ -78,12 +78,16 @@ int queue_files_read(const struct queue_files *f, struct queue_file_cache *cache
 }
 
 /* A queue that begins part of the way through a file has fillers before its first entry, since
- * Apache takes zeros for the end. */
-static int fill_start(const struct file *file, int64_t count, crk_error *err) {
+ * Apache takes zeros for the end. Expired entries are left alone unless they may be damaged: until
+ * a checkpoint has the new min, a crash brings them back into use. */
+static int fill_start(const struct file *file, int64_t count, bool mending, crk_error *err) {
+    uint8_t last[QUEUE_ENTRY_SIZE];
+    int status = file_read(file, last, sizeof last, (count - 1) * QUEUE_ENTRY_SIZE, err);
+    if (status != CRK_OK || (!mending && queue_entry_decode(last).size != 0)) return status;
     struct buf fillers = {0};
     for (int64_t i = 0; i < count; i++)
         queue_entry_encode(buf_extend(&fillers, QUEUE_ENTRY_SIZE), &QUEUE_ENTRY_FILLER);
-    int status = file_write(file, buf_slice(&fillers), 0, err);
+    status = file_write(file, buf_slice(&fillers), 0, err);
     buf_free(&fillers);
     return status;
 }
@@ -106,7 +110,7 @@ static int open_for_writing(const struct queue_files *f, const struct queue *que
 }
 
 static int write_locked(const struct queue_files *f, const struct queue *queue, int64_t offset,
-                        struct slice entries, crk_error *err) {
+                        struct slice entries, bool mending, crk_error *err) {
     int status = CRK_OK;
     while (entries.size > 0 && status == CRK_OK) {
         int64_t index = offset % f->entries_per_file;
@@ -114,7 +118,7 @@ static int write_locked(const struct queue_files *f, const struct queue *queue, 
         struct file file;
         status = open_for_writing(f, queue, offset, &file, err);
         if (status == CRK_OK && index > 0 && offset <= queue->min)
-            status = fill_start(&file, index, err);
+            status = fill_start(&file, index, mending, err);
         if (status == CRK_OK)
             status = file_write(&file, slice_of(entries.data, size), index * QUEUE_ENTRY_SIZE, err);
         file_close(&file);
@@ -127,8 +131,9 @@ static int write_locked(const struct queue_files *f, const struct queue *queue, 
 int queue_files_write(struct queue_files *f, struct queue *queue, uint64_t generation,
                       int64_t offset, struct slice entries, crk_error *err) {
     pthread_mutex_lock(&f->write_lock);
-    int status =
-        queue->generation == generation ? write_locked(f, queue, offset, entries, err) : CRK_OK;
+    int status = queue->generation == generation
+                     ? write_locked(f, queue, offset, entries, true, err)
+                     : CRK_OK;
     pthread_mutex_unlock(&f->write_lock);
     return status;
 }
@@ -153,7 +158,7 @@ int queue_files_write_tail(struct queue_files *f, struct queue *queue, crk_error
     pthread_mutex_unlock(&queue->lock);
 
     int status = stale ? remove_files(f, queue, err) : CRK_OK;
-    if (status == CRK_OK) status = write_locked(f, queue, offset, buf_slice(&entries), err);
+    if (status == CRK_OK) status = write_locked(f, queue, offset, buf_slice(&entries), false, err);
 
     pthread_mutex_lock(&queue->lock);
     if (status == CRK_OK && queue->generation == generation) {
