@@ -47,6 +47,13 @@ void properties_add_except(struct buf *out, struct slice properties, const struc
 
 int32_t java_hash(int32_t hash, struct slice text) {
     uint32_t sum = (uint32_t)hash;
+    /* Four ASCII characters at a time, whose products do not wait for each other. */
+    while (text.size >= 4 && (load_be32(text.data) & 0x80808080U) == 0) {
+        const uint8_t *c = text.data;
+        sum = sum * (31U * 31 * 31 * 31) + c[0] * (31U * 31 * 31) + c[1] * (31U * 31) + c[2] * 31U +
+              c[3];
+        text = slice_skip(text, 4);
+    }
     while (text.size > 0) {
         uint32_t unit = text.data[0];
         if (unit < 0x80)

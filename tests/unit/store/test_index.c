@@ -224,6 +224,17 @@ STORE_TEST(test_files_that_no_checkpoint_lists_are_recovered) {
     assert_complete(f, 130);
 }
 
+STORE_TEST(test_the_files_of_an_imported_store_are_adopted_and_continued) {
+    reopen_indexed(f);
+    send_keyed(f, 0, 130);
+    f->store->sealed_from = store_appended_offset(f->store); /* As an import leaves it. */
+    fixture_close(f);
+    start_failing(FILE_OP_RESIZE, "/index/", EIO); /* No file can be made again. */
+    fixture_open(f);
+    send_keyed(f, 130, 140);
+    assert_complete(f, 140);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_hashes_are_javas),
@@ -237,6 +248,7 @@ int main(void) {
         WITH_STORE(test_a_full_disk_pauses_the_index_until_there_is_room),
         WITH_STORE(test_expiry_removes_whole_files_but_never_the_last),
         WITH_STORE(test_files_that_no_checkpoint_lists_are_recovered),
+        WITH_STORE(test_the_files_of_an_imported_store_are_adopted_and_continued),
         WITH_STORE(test_a_new_shape_rebuilds_the_index),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
