@@ -1,4 +1,5 @@
 /* Checkpoints bound the log that recovery replays, and the queue entries held in memory. */
+#include "store/check/damage.h"
 #include "store/internal.h"
 #include "store/recovery/snapshot.h"
 #include "store/retention/reserve.h"
@@ -55,7 +56,8 @@ static int take_locked(struct store *store, struct buf *snapshot, crk_error *err
     if (status != CRK_OK) return status;
     /* Recovery trusts everything before the snapshot, so all of that must reach the disk first. */
     if (file_sync_all(&store->lock_file, err) != CRK_OK) return store_fail(store, err);
-    status = snapshot_save(store, snapshot, err);
+    status = damage_save(store, err);
+    if (status == CRK_OK) status = snapshot_save(store, snapshot, err);
     if (status != CRK_OK) return status;
     store->checkpoint_offset = offset;
     store->checkpoint_entry_count = entry_count;

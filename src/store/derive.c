@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/protocol/names.h"
 #include "common/protocol/properties.h"
+#include "store/check/damage.h"
 #include "store/index/index.h"
 #include "store/internal.h"
 
@@ -52,7 +53,7 @@ static void derive_meta(struct store *store, const struct record *record) {
 }
 
 /* Only a foreign record can fail this: its checksum covers neither field. */
-static bool names_a_queue(const struct record *record) {
+bool derive_names_a_queue(const struct record *record) {
     struct slice topic = record->topic;
     return record->queue_id >= 0 && record->queue_id < STORE_QUEUES_PER_TOPIC_MAX &&
            record->queue_offset >= 0 && record->queue_offset <= INT64_MAX / 2 / QUEUE_ENTRY_SIZE &&
@@ -72,12 +73,13 @@ static bool realign(struct store *store, struct queue *queue, const struct recor
     log_error("messages %jd to %jd of queue %d of %.*s are lost; consumers will pass over them",
               (intmax_t)queue->max, (intmax_t)record->queue_offset - 1, queue->id,
               SLICE_ARG(record->topic));
+    damage_note(store);
     for (; missing > 0; missing--) queue_add(queue, &QUEUE_ENTRY_FILLER);
     return true;
 }
 
 static void derive_message(struct store *store, const struct record *record, struct queue *queue) {
-    if (queue == NULL && names_a_queue(record))
+    if (queue == NULL && derive_names_a_queue(record))
         queue = store_queue(store, record->topic, record->queue_id);
     if (queue == NULL || (record->queue_offset != queue->max && !realign(store, queue, record))) {
         log_limited(

@@ -76,10 +76,15 @@ struct store {
 
     struct chore *flusher, *preparer, *checkpointer, *rebuilder;
     _Atomic bool closing;
+    _Atomic bool met_damage;
 };
 
 /* store.c */
 char *store_path(const struct store *store, const char *name); /* For the caller to free. */
+/* For offline tools: locks a store that exists and finds its segments, without recovering it.
+ * store_free is due even if this fails. */
+int store_load(const struct store_options *options, struct store **store, crk_error *err);
+void store_free(struct store *store);
 int store_make_directories(const struct store *store, crk_error *err);
 
 /* pressure.c: these take the derive lock, to tell the observer. */
@@ -105,6 +110,7 @@ void derive_publish(struct store *store, int64_t end);
 void derive_announce_progress(struct store *store);
 /* Whether the record has a queue entry, and so a topic and a queue id that are safe in a path. */
 bool derive_has_queue(const struct record *record);
+bool derive_names_a_queue(const struct record *record);
 struct queue_entry derive_entry(const struct store *store, const struct record *record);
 
 /* meta.c */

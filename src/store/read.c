@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "store/check/damage.h"
 #include "store/internal.h"
 #include "store/log/view.h"
 
@@ -89,6 +90,7 @@ static int load_record(struct store_reader *reader, struct queue *queue, int64_t
     error_set(
         err, CRK_ENOTFOUND, "message %jd of queue %d of %.*s is damaged in the log, at offset %jd",
         (intmax_t)offset, queue->id, SLICE_ARG(queue->topic->name), (intmax_t)entry->log_offset);
+    damage_note(store);
     log_limited(LOG_LEVEL_ERROR, "%s; consumers pass over it", err->message);
     return CRK_ENOTFOUND;
 }

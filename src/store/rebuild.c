@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "store/check/damage.h"
 #include "store/internal.h"
 
 enum { REBUILD_BUFFER_SIZE = 16 * MIB, REBUILD_RETRY_MS = 5000 };
@@ -134,7 +135,7 @@ static int scan_log(struct rebuild *r, crk_error *err) {
     return status == CRK_ENOTFOUND ? CRK_OK : status;
 }
 
-static void finish_job(const struct job *job) {
+static void finish_job(struct store *store, const struct job *job) {
     struct queue *queue = job->queue;
     pthread_mutex_lock(&queue->lock);
     /* If the mark has grown meanwhile, it stays for the pass that has been asked for. */
@@ -144,10 +145,11 @@ static void finish_job(const struct job *job) {
         queue->rebuild_count++;
     }
     pthread_mutex_unlock(&queue->lock);
-    if (job->lost > 0)
-        log_error("%jd messages of queue %d of %.*s are no longer in the log; consumers will pass "
-                  "over them",
-                  (intmax_t)job->lost, queue->id, SLICE_ARG(queue->topic->name));
+    if (job->lost == 0 || store->options.repairing) return;
+    damage_note(store);
+    log_error("%jd messages of queue %d of %.*s are no longer in the log; consumers will pass "
+              "over them",
+              (intmax_t)job->lost, queue->id, SLICE_ARG(queue->topic->name));
 }
 
 int rebuild_queues(struct store *store, crk_error *err) {
@@ -161,7 +163,7 @@ int rebuild_queues(struct store *store, crk_error *err) {
     }
     if (status == CRK_OK) status = write_buffered(&r, err);
     if (status == CRK_OK) {
-        TABLE_FOR_EACH (entry, &r.jobs) finish_job(entry->value);
+        TABLE_FOR_EACH (entry, &r.jobs) finish_job(store, entry->value);
     }
     table_free(&r.jobs, job_free);
     return status;

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "store/apache/apache.h"
+#include "store/apache/files.h"
+#include "store/check/damage.h"
 #include "store/index/index.h"
 #include "store/internal.h"
 #include "store/recovery/recovery.h"
@@ -83,7 +85,7 @@ static void for_each_chore(struct store *store, void (*action)(struct chore *cho
     for (size_t i = 0; i < ARRAY_SIZE(chores); i++) action(chores[i]);
 }
 
-static void store_free(struct store *store) {
+void store_free(struct store *store) {
     for_each_chore(store, chore_stop);
     index_free(store->index);
     for_each_chore(store, chore_free);
@@ -96,6 +98,23 @@ static void store_free(struct store *store) {
     free((char *)store->options.log_paths);
     free((char *)store->options.root);
     free(store);
+}
+
+int store_load(const struct store_options *options, struct store **store, crk_error *err) {
+    struct store *loaded = *store = store_new(options);
+    struct segments *segments = &loaded->segments;
+    bool has_lock = store_has_file(loaded, "lock");
+    int status = segments_init(segments, loaded->options.log_paths, options->segment_size, err);
+    if (status == CRK_OK)
+        status = segments_add_read_only(segments, options->read_only_log_paths, err);
+    if (status == CRK_OK && has_lock) status = take_lock(loaded, err);
+    if (status == CRK_OK) status = segments_load(segments, err);
+    if (status == CRK_OK && segments->count == 0)
+        return crk_fail(err, CRK_ENOTFOUND,
+                        "%s has no log: give the broker's storePathRootDir, and its config file if "
+                        "that sets storePathCommitLog",
+                        options->root);
+    return status != CRK_OK || has_lock ? status : take_lock(loaded, err);
 }
 
 /* Sets `again` if it failed for want of space and has made some. */
@@ -149,6 +168,7 @@ int store_close(struct store *store, crk_error *err) {
     if (status == CRK_OK && !store->keep_marker) status = hand_over(store, err);
     if (status == CRK_OK && !store->keep_marker)
         status = marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
+    if (status == CRK_OK) damage_warn(store);
     store_free(store);
     return status;
 }

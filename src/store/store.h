@@ -23,6 +23,7 @@ struct store_options {
      * in a new store. */
     int64_t index_slots, index_entries;
     bool index_off;
+    bool repairing; /* Set by store_repair, which needs no advice to run a repair. */
 };
 
 struct store;

@@ -67,6 +67,7 @@ const char *flag_text(const struct invocation *in, char letter);
 struct slice flag_slice(const struct invocation *in, char letter);
 int64_t flag_number(const struct invocation *in, char letter);
 
+extern const struct command check_store_command, repair_store_command;
 extern const struct command cluster_list_command;
 extern const struct command hand_back_store_command;
 extern const struct command consume_message_command, send_message_command;

@@ -65,6 +65,21 @@ int log_used_size(const struct segments *s, const struct segment *segment, int64
     return CRK_OK;
 }
 
+/* Whether the write got as far as the properties' length. If so, and the parts do not add up, it is
+ * the record's size that is damaged. */
+static bool has_properties_length(struct slice rest) {
+    enum { SYS_FLAG_AT = 36, BODY_LENGTH_AT = 84, IPV6_EXTRA = 12 };
+    uint32_t flags = load_be32(rest.data + SYS_FLAG_AT);
+    bool long_topic = load_be32(rest.data + 4) == RECORD_MAGIC_LONG_TOPIC;
+    struct cursor c = {rest, false};
+    cursor_take(&c, BODY_LENGTH_AT);
+    if (flags & SYS_FLAG_BORN_HOST_V6) cursor_take(&c, IPV6_EXTRA);
+    if (flags & SYS_FLAG_STORE_HOST_V6) cursor_take(&c, IPV6_EXTRA);
+    cursor_take(&c, cursor_be32(&c));
+    cursor_take(&c, long_topic ? cursor_be16(&c) : cursor_u8(&c));
+    return cursor_be16(&c) != 0;
+}
+
 /* Where a search should start after the bad record that `rest` begins with. If its length can be
  * trusted, that is after it: a body may hold what looks like a record. */
 static int64_t after_bad_record(struct slice rest, int64_t offset) {
@@ -77,7 +92,8 @@ static int64_t after_bad_record(struct slice rest, int64_t offset) {
     /* A torn write leaves zeros where the record's last byte, a separator, would be. */
     size_t size = load_be32(rest.data);
     bool torn = size >= RECORD_SIZE_MIN && size + 8 <= rest.size &&
-                load_be64(rest.data + size - 8) == 0 && load_be64(rest.data + size) == 0;
+                load_be64(rest.data + size - 8) == 0 && load_be64(rest.data + size) == 0 &&
+                !has_properties_length(rest);
     return offset + (torn ? (int64_t)size : 1);
 }
 

@@ -21,6 +21,8 @@ struct queue_entry {
 
 /* Stands for an offset without a message. Apache writes the same before a queue's first entry. */
 #define QUEUE_ENTRY_FILLER ((struct queue_entry){.size = INT32_MAX})
+/* The tags code of a filler in the form that a repair gives it: see check/stand_in.c. */
+#define QUEUE_TAGS_STAND_IN INT64_MAX
 
 struct queue_topic {
     struct slice name;
@@ -75,8 +77,12 @@ static inline struct queue_entry queue_entry_decode(const uint8_t *at) {
                                 (int64_t)load_be64(at + 12)};
 }
 
-static inline bool queue_entry_is_filler(const struct queue_entry *entry) {
+static inline bool queue_entry_is_plain_filler(const struct queue_entry *entry) {
     return entry->size == INT32_MAX && entry->log_offset == 0;
+}
+
+static inline bool queue_entry_is_filler(const struct queue_entry *entry) {
+    return queue_entry_is_plain_filler(entry) || entry->tags_code == QUEUE_TAGS_STAND_IN;
 }
 
 /* With enableConsumeQueueExt, Apache puts an address in consumequeue_ext/ in place of the code. */

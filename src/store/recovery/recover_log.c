@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "store/check/damage.h"
 #include "store/recovery/recovery.h"
 
 enum { REWRITE_STEP = MIB };
@@ -45,13 +46,14 @@ int recover_log_check_snapshot(struct store *store, bool *intact, int64_t *end, 
     return status;
 }
 
-static int skip_damage(struct log_scan *scan, crk_error *err) {
+static int skip_damage(struct store *store, struct log_scan *scan, crk_error *err) {
     int64_t from = scan->offset;
     int status = log_scan_skip_damage(scan, err);
     if (status == CRK_OK)
         log_error("the log is damaged from offset %jd to %jd: the messages there are lost, and "
                   "those after them are kept",
                   (intmax_t)from, (intmax_t)scan->offset);
+    if (status == CRK_OK) damage_note(store);
     return status;
 }
 
@@ -64,7 +66,7 @@ int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err)
         status = log_scan_next(&scan, &record, err);
         if (status == CRK_OK) derive_record(store, &record, NULL);
         if (status == CRK_ECORRUPT)
-            status = stop_at_damage ? CRK_ENOTFOUND : skip_damage(&scan, err);
+            status = stop_at_damage ? CRK_ENOTFOUND : skip_damage(store, &scan, err);
         if (status == CRK_OK &&
             store->entry_count - written_count > 2 * checkpoint_entries_due(store)) {
             written_count = store->entry_count;

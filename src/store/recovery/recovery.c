@@ -26,9 +26,9 @@ static int inspect(struct store *store, struct findings *found, crk_error *err) 
     if (!found->has_snapshot && segments_begin(&store->segments) > 0)
         return crk_fail(err, CRK_ECORRUPT,
                         "%s/crocket/checkpoint is missing or damaged, and the log no longer holds "
-                        "all that it did: restore it, or remove " OPEN_MARKER_NAME
-                        " from the log's directory to go on from the queue files and config/",
-                        store->options.root);
+                        "all that it did: run mqadmin repairStore %s to go on from the queue files "
+                        "and config/",
+                        store->options.root, store->options.root);
     return CRK_OK;
 }
 

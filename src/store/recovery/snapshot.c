@@ -7,8 +7,6 @@
 #include "store/index/index.h"
 
 #define SNAPSHOT_MAGIC SLICE("crocket\n")
-#define SNAPSHOT_NAME "crocket/checkpoint"
-#define SNAPSHOT_BACKUP_NAME SNAPSHOT_NAME ".old"
 
 enum { CHECKSUM_SIZE = 4, SNAPSHOT_SIZE_MAX = INT32_MAX };
 
@@ -210,6 +208,16 @@ int snapshot_peek(const char *root, struct snapshot_head *head, crk_error *err) 
         buf_free(&bytes);
         free(path);
     }
+    return status;
+}
+
+int snapshot_verify(const struct store *store, const char *name, crk_error *err) {
+    char *path = store_path(store, name);
+    struct buf bytes = {0};
+    int status = file_load(path, SNAPSHOT_SIZE_MAX, &bytes, err);
+    if (status == CRK_OK) status = check_envelope(buf_slice(&bytes), &(struct cursor){0}, err);
+    buf_free(&bytes);
+    free(path);
     return status;
 }
 

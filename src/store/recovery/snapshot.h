@@ -5,6 +5,9 @@
 
 #include "store/internal.h"
 
+#define SNAPSHOT_NAME "crocket/checkpoint"
+#define SNAPSHOT_BACKUP_NAME SNAPSHOT_NAME ".old"
+
 enum { STORE_FORMAT_VERSION = 1 };
 
 /* Under the derive lock. Leaves the checksum to snapshot_save, which needs no lock. */
@@ -22,6 +25,8 @@ struct snapshot_head {
 };
 
 int snapshot_peek(const char *root, struct snapshot_head *head, crk_error *err);
+/* Checks the checksum of the file with one of the two names. */
+int snapshot_verify(const struct store *store, const char *name, crk_error *err);
 int snapshot_remove(const struct store *store, crk_error *err); /* Both. Not synced. */
 
 #endif
