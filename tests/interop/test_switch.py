@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from harness import SERVERS, Request, binary, fastjson, wait_until
-from interop.actors import Library, bodies_of, unique
+from interop.actors import Library, unique
 
 pytestmark = pytest.mark.crocket_only
 
@@ -81,11 +81,10 @@ class Story:
         self.broker.wait_routable(self.shared)
         for queue in range(QUEUES):
             assert client.max_offset(self.shared, queue) == len(bodies) // QUEUES
-            self.check_with_java(queue, bodies[queue::QUEUES])
+        self.check_with_java(bodies)
 
-    def check_with_java(self, queue, bodies):
-        consumer, messages = self.java.start("pull"), []
-        consumer.call("seek", topic=self.shared, queue=queue, offset=0)
+    def check_with_java(self, bodies):
+        consumer, messages = self.java.start("pull", topic=self.shared, tags="*"), []
 
         def has_all():
             messages.extend(consumer.call("poll"))
@@ -93,8 +92,9 @@ class Story:
 
         wait_until(has_all, timeout=60, what="the Java consumer")
         consumer.stop()
-        assert bodies_of(messages) == bodies
-        assert [message["offset"] for message in messages] == list(range(len(bodies)))
+        for queue in range(QUEUES):
+            read = [(m["offset"], m["body"]) for m in messages if m["queue"] == queue]
+            assert read == list(enumerate(bodies[queue::QUEUES]))
 
     def wait_for_saved_offsets(self):
         """Apache writes them only on a timer, and our own reach the log a moment after a commit."""

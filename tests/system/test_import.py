@@ -128,6 +128,13 @@ def test_with_no_good_copy_the_start_stops_until_it_is_repaired(theirs, damage, 
     assert theirs.start().connect().query_offset("g", "orders") == 2
 
 
+def test_a_damaged_file_stops_the_start_of_a_store_without_messages_too(theirs):
+    shutil.rmtree(theirs.store / "commitlog")
+    config(theirs, "consumerOffset.json").write_bytes(DAMAGED["cut"])
+    assert theirs.spawn().wait_exit() == 1
+    assert "restore the file from a backup" in theirs.log()
+
+
 def test_starting_without_offsets_is_never_silent(theirs):
     config(theirs, "consumerOffset.json").unlink()
     assert "starting with no consumer offsets" in theirs.start().log()

@@ -66,7 +66,9 @@ static int make_plan(struct plan *plan, struct store *store, const char *root,
     plan->file.path = document_path(plan->document, root, "");
     plan->backup.path = document_path(plan->document, root, DOCUMENT_BACKUP);
     if (json_file_load(&plan->file, err) != CRK_OK) return err->code;
-    if (store_needs_import(store)) return plan_after_apache(plan, err);
+    /* Such as a file that was put into a new store: the log cannot stand in for it. */
+    bool foreign = plan->file.exists && last.size == 0 && store_stopped_cleanly(store);
+    if (foreign || store_needs_import(store)) return plan_after_apache(plan, err);
     plan_after_crocket(plan, last, store_stopped_cleanly(store));
     return CRK_OK;
 }
