@@ -55,7 +55,7 @@ struct place {
 };
 
 static struct place resolve(const struct disk *disk, const char *path) {
-    struct place place = {.node = disk->root};
+    struct place place = {.directory = disk->root, .node = disk->root};
     for (struct slice rest = slice_text(path), name; slice_split(&rest, '/', &name);) {
         if (name.size == 0 || slice_is(name, ".")) continue;
         CRK_ASSERT(place.node != NULL);
@@ -68,10 +68,11 @@ static struct place resolve(const struct disk *disk, const char *path) {
 
 /* An open file goes by the name that it was opened under, even if it has lost that since. */
 static struct node *last_bearer(struct place place) {
-    for (size_t i = place.node == NULL ? place.directory->count : 0; i-- > 0;) {
+    for (size_t i = place.directory->count; place.node == NULL && i-- > 0;) {
         const struct change *change = &place.directory->changes[i];
-        if (change->target != NULL && slice_equal(change->name, place.name)) return change->target;
+        if (slice_equal(change->name, place.name)) place.node = change->target;
     }
+    CRK_ASSERT(place.node != NULL);
     return place.node;
 }
 

@@ -67,10 +67,11 @@ static int read_patiently(struct audit *a, struct queue *queue, int64_t offset,
     }
 }
 
-/* The log's min is no guide: a round that fails part of the way has raised only queues' mins. */
+/* A failed call can leave either the queue's min or the log's behind the other for a round. */
 static bool has_expired(const struct audit *a, const struct deed *deed, int64_t offset) {
-    return offset < queue_min_offset(queue_of(a, deed->name, deed->queue)) &&
-           deed->log_offset < a->ledger->may_expire_to;
+    return deed->log_offset < a->ledger->may_expire_to &&
+           (offset < queue_min_offset(queue_of(a, deed->name, deed->queue)) ||
+            deed->log_offset < store_min_offset(a->store));
 }
 
 static int check_message(struct audit *a, struct deed *deed, int64_t offset, crk_error *err) {

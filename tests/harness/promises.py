@@ -96,7 +96,7 @@ class Messages:
         return records
 
     def check(self, client: Client) -> None:
-        found = {}
+        found: dict[tuple[int, int], bytes] = {}
         for queue in range(QUEUES if self.has_topic else 0):
             records = self._pull(client, queue)
             assert [record.queue_offset for record in records] == list(range(len(records)))
