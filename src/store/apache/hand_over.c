@@ -34,6 +34,7 @@ static int replace_last_filler(struct entry_window *window, struct queue *queue,
         return status;
     }
     if (!queue_entry_names_record(last)) *last = (struct queue_entry){.size = RECORD_SIZE_MIN};
+    last->tags_code = QUEUE_TAGS_STAND_IN;
     return write_entry(store, queue, queue->max - 1, last, err);
 }
 

@@ -1,6 +1,7 @@
 #include "common/base/log.h"
 #include "store/apache/files.h"
 #include "store/apache/survey.h"
+#include "store/check/damage.h"
 
 enum {
     SEGMENTS_ALWAYS_CHECKED = 3, /* As many as Apache 4.9 checks after a clean stop. */
@@ -62,9 +63,9 @@ static int pass_damage(struct store *store, struct log_scan *scan, int64_t newes
         scan->offset = from;
         return leftover ? CRK_ENOTFOUND : status;
     }
+    damage_note(store);
     log_error("the log is damaged from offset %jd to %jd: the messages there are lost, and those "
-              "after them are kept; Apache RocketMQ would drop them, so run mqadmin repairStore "
-              "before going back to it",
+              "after them are kept",
               (intmax_t)from, (intmax_t)record->log_offset);
     return CRK_OK;
 }

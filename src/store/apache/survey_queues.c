@@ -89,33 +89,27 @@ static int stated_offset(struct store *store, const struct queue *queue,
 int survey_queue_end(struct store *store, struct found_queue *found, int64_t log_end,
                      crk_error *err) {
     struct entry_window window = {.store = store, .queue = found->queue};
-    struct queue_entry entry, rejected = {0};
-    int64_t offset = found->end, rejected_at = 0, fillers_end = 0;
+    struct queue_entry entry;
+    int64_t offset = found->end, fillers_end = 0;
     found->covered_to = 0;
     found->misplaced = INT64_MAX;
     while (found->covered_to == 0 && --offset >= found->first) {
         int status = entry_window_get(&window, offset, &entry, err);
         if (status != CRK_OK) return status;
-        if (queue_entry_is_filler(&entry)) fillers_end = MAX(fillers_end, offset + 1);
+        if (queue_entry_is_filler(&entry)) {
+            fillers_end = MAX(fillers_end, offset + 1);
+            continue;
+        }
         if (!queue_entry_names_record(&entry) || entry.log_offset > log_end - entry.size) continue;
         int64_t stated = offset; /* An expired entry is all that is left of its offset. */
         if (entry.log_offset >= store->min)
             status = stated_offset(store, found->queue, &entry, &stated, err);
         if (status != CRK_OK) return status;
-        if (stated == offset) {
-            found->covered_to = entry.log_offset + entry.size;
-            continue;
-        }
+        if (stated == offset) found->covered_to = entry.log_offset + entry.size;
         /* After a hole, Apache 4.9 goes on in the first free slot. */
         if (stated > offset) found->misplaced = entry.log_offset;
-        rejected = entry;
-        rejected_at = offset;
     }
-    int64_t max = MAX(offset + 1, fillers_end);
-    /* A hand-over repeats the last message in place of a last filler. */
-    if (found->covered_to > 0 && rejected.size > 0 && rejected.log_offset == entry.log_offset)
-        max = MAX(max, rejected_at + 1);
-    queue_restore(found->queue, found->first, max);
+    queue_restore(found->queue, found->first, MAX(offset + 1, fillers_end));
     return CRK_OK;
 }
 
