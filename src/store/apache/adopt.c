@@ -194,7 +194,7 @@ int adopt_derive(struct store *store, crk_error *err) {
     store->readable = store->sealed_from = end;
     if (status == CRK_OK) status = replay(&a, end, err);
     if (status == CRK_OK) status = recover_log_cut(store, err);
-    if (status == CRK_OK) status = recover_log_sync(store, a.progress.replay_from, false, err);
+    if (status == CRK_OK) status = recover_log_sync(store, a.progress.replay_from, INT64_MAX, err);
     if (status == CRK_OK)
         log_info("adopting a store that Apache RocketMQ left %s: checked the log from offset %jd "
                  "to %jd, and added %jd queue entries",
