@@ -225,6 +225,15 @@ def test_hand_back_exports_what_a_killed_broker_had_only_in_its_log(ours, with_c
     assert len(ours.start().connect().pull_all("orders")) == 3
 
 
+def test_a_repair_after_a_kill_still_keeps_apache_out(ours):
+    ours.start().kill()
+    with (ours.store / "commitlog" / ("0" * 20)).open("r+b") as segment:
+        segment.write(bytes(8))
+    subprocess.run([binary("mqadmin"), "repairStore", ours.store], timeout=60)
+    assert list((ours.store / "crocket" / "lost").iterdir())
+    assert is_marked(ours)
+
+
 def test_hand_back_refuses_a_running_broker_and_a_wrong_directory(ours, tmp_path):
     running, wrong = hand_back(ours.start().store), hand_back(tmp_path / "typo")
     assert (running.returncode, wrong.returncode, hand_back().returncode) == (1, 1, 2)

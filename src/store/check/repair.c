@@ -39,6 +39,8 @@ static int start_and_stop(const struct store_options *options, crk_error *err) {
     struct store *store;
     int status = store_open(options, &store, err);
     if (status != CRK_OK) return status;
+    /* Only the broker can bring config/ up to date after a crash. */
+    if (!store_stopped_cleanly(store) && !store_needs_import(store)) store_keep_marker(store);
     status = checkpoint_take(store, err);
     int closed = store_close(store, status == CRK_OK ? err : &(crk_error){0});
     return status != CRK_OK ? status : closed;
