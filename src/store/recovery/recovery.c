@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "store/apache/apache.h"
 #include "store/index/index.h"
+#include "store/recovery/directories.h"
 #include "store/recovery/snapshot.h"
 #include "store/retention/expire.h"
 
@@ -111,6 +112,7 @@ static int save_first_snapshot(struct store *store, crk_error *err) {
 int recovery_run(struct store *store, crk_error *err) {
     struct findings found = {0};
     int status = inspect(store, &found, err);
+    if (status == CRK_OK) status = directories_check_gaps(store, err);
     if (status == CRK_OK) status = store_make_directories(store, err);
     if (status == CRK_OK && found.foreign) status = adopt_begin(store, found.stop, err);
     if (status == CRK_OK)

@@ -5,6 +5,7 @@
 #include "common/base/checksum.h"
 #include "common/base/log.h"
 #include "store/index/index.h"
+#include "store/recovery/directories.h"
 
 #define SNAPSHOT_MAGIC SLICE("crocket\n")
 
@@ -111,6 +112,7 @@ static const struct section {
     {encode_queues, decode_queues},
     {encode_meta, decode_meta},
     {index_encode, index_decode},
+    {directories_encode, directories_decode},
 };
 
 void snapshot_encode(struct store *store, struct buf *out) {

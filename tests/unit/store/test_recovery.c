@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -166,6 +167,77 @@ STORE_TEST(test_running_into_known_damage_leaves_its_rebuild_as_it_is) {
     assert_string_equal(read_all(f, "t"), "0-39");
 }
 
+/* Fills five segments, of which "a" gets the even ones and "b" the odd. */
+static char *fill_two_directories(struct fixture *f) {
+    char *both = mem_printf("%s/a,%s/b", f->directory, f->directory);
+    fixture_close(f);
+    f->options.log_paths = both;
+    fixture_open(f);
+    assert_int_equal(send_range(f, "t", 0, 700).log_offset / TEST_SEGMENT_SIZE, 4);
+    return both;
+}
+
+static void move(const struct fixture *f, const char *from, const char *to) {
+    char *path = mem_strdup(fixture_path(f, "%s", from));
+    assert_int_equal(rename(path, fixture_path(f, "%s", to)), 0);
+    free(path);
+}
+
+static void assert_refused(struct fixture *f, const char *cause) {
+    struct store *store;
+    crk_error err;
+    assert_int_equal(store_open(&f->options, &store, &err), CRK_EINVAL);
+    assert_contains(err.message, cause);
+    assert_contains(err.message, "create an empty file 0");
+}
+
+STORE_TEST(test_log_directory_that_is_left_out_or_unmounted_is_refused) {
+    char *both = fill_two_directories(f);
+    fixture_close(f);
+    f->options.log_paths = strchr(both, ',') + 1;
+    assert_refused(f, "/a are missing");
+    f->options.log_paths = both;
+    move(f, "b", "unmounted");
+    assert_refused(f, "/b are missing");
+    assert_false(file_exists(fixture_path(f, "b")));
+    move(f, "unmounted", "b");
+    fixture_open(f);
+    assert_string_equal(read_all(f, "t"), "0-699");
+    free(both);
+}
+
+STORE_TEST(test_unmounted_directory_that_no_checkpoint_knows_is_refused) {
+    char *both = fill_two_directories(f);
+    fixture_kill(f);
+    move(f, "b", "unmounted");
+    assert_refused(f, "lacks 2 of its segments");
+    move(f, "unmounted", "b");
+    fixture_open(f);
+    assert_string_equal(read_all(f, "t"), "0-699");
+    free(both);
+}
+
+static void assert_both_ends_are_served(struct fixture *f) {
+    fixture_open(f);
+    const char *numbers = read_all(f, "t");
+    assert_memory_equal(numbers, "0-", 2);
+    assert_contains(numbers, ",");
+    assert_contains(numbers, "-699");
+}
+
+STORE_TEST(test_one_missing_segment_and_a_directory_given_up_are_survived) {
+    char *both = fill_two_directories(f);
+    fixture_close(f);
+    remove_path(fixture_path(f, "b/%020d", 3 * TEST_SEGMENT_SIZE));
+    assert_both_ends_are_served(f);
+    fixture_close(f);
+    remove_path(fixture_path(f, "b"));
+    assert_refused(f, "file 00000000000000065536 ");
+    overwrite_file(fixture_path(f, "a/%020d", TEST_SEGMENT_SIZE), 0, 0, 0);
+    assert_both_ends_are_served(f);
+    free(both);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_STORE(test_kill_loses_neither_messages_nor_metadata),
@@ -180,6 +252,9 @@ int main(void) {
         WITH_STORE(test_reader_has_a_damaged_entry_rebuilt_and_skips_a_damaged_record),
         WITH_STORE(test_damaged_checkpoints_fall_back_on_the_older_one_and_then_the_log),
         WITH_STORE(test_running_into_known_damage_leaves_its_rebuild_as_it_is),
+        WITH_STORE(test_log_directory_that_is_left_out_or_unmounted_is_refused),
+        WITH_STORE(test_unmounted_directory_that_no_checkpoint_knows_is_refused),
+        WITH_STORE(test_one_missing_segment_and_a_directory_given_up_are_survived),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
