@@ -238,6 +238,14 @@ STORE_TEST(test_one_missing_segment_and_a_directory_given_up_are_survived) {
     free(both);
 }
 
+STORE_TEST(test_missing_segment_after_a_power_cut_does_not_cost_the_later_ones) {
+    send_range(f, "t", 0, 700);
+    fixture_kill(f);
+    pretend_reboot(f);
+    remove_path(fixture_path(f, "commitlog/%020d", 2 * TEST_SEGMENT_SIZE));
+    assert_both_ends_are_served(f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_STORE(test_kill_loses_neither_messages_nor_metadata),
@@ -255,6 +263,7 @@ int main(void) {
         WITH_STORE(test_log_directory_that_is_left_out_or_unmounted_is_refused),
         WITH_STORE(test_unmounted_directory_that_no_checkpoint_knows_is_refused),
         WITH_STORE(test_one_missing_segment_and_a_directory_given_up_are_survived),
+        WITH_STORE(test_missing_segment_after_a_power_cut_does_not_cost_the_later_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
