@@ -64,3 +64,14 @@ int directories_check_gaps(struct store *store, crk_error *err) {
     return crk_fail(err, CRK_EINVAL, "the log lacks %jd of its segments: " WAY_ON, (intmax_t)count,
                     (intmax_t)first);
 }
+
+bool directories_gap_is_given_up(struct store *store) {
+    const struct segments *s = &store->segments;
+    for (size_t i = 0; i + 1 < s->count; i++) {
+        int64_t size = 0;
+        if (s->items[i]->base + s->size > store->readable &&
+            file_size_at(s->items[i]->path, &size, &(crk_error){0}) == CRK_OK && size == 0)
+            return true;
+    }
+    return false;
+}

@@ -14,5 +14,7 @@ int directories_decode(struct store *store, struct cursor *c, crk_error *err);
 /* For the log from the readable offset on, of which no snapshot speaks: CRK_EINVAL if its gaps look
  * like those that a directory leaves. Thread: the one that opens the store. */
 int directories_check_gaps(struct store *store, crk_error *err);
+/* Whether such a gap has been given up for lost, with an empty file amid the segments. */
+bool directories_gap_is_given_up(struct store *store);
 
 #endif

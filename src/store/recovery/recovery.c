@@ -68,6 +68,8 @@ static int64_t rewrite_from(const struct store *store, enum last_stop stop) {
 
 static int recover(struct store *store, const struct findings *found, crk_error *err) {
     bool shortened = false;
+    bool gap_ends_log =
+        found->stop == STOP_POWER_CUT && found->has_snapshot && !directories_gap_is_given_up(store);
     int status = segments_settle_names(&store->segments, err);
     if (status == CRK_OK) status = segments_extend_short(&store->segments, err);
     if (status == CRK_OK) status = expire_follow_missing_start(store, err);
@@ -79,7 +81,7 @@ static int recover(struct store *store, const struct findings *found, crk_error 
      * ends the log. Without a snapshot nothing says where syncing had got to. */
     int64_t from = store->readable;
     store->checkpoint_offset = from;
-    status = recover_log_replay(store, found->stop == STOP_POWER_CUT && found->has_snapshot, err);
+    status = recover_log_replay(store, gap_ends_log, err);
     if (status == CRK_OK) status = recover_log_cut(store, err);
     if (status == CRK_OK)
         status = recover_log_sync(store, from, rewrite_from(store, found->stop), err);

@@ -246,6 +246,18 @@ STORE_TEST(test_missing_segment_after_a_power_cut_does_not_cost_the_later_ones) 
     assert_both_ends_are_served(f);
 }
 
+STORE_TEST(test_giving_up_a_directory_after_a_power_cut_keeps_the_other) {
+    char *both = fill_two_directories(f);
+    fixture_kill(f);
+    overwrite_file(fixture_path(f, "a/crocket.open"), 0, 8, 'x'); /* Another boot. */
+    remove_path(fixture_path(f, "b"));
+    *strchr(both, ',') = '\0';
+    assert_refused(f, "file 00000000000000065536 ");
+    overwrite_file(fixture_path(f, "a/%020d", TEST_SEGMENT_SIZE), 0, 0, 0);
+    assert_both_ends_are_served(f);
+    free(both);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_STORE(test_kill_loses_neither_messages_nor_metadata),
@@ -264,6 +276,7 @@ int main(void) {
         WITH_STORE(test_unmounted_directory_that_no_checkpoint_knows_is_refused),
         WITH_STORE(test_one_missing_segment_and_a_directory_given_up_are_survived),
         WITH_STORE(test_missing_segment_after_a_power_cut_does_not_cost_the_later_ones),
+        WITH_STORE(test_giving_up_a_directory_after_a_power_cut_keeps_the_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
