@@ -4,6 +4,7 @@
 #include "store/apache/apache.h"
 #include "store/check/damage.h"
 #include "store/check/survey.h"
+#include "store/recovery/directories.h"
 
 static int mend_queues(struct survey *s, crk_error *err) {
     struct store *store = s->store;
@@ -67,6 +68,7 @@ int store_repair(const struct store_options *options, const struct check_progres
     *report = (struct check_report){0};
     struct survey s = {.progress = progress, .report = report};
     int status = survey_run(&s, options, err);
+    if (status == CRK_OK) status = directories_check_gaps(s.store, err);
     bool needed = status == CRK_OK && (report->damage_count > 0 || damage_is_known(s.store));
     if (needed) {
         /* So that a repair which is cut short is finished by the next, whatever that finds. */

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "store/check/survey.h"
+#include "store/recovery/directories.h"
 
 /* Reading a mapping past its file's end is fatal, and a check must not extend the file. So the file
  * is laid over zeros, and pinned for good. */
@@ -91,7 +92,8 @@ static int scan_records(struct survey *s, int64_t *last_ms, crk_error *err) {
             status = take_record(s, &record, err);
         } else if (status == CRK_ECORRUPT) {
             /* As in recovery: after a power cut, the first gap past the checkpoint is the end. */
-            bool unsynced = s->stop == STOP_POWER_CUT && from >= s->settled_end;
+            bool unsynced = s->stop == STOP_POWER_CUT && from >= s->settled_end &&
+                            !log_scan_lacks_segment(&scan) && !directories_gap_is_given_up(store);
             status = unsynced ? CRK_ENOTFOUND : log_scan_skip_damage(&scan, err);
             if (status == CRK_OK) add_range(s, from, scan.offset, *last_ms);
         }

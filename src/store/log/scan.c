@@ -121,6 +121,10 @@ static int search_segment(struct log_scan *scan, int64_t offset, int64_t *found,
     return status;
 }
 
+bool log_scan_lacks_segment(const struct log_scan *scan) {
+    return segments_next_base(scan->segments, scan->offset) > scan->offset;
+}
+
 int log_scan_skip_damage(struct log_scan *scan, crk_error *err) {
     struct slice rest;
     int64_t offset = scan->offset, found = -1;

@@ -34,5 +34,8 @@ void log_scan_end(struct log_scan *scan);
 /* How far into a pinned segment its last byte that is not zero lies, looking from `position` on. */
 int log_used_size(const struct segments *s, const struct segment *segment, int64_t position,
                   int64_t *used_size, crk_error *err);
+/* Whether the scan is at a missing segment that others follow. No power cut does that, since a
+ * segment's name is synced before the next segment is made. */
+bool log_scan_lacks_segment(const struct log_scan *scan);
 
 #endif

@@ -57,11 +57,6 @@ static int skip_damage(struct store *store, struct log_scan *scan, crk_error *er
     return status;
 }
 
-/* No power cut does this, since a segment's name is synced before the next segment is made. */
-static bool lacks_segment(const struct log_scan *scan) {
-    return segments_next_base(scan->segments, scan->offset) > scan->offset;
-}
-
 int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err) {
     struct log_scan scan = scan_from(store, store->readable, INT64_MAX);
     int64_t written_count = 0;
@@ -71,8 +66,9 @@ int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err)
         status = log_scan_next(&scan, &record, err);
         if (status == CRK_OK) derive_record(store, &record, NULL);
         if (status == CRK_ECORRUPT)
-            status = stop_at_damage && !lacks_segment(&scan) ? CRK_ENOTFOUND
-                                                             : skip_damage(store, &scan, err);
+            status = stop_at_damage && !log_scan_lacks_segment(&scan)
+                         ? CRK_ENOTFOUND
+                         : skip_damage(store, &scan, err);
         if (status == CRK_OK &&
             store->entry_count - written_count > 2 * checkpoint_entries_due(store)) {
             written_count = store->entry_count;
