@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "fixture.h"
+#include "store/check/check.h"
 #include "store/queue/queue.h"
 
 static void remove_path(const char *path) {
@@ -189,6 +190,11 @@ static void assert_refused(struct fixture *f, const char *cause) {
     assert_int_equal(store_open(&f->options, &store, &err), CRK_EINVAL);
     assert_contains(err.message, cause);
     assert_contains(err.message, "create an empty file 0");
+    struct check_report report;
+    assert_int_equal(store_repair(&f->options, &(struct check_progress){0}, &report, &err),
+                     CRK_EINVAL);
+    assert_contains(err.message, cause);
+    check_report_free(&report);
 }
 
 STORE_TEST(test_log_directory_that_is_left_out_or_unmounted_is_refused) {
