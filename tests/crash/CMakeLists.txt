@@ -20,7 +20,9 @@ if(CROCKET_SANITIZE)
   add_test(NAME failed_file_calls_lose_nothing COMMAND crash_test sweep 1 13)
 else()
   add_test(NAME crashes_lose_nothing COMMAND crash_test seeds 1 500)
-  add_test(NAME failed_file_calls_lose_nothing COMMAND crash_test sweep 1 1)
+  foreach(first RANGE 1 4) # Together they fail every call.
+    add_test(NAME failed_file_calls_lose_nothing_${first} COMMAND crash_test sweep ${first} 4)
+  endforeach()
 endif()
 add_test(NAME crash_test_notices_a_missing_sync COMMAND crash_test unsynced 1 100)
 set_tests_properties(crash_test_notices_a_missing_sync PROPERTIES

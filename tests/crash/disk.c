@@ -45,6 +45,7 @@ static struct node *node_new(struct disk *disk, struct node *parent, bool is_dir
 }
 
 static void add_change(struct node *node, struct change change) {
+    CRK_ASSERT(node != NULL);
     ARRAY_RESERVE(node->changes, node->capacity, node->count + 1);
     node->changes[node->count++] = change;
 }

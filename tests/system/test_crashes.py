@@ -9,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from harness import Request, Result
+from harness.client import GROUP
 from harness.faults import FaultyBroker
 from harness.promises import Promises
 
@@ -74,7 +75,7 @@ def test_a_failed_sync_is_not_acknowledged_and_leaves_the_broker_readable(cluste
     client = broker.daemon.connect()
     client.create_topic("orders")
     client.send("orders", b"kept").ok()
-    client.pull("orders").ok()  # Creates the group, while that is still possible.
+    client.call(Request.UPDATE_AND_CREATE_SUBSCRIPTIONGROUP, body={"groupName": GROUP}).ok()
 
     trigger.touch()
     assert client.send("orders", b"unsynced").code != Result.SUCCESS
