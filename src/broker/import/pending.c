@@ -20,7 +20,7 @@ static int64_t count_delayed(struct store *store, const char *root) {
     const struct json *cursors = json_get(file.root, "offsetTable");
     int64_t count = 0;
     for (int32_t level = 1; level <= DELAY_LEVELS_MAX; level++) {
-        char key[sizeof "2147483647"];
+        char key[32];
         snprintf(key, sizeof key, "%d", level);
         count += count_from(store_find_queue(store, SLICE("SCHEDULE_TOPIC_XXXX"), level - 1),
                             json_int(json_get(cursors, key), 0));
