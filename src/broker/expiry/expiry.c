@@ -83,6 +83,10 @@ struct expiry *expiry_create(const struct broker_config *config, struct store *s
     return expiry;
 }
 
+void expiry_add_holder(struct expiry *expiry, const struct retention_holder *holder) {
+    retention_add_holder(expiry->retention, holder);
+}
+
 void expiry_start(struct expiry *expiry) {
     retention_start(expiry->retention);
 }

@@ -9,10 +9,13 @@
 struct broker_config;
 struct expiry;
 struct offsets;
+struct retention_holder;
 struct store;
 
 struct expiry *expiry_create(const struct broker_config *config, struct store *store,
                              struct offsets *offsets);
+/* Before expiry_start, for a service whose pending records must stay. */
+void expiry_add_holder(struct expiry *expiry, const struct retention_holder *holder);
 void expiry_start(struct expiry *expiry); /* After offsets_start. */
 void expiry_stop(struct expiry *expiry);
 void expiry_free(struct expiry *expiry); /* Before the offsets. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
+#include "broker/relay/relay.h"
 #include "broker/topics/topic_json.h"
 
 #define RESERVED_PREFIX "rmq_sys_"
@@ -60,6 +61,7 @@ void system_topics_build(struct table *table, const struct broker_config *config
         {"RMQ_SYS_TRANS_HALF_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {"RMQ_SYS_TRANS_OP_HALF_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {"TRANS_CHECK_MAX_TIME_TOPIC", "", NOT_BUILT_IN, 0, BROKER_ONLY},
+        {SET_ASIDE_TOPIC, "", 1, PERM_READ, BROKER_ONLY},
         {"CHECKPOINT_TOPIC", "", NOT_BUILT_IN, 0, CLIENTS},
         {RESERVED_PREFIX "wheel_timer", "", 1, READ_WRITE, BROKER_ONLY},
         {RESERVED_PREFIX "REVIVE_LOG_", cluster, REVIVE_QUEUES, READ_WRITE, BROKER_ONLY},
