@@ -48,10 +48,10 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableCleanExpiredOffset=false "
      "replicasPerDiskPartition=1 logicalDiskSpaceCleanForciblyThreshold=0.8"},
     {FOREIGN_UNSUPPORTED, "delayed and timed messages",
-     "allowRecallWhenBrokerNotWriteable=true recallMessageEnable=false "
-     "mappedFileSizeTimerLog=104857600 timerPrecisionMs=1000 timerRollWindowSlot=172800 "
+     "allowRecallWhenBrokerNotWriteable=true "
+     "mappedFileSizeTimerLog=104857600 timerRollWindowSlot=172800 "
      "timerFlushIntervalMs=1000 timerEnableCheckMetrics=true timerInterceptDelayLevel=false "
-     "timerMaxDelaySec=259200 timerWheelSnapshotFlush=false timerWheelEnable=true "
+     "timerWheelSnapshotFlush=false "
      "timerStopEnqueue=false timerCheckMetricsWhen=05 timerSkipUnknownError=false "
      "timerStopDequeue=false timerEnableRetryUntilSuccess=false "
      "timerCongestNumEachSlot=2147483647 timerMetricSmallThreshold=1000000 "
@@ -63,7 +63,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "scheduleAsyncDeliverMaxResendNum2Blocked=3 timerColdDataCheckIntervalMs=60000 "
      "appendTopicForTimerDeleteKey=false maxDelayTime=40"},
     {FOREIGN_UNSUPPORTED, "transactions",
-     "rejectTransactionMessage=false transactionTimeOut=6000 transactionCheckMax=15 "
+     "transactionTimeOut=6000 transactionCheckMax=15 "
      "transactionCheckInterval=30000|60000 transactionMetricFlushInterval=10000 "
      "transactionOpMsgMaxSize=4096 transactionOpBatchInterval=3000 "
      "transWriteOriginTransHalfEnable=true"},
@@ -99,7 +99,6 @@ const struct foreign_keys broker_apache_keys[] = {
      "filterServerNums=0"},
     {FOREIGN_UNSUPPORTED, "other ways to keep the key index",
      "indexFileWriteEnable=true indexFileReadEnable=true messageIndexSafe=false"},
-    {FOREIGN_UNSUPPORTED, "request and reply messages", "storeReplyMessageEnable=true"},
     {FOREIGN_UNSUPPORTED, "metrics",
      "accountStatsEnable=true accountStatsPrintZeroValues=true maxStatsIdleTimeInMinutes=-1 "
      "enableDetailStat=true autoDeleteUnusedStats=true|false metricsExporterType=DISABLE "

@@ -161,11 +161,28 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Messages are recent while the log after them is within this percentage of memory.",         \
       .max = 100)
 
+#define BROKER_SEND_SETTINGS(X)                                                                    \
+    X(BOOL, timers_enabled, "timerWheelEnable", "true", "Accepts messages with a delivery time.")  \
+    X(INT, timer_delay_max_s, "timerMaxDelaySec", "259200",                                        \
+      "Seconds ahead that a delivery time may lie; at most 366 days.", .min = 1, .max = 31622400)  \
+    X(INT, timer_precision_ms, "timerPrecisionMs", "1000",                                         \
+      "Milliseconds in a slot of Apache's timer files. Delivery is exact whatever this says.",     \
+      .min = 1, .max = 1000)                                                                       \
+    X(BOOL, recall_enabled, "recallMessageEnable", "false",                                        \
+      "Lets a producer recall a timer message before its time.")                                   \
+    X(BOOL, reject_transactions, "rejectTransactionMessage", "false",                              \
+      "Refuses transactional messages.")                                                           \
+    X(BOOL, check_message_type, "enableTopicMessageTypeCheck", "false",                            \
+      "Refuses a message whose kind is not its topic's message.type.")                             \
+    X(BOOL, store_replies, "storeReplyMessageEnable", "true",                                      \
+      "Stores each reply to a request, besides handing it to the requester.")
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
     BROKER_RETENTION_SETTINGS(X)                                                                   \
     BROKER_TOPIC_SETTINGS(X)                                                                       \
+    BROKER_SEND_SETTINGS(X)                                                                        \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
     DAEMON_SETTINGS(X)
 
