@@ -57,7 +57,6 @@ const struct foreign_keys broker_apache_keys[] = {
      "timerCongestNumEachSlot=2147483647 timerMetricSmallThreshold=1000000 "
      "timerProgressLogIntervalMs=10000 timerWheelSnapshotIntervalMs=10000 "
      "timerRecallToTimeWheelEnable=true timerRecallToTimelineEnable=true "
-     "messageDelayLevel=1s+5s+10s+30s+1m+2m+3m+4m+5m+6m+7m+8m+9m+10m+20m+30m+1h+2h "
      "flushDelayOffsetInterval=10000 enableScheduleMessageStats=true "
      "enableScheduleAsyncDeliver=false scheduleAsyncDeliverMaxPendingLimit=2000 "
      "scheduleAsyncDeliverMaxResendNum2Blocked=3 timerColdDataCheckIntervalMs=60000 "

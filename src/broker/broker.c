@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "broker/delay/levels.h"
 #include "broker/identity.h"
 #include "broker/registration/registration.h"
 #include "broker/requests.h"
@@ -15,6 +16,7 @@ struct broker {
     struct loops *loops;
     struct server *server;
     struct store *store;
+    struct delay_levels delay_levels; /* The store borrows them. */
     struct services *services;
     struct dispatcher *dispatcher;
     bool exports_stale; /* The files under config/ may lack something that the log has. */
@@ -32,6 +34,7 @@ static void on_connection_closed(void *context, struct conn *conn) {
 
 static int open_store(struct broker *b, crk_error *err) {
     const struct broker_config *config = b->config;
+    b->delay_levels = delay_levels_of(config->delay_levels);
     struct store_options options = {
         .root = config->store_root,
         .log_paths = config->store_log_paths,
@@ -43,6 +46,8 @@ static int open_store(struct broker *b, crk_error *err) {
         .index_slots = config->index_slots,
         .index_entries = config->index_entries,
         .index_off = !config->index_enabled,
+        .delays_ms = b->delay_levels.delay_ms,
+        .delay_count = (size_t)b->delay_levels.count,
     };
     if (store_open(&options, &b->store, err) != CRK_OK)
         return error_wrap(err, "cannot open the store %s", config->store_root);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "broker/apache_keys.h"
+#include "broker/delay/levels.h"
 #include "common/net/address.h"
 #include "common/protocol/names.h"
 #include "store/retention/policy.h"
@@ -59,6 +60,11 @@ static int check_advertised_host(struct slice text, crk_error *err) {
 static int check_hours(struct slice text, crk_error *err) {
     uint32_t hours;
     return policy_parse_hours(text, &hours, err);
+}
+
+static int check_delay_levels(struct slice text, crk_error *err) {
+    struct delay_levels levels;
+    return delay_levels_parse(text, &levels, err);
 }
 
 #define ROW(...) SETTING_ROW(struct broker_config, __VA_ARGS__)

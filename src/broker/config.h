@@ -177,6 +177,12 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(BOOL, store_replies, "storeReplyMessageEnable", "true",                                      \
       "Stores each reply to a request, besides handing it to the requester.")
 
+#define BROKER_DELAY_SETTINGS(X)                                                                   \
+    X(TEXT, delay_levels, "messageDelayLevel",                                                     \
+      "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h",                                \
+      "The delay of each level, in s, m, h or d. Retries begin at the third.",                     \
+      .check = check_delay_levels)
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
@@ -184,6 +190,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_TOPIC_SETTINGS(X)                                                                       \
     BROKER_SEND_SETTINGS(X)                                                                        \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
+    BROKER_DELAY_SETTINGS(X)                                                                       \
     DAEMON_SETTINGS(X)
 
 struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order. */

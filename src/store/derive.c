@@ -12,20 +12,25 @@ bool derive_has_queue(const struct record *record) {
     return transaction != SYS_FLAG_PREPARED && transaction != SYS_FLAG_ROLLBACK;
 }
 
-/* The entry of a delayed message holds when it is due, here by Apache's default levels. */
-static int64_t tags_code_of(const struct record *record) {
-    static const int64_t delays_s[] = {1,   5,   10,  30,  60,  120,  180,  240,  300,
-                                       360, 420, 480, 540, 600, 1200, 1800, 3600, 7200};
+static int64_t delay_ms_of(const struct store_options *options, size_t queue_id) {
+    static const int64_t default_s[] = {1,   5,   10,  30,  60,  120,  180,  240,  300,
+                                        360, 420, 480, 540, 600, 1200, 1800, 3600, 7200};
+    if (options->delay_count == 0)
+        return default_s[MIN(queue_id, ARRAY_SIZE(default_s) - 1)] * 1000;
+    return options->delays_ms[MIN(queue_id, options->delay_count - 1)];
+}
+
+/* The entry of a delayed message holds when it is due. */
+static int64_t tags_code_of(const struct store *store, const struct record *record) {
     if (!slice_equal(record->topic, SLICE(SCHEDULE_TOPIC)))
         return java_hash(0, properties_get(record->properties, PROPERTY_TAGS));
-    size_t level = MIN((size_t)record->queue_id, ARRAY_SIZE(delays_s) - 1);
-    return MIN(record->store_ms, INT64_MAX / 2) + delays_s[level] * 1000;
+    return MIN(record->store_ms, INT64_MAX / 2) +
+           delay_ms_of(&store->options, (size_t)record->queue_id);
 }
 
 struct queue_entry derive_entry(const struct store *store, const struct record *record) {
-    (void)store;
     return (struct queue_entry){record->log_offset, (int32_t)record->bytes.size,
-                                tags_code_of(record)};
+                                tags_code_of(store, record)};
 }
 
 static void announce_queue(struct store *store, struct queue *queue) {

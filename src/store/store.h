@@ -23,6 +23,10 @@ struct store_options {
      * in a new store. */
     int64_t index_slots, index_entries;
     bool index_off;
+    /* messageDelayLevel, by queue id: the entry of a delayed message holds when it is due. Borrowed
+     * until the store closes. Without any, Apache's default levels apply. */
+    const int64_t *delays_ms;
+    size_t delay_count;
     bool repairing; /* Set by store_repair, which needs no advice to run a repair. */
 };
 

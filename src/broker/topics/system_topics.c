@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
+#include "broker/delay/levels.h"
 #include "broker/relay/relay.h"
 #include "broker/topics/topic_json.h"
 
 #define RESERVED_PREFIX "rmq_sys_"
 
 enum { READ_WRITE = PERM_READ | PERM_WRITE };
-enum { BENCHMARK_QUEUES = 1024, DELAY_LEVEL_QUEUES = 18, REVIVE_QUEUES = 8 };
+enum { BENCHMARK_QUEUES = 1024, REVIVE_QUEUES = 8 };
 enum { NOT_BUILT_IN = 0 }; /* In place of a number of queues. */
 enum writers { CLIENTS, BROKER_ONLY };
 
@@ -57,7 +58,7 @@ void system_topics_build(struct table *table, const struct broker_config *config
         {"BenchmarkTest", "", BENCHMARK_QUEUES, READ_WRITE, CLIENTS},
         {"SELF_TEST_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {"OFFSET_MOVED_EVENT", "", 1, READ_WRITE, BROKER_ONLY},
-        {"SCHEDULE_TOPIC_XXXX", "", DELAY_LEVEL_QUEUES, READ_WRITE, BROKER_ONLY},
+        {SCHEDULE_TOPIC, "", delay_levels_of(config->delay_levels).count, READ_WRITE, BROKER_ONLY},
         {"RMQ_SYS_TRANS_HALF_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {"RMQ_SYS_TRANS_OP_HALF_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {"TRANS_CHECK_MAX_TIME_TOPIC", "", NOT_BUILT_IN, 0, BROKER_ONLY},
