@@ -9,6 +9,7 @@
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
 #include "broker/queues/queues.h"
+#include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
@@ -39,6 +40,8 @@ static const struct request_def requests[] = {
     ROW(REQ_SEND_MESSAGE, send_handle, send, NEEDS_PUB),
     ROW(REQ_SEND_MESSAGE_V2, send_handle, send, NEEDS_PUB),
     ROW(REQ_SEND_BATCH_MESSAGE, send_handle, send, NEEDS_PUB),
+    ROW(REQ_SEND_REPLY_MESSAGE, replies_handle, replies, NEEDS_PUB),
+    ROW(REQ_SEND_REPLY_MESSAGE_V2, replies_handle, replies, NEEDS_PUB),
     ROW(REQ_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_LITE_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_CHECK_CLIENT_CONFIG, pulls_handle_check_filter, pulls, NEEDS_CLIENT),

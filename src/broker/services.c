@@ -18,6 +18,7 @@
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
+#include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
@@ -54,8 +55,9 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->clients = clients_create(config, loops, s->topics, s->groups);
     s->locks = locks_create();
     s->offsets = offsets_create(config, store, s->topics, s->groups, s->clients, s->readers);
-    s->send = send_create(
-        loops, &(struct send_needs){config, store, s->commit_wait, s->topics, s->identity});
+    s->send = send_create(loops, &(struct send_needs){config, store, s->commit_wait, s->topics,
+                                                      s->identity, s->groups, s->locks});
+    s->replies = replies_create(config, loops, s->send, s->clients);
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
                                                  s->groups, s->clients, s->offsets});
     s->queues = queues_create(config, store, s->readers, s->topics);
@@ -107,6 +109,7 @@ void services_free(struct services *s) {
     resets_free(s->resets);
     queues_free(s->queues);
     pulls_free(s->pulls);
+    replies_free(s->replies);
     send_free(s->send);
     offsets_free(s->offsets);
     locks_free(s->locks);

@@ -21,6 +21,7 @@ struct services {
     struct locks *locks;
     struct offsets *offsets;
     struct send *send;
+    struct replies *replies;
     struct pulls *pulls;
     struct queues *queues;
     struct expiry *expiry;

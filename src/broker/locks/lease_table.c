@@ -11,7 +11,7 @@ struct packed_key {
 };
 
 struct lease {
-    struct list by_age;
+    struct list by_age, in_group;
     uint64_t renewed_ms;
     struct slice key, holder; /* Both point into `bytes`. */
     uint8_t bytes[];
@@ -28,12 +28,32 @@ static struct slice pack_key(const struct lease_key *key, struct packed_key *pac
     return slice_of(packed->bytes, packed->size + key->topic.size);
 }
 
+static struct slice group_of(const struct lease *lease) {
+    const uint8_t *size = lease->key.data + sizeof(int32_t);
+    return slice_of(size + 1, *size);
+}
+
+static void lease_renew(struct lease_table *table, struct lease *lease, uint64_t now_ms) {
+    struct list *group = table_get(&table->groups, group_of(lease));
+    if (group == NULL) {
+        group = mem_alloc(sizeof *group);
+        list_init(group);
+        table_put(&table->groups, group_of(lease), group);
+    }
+    lease->renewed_ms = now_ms;
+    list_remove(&lease->by_age);
+    list_append(&table->by_age, &lease->by_age);
+    list_remove(&lease->in_group);
+    list_append(group, &lease->in_group);
+}
+
 static struct lease *lease_add(struct lease_table *table, struct slice key, struct slice holder) {
     struct lease *lease = mem_alloc(sizeof *lease + key.size + holder.size);
     lease->key = slice_of(memcpy(lease->bytes, key.data, key.size), key.size);
     lease->holder =
         slice_of(memcpy(lease->bytes + key.size, holder.data, holder.size), holder.size);
     list_init(&lease->by_age);
+    list_init(&lease->in_group);
     table_put(&table->leases, key, lease);
     return lease;
 }
@@ -41,6 +61,9 @@ static struct lease *lease_add(struct lease_table *table, struct slice key, stru
 static void lease_remove(struct lease_table *table, struct lease *lease) {
     table_remove(&table->leases, lease->key);
     list_remove(&lease->by_age);
+    list_remove(&lease->in_group);
+    if (list_is_empty(table_get(&table->groups, group_of(lease))))
+        free(table_remove(&table->groups, group_of(lease)));
     free(lease);
 }
 
@@ -64,6 +87,7 @@ void lease_table_init(struct lease_table *table, size_t count_max) {
 
 void lease_table_free(struct lease_table *table) {
     table_free(&table->leases, free);
+    table_free(&table->groups, free);
     list_init(&table->by_age);
 }
 
@@ -82,9 +106,7 @@ enum lease_outcome lease_acquire(struct lease_table *table, const struct lease_k
         if (table->leases.count >= table->count_max) return LEASE_TABLE_FULL;
         lease = lease_add(table, packed, client_id);
     }
-    lease->renewed_ms = now_ms;
-    list_remove(&lease->by_age);
-    list_append(&table->by_age, &lease->by_age);
+    lease_renew(table, lease, now_ms);
     return LEASE_GRANTED;
 }
 
@@ -92,4 +114,10 @@ void lease_release(struct lease_table *table, const struct lease_key *key, struc
     struct packed_key room;
     struct lease *lease = table_get(&table->leases, pack_key(key, &room));
     if (lease != NULL && slice_equal(lease->holder, client_id)) lease_remove(table, lease);
+}
+
+bool lease_group_holds_any(const struct lease_table *table, struct slice group, uint64_t now_ms) {
+    struct list *leases = table_get(&table->groups, group);
+    return leases != NULL &&
+           !lease_has_expired(CONTAINER_OF(leases->previous, struct lease, in_group), now_ms);
 }

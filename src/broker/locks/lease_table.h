@@ -13,6 +13,7 @@ enum {
 
 struct lease_table {
     struct table leases;
+    struct table groups; /* Each is the head of a list of its leases, oldest first. */
     struct list by_age;
     size_t count_max;
 };
@@ -32,5 +33,6 @@ enum lease_outcome lease_acquire(struct lease_table *table, const struct lease_k
                                  struct slice client_id, uint64_t now_ms);
 /* Does nothing unless that client holds it. */
 void lease_release(struct lease_table *table, const struct lease_key *key, struct slice client_id);
+bool lease_group_holds_any(const struct lease_table *table, struct slice group, uint64_t now_ms);
 
 #endif

@@ -34,6 +34,13 @@ void locks_free(struct locks *locks) {
     free(locks);
 }
 
+bool locks_group_holds_any(struct locks *locks, struct slice group) {
+    uv_mutex_lock(&locks->mutex);
+    bool holds = lease_group_holds_any(&locks->leases, group, clock_monotonic_ms());
+    uv_mutex_unlock(&locks->mutex);
+    return holds;
+}
+
 static int check_size(struct slice text, const char *name, size_t size_max, crk_error *err) {
     if (text.size > 0 && text.size <= size_max) return CRK_OK;
     return crk_fail(err, CRK_EINVAL, "%s must have 1 to %zu bytes", name, size_max);

@@ -13,6 +13,9 @@ struct locks;
 struct locks *locks_create(void);
 void locks_free(struct locks *locks); /* Takes NULL too. */
 
+/* Whether a member of the group holds a lock that has not expired. */
+bool locks_group_holds_any(struct locks *locks, struct slice group);
+
 request_handler locks_handle_lock;   /* 41 */
 request_handler locks_handle_unlock; /* 42 */
 

@@ -1,5 +1,6 @@
 #include "broker/send/parse.h"
 
+#include "broker/relay/relay.h"
 #include "common/protocol/codes.h"
 #include "common/protocol/properties.h"
 
@@ -68,10 +69,12 @@ static bool is_true(struct slice text) {
 
 int send_header_parse(const struct frame *frame, struct send_header *header, crk_error *err) {
     struct fields f = {.err = err};
+    bool lettered = frame->code != REQ_SEND_MESSAGE && frame->code != REQ_SEND_REPLY_MESSAGE;
     for (size_t i = 0; i < frame->field_count; i++) {
-        size_t field = field_of(frame->fields[i].key, frame->code != REQ_SEND_MESSAGE);
+        size_t field = field_of(frame->fields[i].key, lettered);
         if (field < FIELD_LIMIT) f.values[field] = frame->fields[i].value;
     }
+    header->group = f.values[FIELD_GROUP];
     header->topic = f.values[FIELD_TOPIC];
     header->template_topic = f.values[FIELD_TEMPLATE];
     header->properties = f.values[FIELD_PROPERTIES];
@@ -89,25 +92,34 @@ int send_header_parse(const struct frame *frame, struct send_header *header, crk
     return f.status;
 }
 
-/* A client that sends a consumed message on sends these with it. */
-#define STALE_KEYS                                                                                 \
-    { PROPERTY_TRAILER, SLICE("POP_CK"), PROPERTY_CLUSTER, PROPERTY_REGION, PROPERTY_TRACE_ON }
+#define PROPERTY_TRANSACTIONAL SLICE("TRAN_MSG")
+#define PROPERTY_SENT_PRIORITY SLICE("_SYS_MSG_PRIORITY_")
 
-static bool is_stale(struct slice key) {
-    const struct slice stale[] = STALE_KEYS;
-    for (size_t i = 0; i < ARRAY_SIZE(stale); i++)
-        if (slice_equal(key, stale[i])) return true;
-    return false;
+/* A client that sends a consumed message on sends these with it. */
+static bool is_brokers(struct slice key) {
+    return slice_equal(key, PROPERTY_TRAILER) || slice_equal(key, SLICE("POP_CK")) ||
+           slice_equal(key, PROPERTY_CLUSTER) || slice_equal(key, PROPERTY_REGION) ||
+           slice_equal(key, PROPERTY_TRACE_ON) || slice_equal(key, PROPERTY_REAL_TOPIC) ||
+           slice_equal(key, PROPERTY_REAL_QUEUE) || slice_equal(key, PROPERTY_TIMER_SLOT) ||
+           slice_equal(key, PROPERTY_TIMER_DUE) || slice_equal(key, SLICE("TIMER_ENQUEUE_MS")) ||
+           slice_equal(key, SLICE("TIMER_DEQUEUE_MS")) ||
+           slice_equal(key, SLICE("TIMER_ROLL_TIMES")) || slice_equal(key, PROPERTY_HALF_ID) ||
+           slice_equal(key, SLICE("TRANSACTION_CHECK_TIMES")) ||
+           slice_equal(key, SLICE("TRAN_PREPARED_QUEUE_OFFSET")) ||
+           slice_equal(key, PROPERTY_SET_ASIDE_CAUSE);
 }
 
 static struct slice *place_for(struct send_properties *p, struct slice key) {
     if (slice_equal(key, PROPERTY_UNIQUE_KEY)) return &p->unique_key;
     if (slice_equal(key, PROPERTY_WAIT)) return &p->wait;
-    if (slice_equal(key, SLICE("TRAN_MSG"))) return &p->transactional;
-    if (slice_equal(key, SLICE("DELAY"))) return &p->delay_level;
-    if (slice_equal(key, SLICE("TIMER_DELAY_SEC"))) return &p->timer_delay_s;
-    if (slice_equal(key, SLICE("TIMER_DELAY_MS"))) return &p->timer_delay_ms;
-    if (slice_equal(key, SLICE("TIMER_DELIVER_MS"))) return &p->timer_deliver_ms;
+    if (slice_equal(key, PROPERTY_TRANSACTIONAL)) return &p->transactional;
+    if (slice_equal(key, PROPERTY_DELAY_LEVEL)) return &p->delay_level;
+    if (slice_equal(key, PROPERTY_TIMER_DELAY_S)) return &p->timer_delay_s;
+    if (slice_equal(key, PROPERTY_TIMER_DELAY_MS)) return &p->timer_delay_ms;
+    if (slice_equal(key, PROPERTY_TIMER_DELIVER_MS)) return &p->timer_deliver_ms;
+    if (slice_equal(key, SLICE("TIMER_DEL_UNIQKEY"))) return &p->timer_delete_key;
+    if (slice_equal(key, SLICE("__SHARDINGKEY"))) return &p->sharding_key;
+    if (slice_equal(key, PROPERTY_SENT_PRIORITY)) return &p->priority;
     return NULL;
 }
 
@@ -117,16 +129,29 @@ void send_properties_parse(struct slice all, struct send_properties *properties)
         struct slice *place = place_for(properties, key);
         if (place != NULL) {
             *place = value;
-        } else if (is_stale(key)) {
-            properties->has_stale = true;
+        } else if (is_brokers(key)) {
+            properties->drops |= DROP_BROKERS;
+            if (slice_equal(key, PROPERTY_TIMER_SLOT)) properties->drops |= DROP_RELATIVE_TIMER;
         }
     }
+    if ((properties->drops & DROP_RELATIVE_TIMER) != 0)
+        properties->timer_delay_s = properties->timer_delay_ms = SLICE_NONE;
+}
+
+static unsigned reasons_to_drop(struct slice key) {
+    if (slice_equal(key, PROPERTY_TIMER_DELAY_S) || slice_equal(key, PROPERTY_TIMER_DELAY_MS))
+        return DROP_RELATIVE_TIMER | DROP_HOLDS;
+    if (slice_equal(key, PROPERTY_TIMER_DELIVER_MS) || slice_equal(key, PROPERTY_DELAY_LEVEL) ||
+        slice_equal(key, PROPERTY_TRANSACTIONAL))
+        return DROP_HOLDS;
+    if (slice_equal(key, PROPERTY_SENT_PRIORITY)) return DROP_PRIORITY;
+    return is_brokers(key) ? DROP_BROKERS : 0;
 }
 
 struct slice send_properties_fresh(const struct send_properties *properties, struct buf *scratch) {
-    if (!properties->has_stale) return properties->all;
-    const struct slice stale[] = STALE_KEYS;
+    if (properties->drops == 0) return properties->all;
     scratch->size = 0;
-    properties_add_except(scratch, properties->all, stale, ARRAY_SIZE(stale));
+    for (struct slice rest = properties->all, key, value; properties_next(&rest, &key, &value);)
+        if ((reasons_to_drop(key) & properties->drops) == 0) properties_add(scratch, key, value);
     return buf_slice(scratch);
 }

@@ -32,13 +32,16 @@ size_t round_footprint(const struct round *round) {
            round->capacity * sizeof *round->sends;
 }
 
-void round_add(struct round *round, const struct round_send *send, struct slice unique_key) {
+void round_add(struct round *round, const struct round_send *send, struct slice unique_key,
+               struct slice recall_handle) {
     ARRAY_RESERVE(round->sends, round->capacity, round->count + 1);
     struct round_send *added = &round->sends[round->count++];
     *added = *send;
     added->key_at = round->keys.size;
     added->key_size = unique_key.size;
+    added->handle_size = recall_handle.size;
     buf_add(&round->keys, unique_key);
+    buf_add(&round->keys, recall_handle);
 }
 
 void send_log_refusal(const struct conn *conn, struct slice topic, const crk_error *err) {
@@ -87,6 +90,9 @@ static void acknowledge(struct round *round, struct round_send *send, struct loo
     frame_add_int(&w, "queueOffset", round->batch.items[send->first].queue_offset);
     if (send->key_size > 0)
         frame_add(&w, "transactionId", slice_of(round->keys.data + send->key_at, send->key_size));
+    if (send->handle_size > 0)
+        frame_add(&w, "recallHandle",
+                  slice_of(round->keys.data + send->key_at + send->key_size, send->handle_size));
     frame_add_text(&w, "MSG_REGION", round->config->region_id);
     frame_add_text(&w, "TRACE_ON", round->config->trace_on ? "true" : "false");
     frame_end(&w, 0);

@@ -12,6 +12,7 @@ struct round_send {
     struct reply_to to;
     size_t first, count;
     size_t key_at, key_size; /* Its unique key, in `keys`. */
+    size_t handle_size;      /* Of the recall handle that follows the key. */
     int32_t queue_id;
     bool waits; /* For its records to be readable. */
     bool answered;
@@ -38,8 +39,9 @@ void round_clear(struct round *round); /* Keeps its memory. */
 void round_free(struct round *round);
 size_t round_footprint(const struct round *round); /* The memory that it holds. */
 
-/* Adds a send whose records are in the batch. The caller sets all but the key and `answered`. */
-void round_add(struct round *round, const struct round_send *send, struct slice unique_key);
+/* Adds a send whose records are in the batch. The caller sets all but the texts and `answered`. */
+void round_add(struct round *round, const struct round_send *send, struct slice unique_key,
+               struct slice recall_handle);
 
 /* After the append, answers the sends that failed or need not wait. Returns the log offset that the
  * others wait for, or 0. */

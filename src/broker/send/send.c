@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "broker/delay/levels.h"
 #include "broker/identity.h"
+#include "broker/send/divert.h"
 #include "broker/send/outbox.h"
 #include "broker/send/place.h"
 #include "common/base/clock.h"
@@ -14,10 +16,12 @@ enum { BATCH_MESSAGES_MAX = 65536 }; /* Their ids must fit the reply's header. *
 /* What one loop needs for its sends. */
 struct lane {
     struct placer placer;
+    struct diverter diverter;
     struct outbox outbox;
     struct unique_keys keys;
-    struct buf fresh; /* Scratch for a message's own properties. */
-    struct buf added; /* The broker's, which end in a unique key that few messages need. */
+    struct buf dead_topic; /* Scratch for its name. */
+    struct buf fresh;      /* Scratch for a message's own properties. */
+    struct buf added;      /* The broker's, which end in a unique key that few messages need. */
     size_t added_keyless;
 };
 
@@ -31,15 +35,20 @@ struct send {
 /* One request on its way into a round. */
 struct intake {
     struct lane *lane;
-    struct store *store;
+    const struct send_needs *needs;
     struct round *round;
     struct send_header header;
     struct send_properties properties; /* The header's. */
     struct record draft;
+    struct placing placing;
+    int32_t queue_id; /* For the reply: the one that the message is meant for. */
+    struct slice recall_handle;
+    bool checks_only;
 };
 
 static int add_record(struct intake *in, struct slice added, bool joined, crk_error *err) {
-    int status = append_batch_add(&in->round->batch, in->store, &in->draft, added, joined, err);
+    int status =
+        append_batch_add(&in->round->batch, in->needs->store, &in->draft, added, joined, err);
     if (status == CRK_ELIMIT) status = err->code = RESULT_MESSAGE_ILLEGAL;
     return status;
 }
@@ -54,15 +63,61 @@ static struct slice added_properties(struct intake *in) {
     return buf_slice(&lane->added);
 }
 
-static int add_single(struct intake *in, struct slice body, crk_error *err) {
+/* Gives the draft the properties to be stored, and then its queue. */
+static int place(struct intake *in, crk_error *err) {
     struct placer *placer = &in->lane->placer;
-    in->draft.flag = in->header.flag;
-    in->draft.body = body;
     in->draft.properties = send_properties_fresh(&in->properties, &in->lane->fresh);
-    if (place_check_message(placer, &in->draft, &in->properties, err) != CRK_OK ||
-        place_in_queue(placer, &in->header, &in->draft, err) != CRK_OK)
+    if (place_check_size(placer, &in->header, &in->draft, err) != CRK_OK ||
+        place_in_queue(placer, &in->header, &in->placing, &in->draft, err) != CRK_OK)
+        return err->code;
+    in->queue_id = in->draft.queue_id;
+    return CRK_OK;
+}
+
+static int add_dead_letter(struct intake *in, crk_error *err) {
+    in->properties.drops |= DROP_HOLDS;
+    if (place(in, err) != CRK_OK ||
+        place_among_dead(&in->lane->placer, &in->draft, &in->lane->dead_topic, err) != CRK_OK)
         return err->code;
     return add_record(in, added_properties(in), false, err);
+}
+
+static int add_by_kind(struct intake *in, crk_error *err) {
+    struct kind kind;
+    if (kind_of(in->needs->config, &in->header, &in->properties, &kind, err) != CRK_OK)
+        return err->code;
+    in->placing.types = 1U << kind.type;
+    if (kind.type == MESSAGE_TYPE_PRIORITY) {
+        in->placing.priority = kind.priority;
+    } else if (kind.type != MESSAGE_TYPE_NORMAL && in->properties.priority.size > 0) {
+        in->properties.drops |= DROP_PRIORITY;
+    }
+    if (place(in, err) != CRK_OK) return err->code;
+    struct slice added = added_properties(in);
+    if (kind.hold != HOLD_NONE) {
+        divert(&in->lane->diverter, &kind, in->properties.unique_key, &in->draft);
+        in->recall_handle = buf_slice(&in->lane->diverter.recall_handle);
+    }
+    return add_record(in, added, false, err);
+}
+
+static int add_single(struct intake *in, struct slice body, crk_error *err) {
+    in->draft.flag = in->header.flag;
+    in->draft.body = body;
+    bool dead;
+    if (place_judge_retry(&in->lane->placer, &in->header, &dead, err) != CRK_OK) return err->code;
+    return dead ? add_dead_letter(in, err) : add_by_kind(in, err);
+}
+
+/* For the draft, which is a batch's header or one of its messages. */
+static int check_batched(struct intake *in, const struct send_properties *properties,
+                         crk_error *err) {
+    struct kind kind;
+    if (kind_of(in->needs->config, &in->header, properties, &kind, err) != CRK_OK) return err->code;
+    if (kind.hold != HOLD_NONE)
+        return crk_fail(err, RESULT_MESSAGE_ILLEGAL, "a batch cannot be delayed or transactional");
+    in->placing.types |= 1U << kind.type;
+    return place_check_size(&in->lane->placer, &in->header, &in->draft, err);
 }
 
 /* Moves the batch's next message into the draft, and checks it. */
@@ -74,13 +129,13 @@ static int take_entry(struct intake *in, struct slice *rest, crk_error *err) {
     in->draft.flag = entry.flag;
     in->draft.body = entry.body;
     in->draft.properties = send_properties_fresh(&properties, &in->lane->fresh);
-    return place_check_message(&in->lane->placer, &in->draft, &properties, err);
+    return check_batched(in, &properties, err);
 }
 
 static int check_batch(struct intake *in, struct slice rest, crk_error *err) {
     in->draft.properties = in->properties.all;
-    if (place_check_message(&in->lane->placer, &in->draft, &in->properties, err) != CRK_OK)
-        return err->code;
+    if (check_batched(in, &in->properties, err) != CRK_OK) return err->code;
+    in->placing.types = 0; /* Only the messages have one. */
     for (size_t number = 1; rest.size > 0; number++) {
         if (number > BATCH_MESSAGES_MAX)
             return crk_fail(err, RESULT_MESSAGE_ILLEGAL, "a batch holds at most %d messages",
@@ -94,8 +149,9 @@ static int check_batch(struct intake *in, struct slice rest, crk_error *err) {
 /* As in Apache, the messages of a batch are given none of the broker's properties. */
 static int add_batch(struct intake *in, struct slice rest, crk_error *err) {
     if (check_batch(in, rest, err) != CRK_OK ||
-        place_in_queue(&in->lane->placer, &in->header, &in->draft, err) != CRK_OK)
+        place_in_queue(&in->lane->placer, &in->header, &in->placing, &in->draft, err) != CRK_OK)
         return err->code;
+    in->queue_id = in->draft.queue_id;
     for (bool joined = false; rest.size > 0; joined = true)
         if (take_entry(in, &rest, err) != CRK_OK ||
             add_record(in, SLICE_NONE, joined, err) != CRK_OK)
@@ -112,24 +168,24 @@ static int add_to_round(struct intake *in, const struct request *request, crk_er
     struct round *round = in->round = outbox_round(&in->lane->outbox);
     struct round_send send = {.to = request->reply_to, .first = round->batch.count};
     struct slice body = request->frame->body;
-    if ((in->header.batch ? add_batch(in, body, err) : add_single(in, body, err)) != CRK_OK) {
+    int status = in->header.batch ? add_batch(in, body, err) : add_single(in, body, err);
+    if (status != CRK_OK || in->checks_only) {
         append_batch_truncate(&round->batch, send.first);
-        return err->code;
+        return status;
     }
     send.count = round->batch.count - send.first;
-    send.queue_id = in->draft.queue_id;
+    send.queue_id = in->queue_id;
     send.waits = !send.to.oneway && wants_to_wait(&in->properties);
     round->store_host = in->draft.store_host;
-    round_add(round, &send, in->properties.unique_key);
+    round_add(round, &send, in->properties.unique_key, in->recall_handle);
     return CRK_OK;
 }
 
-static int take_in(struct send *send, struct intake *in, const struct request *request,
-                   crk_error *err) {
+static int take_in(struct intake *in, const struct request *request, crk_error *err) {
     const struct send_header *header = &in->header;
     if (send_header_parse(request->frame, &in->header, err) != CRK_OK ||
         place_check_send(&in->lane->placer, header, request->frame->body.size, err) != CRK_OK ||
-        identity_store_host(send->needs.identity, &in->draft.store_host, err) != CRK_OK)
+        identity_store_host(in->needs->identity, &in->draft.store_host, err) != CRK_OK)
         return err->code;
     send_properties_parse(header->properties, &in->properties);
     in->draft.born_ms = header->born_ms;
@@ -138,12 +194,28 @@ static int take_in(struct send *send, struct intake *in, const struct request *r
     return add_to_round(in, request, err);
 }
 
+static int accept_send(struct send *send, struct intake *in, const struct request *request,
+                       crk_error *err) {
+    in->lane = &send->lanes[loop_index(request->loop)];
+    in->needs = &send->needs;
+    in->placing.priority = -1;
+    int status = take_in(in, request, err);
+    if (status != CRK_OK) send_log_refusal(request->conn, in->header.topic, err);
+    return status;
+}
+
 int send_handle(void *service, struct request *request, crk_error *err) {
-    struct send *send = service;
-    struct intake in = {.lane = &send->lanes[loop_index(request->loop)],
-                        .store = send->needs.store};
-    int status = take_in(send, &in, request, err);
-    if (status != CRK_OK) send_log_refusal(request->conn, in.header.topic, err);
+    struct intake in = {0};
+    return accept_send(service, &in, request, err);
+}
+
+int send_unanswered(struct send *send, const struct request *request, bool store,
+                    struct send_receipt *receipt, crk_error *err) {
+    struct request oneway = *request;
+    oneway.reply_to.oneway = true;
+    struct intake in = {.checks_only = !store};
+    int status = accept_send(send, &in, &oneway, err);
+    *receipt = (struct send_receipt){in.queue_id, in.draft.store_host};
     return status;
 }
 
@@ -169,7 +241,10 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs) {
     send->lane_count = loops_count(loops);
     for (size_t i = 0; i < send->lane_count; i++) {
         struct lane *lane = &send->lanes[i];
-        lane->placer = (struct placer){.config = needs->config, .topics = needs->topics};
+        lane->placer = (struct placer){.needs = &send->needs};
+        lane->diverter =
+            (struct diverter){.config = needs->config,
+                              .level_count = delay_levels_of(needs->config->delay_levels).count};
         outbox_init(&lane->outbox, loops_at(loops, i), &send->needs, send->wakeup);
         prepare_added(lane, needs->config);
     }
@@ -179,6 +254,8 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs) {
 void send_free(struct send *send) {
     for (size_t i = 0; i < send->lane_count; i++) {
         outbox_destroy(&send->lanes[i].outbox);
+        diverter_free(&send->lanes[i].diverter);
+        buf_free(&send->lanes[i].dead_topic);
         buf_free(&send->lanes[i].fresh);
         buf_free(&send->lanes[i].added);
     }
