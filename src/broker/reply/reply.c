@@ -191,10 +191,11 @@ int replies_handle(void *service, struct request *request, crk_error *err) {
     struct replies *replies = service;
     struct send_header header;
     struct send_receipt receipt;
+    /* The Go client's CreateReplyMessage makes replies with no body. */
+    bool stores = replies->config->store_replies && request->frame->body.size > 0;
     if (send_header_parse(request->frame, &header, err) != CRK_OK ||
         check_reply(&header, request->frame->body.size, err) != CRK_OK ||
-        send_unanswered(replies->send, request, replies->config->store_replies, &receipt, err) !=
-            CRK_OK)
+        send_unanswered(replies->send, request, stores, &receipt, err) != CRK_OK)
         return err->code;
     struct slice requester = properties_get(header.properties, PROPERTY_REQUESTER);
     struct client_link link;

@@ -22,7 +22,6 @@ int place_check_send(const struct placer *placer, const struct send_header *head
         return crk_fail(err, RESULT_NO_PERMISSION,
                         "the broker %s takes no messages: brokerPermission is %" PRId64,
                         config->broker_name, config->broker_permission);
-    if (body_size == 0) return crk_fail(err, RESULT_SYSTEM_ERROR, "the message body is empty");
     if (body_size > (size_t)config->message_size_max)
         return crk_fail(err, RESULT_MESSAGE_ILLEGAL,
                         "the %s has %zu bytes, and maxMessageSize is %" PRId64,

@@ -187,6 +187,8 @@ static int take_in(struct intake *in, const struct request *request, crk_error *
         place_check_send(&in->lane->placer, header, request->frame->body.size, err) != CRK_OK ||
         identity_store_host(in->needs->identity, &in->draft.store_host, err) != CRK_OK)
         return err->code;
+    if (request->frame->body.size == 0 && !in->checks_only)
+        return crk_fail(err, RESULT_SYSTEM_ERROR, "the message body is empty");
     send_properties_parse(header->properties, &in->properties);
     in->draft.born_ms = header->born_ms;
     in->draft.born_host = *conn_peer(request->conn);

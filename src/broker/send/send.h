@@ -38,7 +38,7 @@ struct send_receipt {
 };
 
 /* Checks the request as a send and, if `store` is set, stores it as a one-way send. The caller
- * answers it. */
+ * answers it. Only a message that is not stored may be empty. */
 int send_unanswered(struct send *send, const struct request *request, bool store,
                     struct send_receipt *receipt, crk_error *err);
 
