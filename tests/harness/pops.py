@@ -48,7 +48,7 @@ class Popped:
         }
 
 
-def begin_pop(
+def pop_frame(
     client: Client,
     topic: str,
     *,
@@ -58,8 +58,7 @@ def begin_pop(
     invisible_ms: int = 60_000,
     poll_ms: int = 0,
     **fields: object,
-) -> int:
-    """Returns the opaque for `client.reply`."""
+) -> Frame:
     defaults = {
         "consumerGroup": group,
         "topic": topic,
@@ -70,7 +69,14 @@ def begin_pop(
         "bornTime": int(time.time() * 1000),
         "initMode": 0,
     }
-    return client.begin(POP, defaults | fields)
+    return client.frame(POP, defaults | fields)
+
+
+def begin_pop(client: Client, topic: str, **options: Any) -> int:
+    """Takes the arguments of `pop_frame`, and returns the opaque for `client.reply`."""
+    frame = pop_frame(client, topic, **options)
+    client.write(frame.encode())
+    return frame.opaque
 
 
 def pop_reply(client: Client, topic: str, **options: Any) -> Frame:
