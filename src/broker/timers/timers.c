@@ -1,0 +1,158 @@
+#include "broker/timers/timers.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "broker/config.h"
+#include "broker/expiry/expiry.h"
+#include "broker/timers/timer_engine.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/worker.h"
+#include "store/retention/retention.h"
+
+enum {
+    SLEEP_MAX_MS = 1000, /* Sleep is monotonic, so this is how soon a clock's jump is noticed. */
+    RETRY_BUSY_MS = 5,
+    RETRY_FAILED_MS = 1000,
+};
+
+struct timers {
+    const struct broker_config *config;
+    struct relay_needs needs;
+    struct queue *queue;
+    struct chore *chore;
+    _Atomic int64_t announced_end;
+    atomic_bool running;
+    pthread_mutex_t lock; /* The chore and retention take turns at the engine. */
+    struct timer_engine engine;
+};
+
+static int open_engine(struct timers *timers, crk_error *err) {
+    return timer_engine_open(&timers->engine, &timers->needs, timers->config->store_root,
+                             timers->config->timer_precision_ms, err);
+}
+
+/* Indexes all that is readable, so that no marker is missed, and releases a batch. */
+static int turn(struct timers *timers, int64_t *next_ms, crk_error *err) {
+    struct timer_engine *engine = &timers->engine;
+    int64_t now_ms = clock_wall_ms(), end = queue_max_offset(timers->queue);
+    while (timers->running) {
+        if (timer_index_end(engine->index) >= end)
+            return timer_engine_release(engine, now_ms, next_ms, err);
+        if (timer_index_extend(engine->index, err) != CRK_OK) return err->code;
+    }
+    return crk_fail(err, CRK_EBUSY, "the timer service is stopped");
+}
+
+static uint64_t run(void *context) {
+    struct timers *timers = context;
+    int64_t next_ms = INT64_MAX;
+    crk_error err;
+    pthread_mutex_lock(&timers->lock);
+    int status = timers->running ? turn(timers, &next_ms, &err) : CRK_OK;
+    pthread_mutex_unlock(&timers->lock);
+    if (status == CRK_EBUSY) return RETRY_BUSY_MS;
+    if (status != CRK_OK) {
+        log_limited(LOG_LEVEL_WARN, "timers are held up: %s", err.message);
+        return RETRY_FAILED_MS;
+    }
+    if (next_ms == INT64_MAX) return CHORE_IDLE;
+    int64_t wait_ms = next_ms - clock_wall_ms();
+    return (uint64_t)MIN(MAX(wait_ms, 0), SLEEP_MAX_MS);
+}
+
+static int carry_batch(struct timers *timers, int64_t log_min, bool *done, crk_error *err) {
+    struct timer_engine *engine = &timers->engine;
+    if (!timers->running) return crk_fail(err, CRK_EBUSY, "the timer service is stopped");
+    /* The chore may not get the lock for a while. It reports any failure to release. */
+    int64_t next_ms, end = queue_max_offset(timers->queue);
+    if (turn(timers, &next_ms, err) != CRK_OK && timer_index_end(engine->index) < end)
+        return err->code;
+    return timer_engine_carry(engine, clock_wall_ms(), log_min, done, err);
+}
+
+static bool carry_forward(void *context, int64_t log_min) {
+    struct timers *timers = context;
+    struct store *store = timers->needs.store;
+    crk_error err;
+    /* A record that is not readable yet would be missed. */
+    int status = store_readable_offset(store) < log_min ? store_flush(store, &err) : CRK_OK;
+    for (bool done = false; status == CRK_OK && !done;) {
+        pthread_mutex_lock(&timers->lock);
+        status = carry_batch(timers, log_min, &done, &err);
+        pthread_mutex_unlock(&timers->lock);
+    }
+    if (status != CRK_OK)
+        log_limited(LOG_LEVEL_WARN, "cannot carry pending timers forward: %s", err.message);
+    return status == CRK_OK;
+}
+
+static void carry_or_lose(void *context, int64_t log_min) {
+    if (!carry_forward(context, log_min))
+        log_error("any timers still pending below log offset %jd are lost", (intmax_t)log_min);
+}
+
+struct timers *timers_create(const struct broker_config *config, const struct relay_needs *needs,
+                             struct expiry *expiry) {
+    struct timers *timers = mem_alloc(sizeof *timers);
+    timers->config = config;
+    timers->needs = *needs;
+    timers->queue = store_queue(needs->store, SLICE(TIMER_TOPIC), 0);
+    pthread_mutex_init(&timers->lock, NULL);
+    timers->chore = chore_start("timers", run, timers);
+    expiry_add_holder(expiry, &(struct retention_holder){.let_go = carry_forward,
+                                                         .overruled = carry_or_lose,
+                                                         .context = timers});
+    return timers;
+}
+
+int timers_start(struct timers *timers, crk_error *err) {
+    CRK_ASSERT(!timers->running);
+    if (open_engine(timers, err) != CRK_OK) return error_wrap(err, "cannot start the timers");
+    timers->running = true;
+    chore_request(timers->chore, 0);
+    return CRK_OK;
+}
+
+void timers_stop(struct timers *timers) {
+    if (!atomic_exchange(&timers->running, false)) return;
+    pthread_mutex_lock(&timers->lock);
+    timer_engine_close(&timers->engine);
+    pthread_mutex_unlock(&timers->lock);
+}
+
+void timers_free(struct timers *timers) {
+    timers_stop(timers);
+    chore_free(timers->chore);
+    pthread_mutex_destroy(&timers->lock);
+    free(timers);
+}
+
+void timers_progress(struct timers *timers) {
+    int64_t end = queue_max_offset(timers->queue);
+    if (end == timers->announced_end) return;
+    timers->announced_end = end;
+    chore_request(timers->chore, 0);
+}
+
+void timers_add_imported_cursor(struct meta_batch *batch, int64_t read_time_ms,
+                                int64_t queue_offset) {
+    /* A timer is due after its slot begins and no later than the next one does. */
+    struct timer_cursor cursor = {0};
+    timer_cursor_advance(&cursor, (struct timer_step){queue_offset, read_time_ms, INT64_MAX});
+    timer_cursor_put(&cursor, batch);
+}
+
+int timers_walk_pending(struct timers *timers, timer_visitor *visit, void *context,
+                        crk_error *err) {
+    CRK_ASSERT(!timers->running);
+    struct timer_engine *engine = &timers->engine;
+    if (open_engine(timers, err) != CRK_OK) return err->code;
+    int status = CRK_OK;
+    while (status == CRK_OK && timer_index_end(engine->index) < queue_max_offset(timers->queue))
+        status = timer_index_extend(engine->index, err);
+    if (status == CRK_OK) status = timer_engine_walk(engine, visit, context, err);
+    timer_engine_close(engine);
+    return status;
+}
