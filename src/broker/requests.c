@@ -13,6 +13,7 @@
 #include "broker/reset/reset.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
+#include "broker/timers/recall.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
 
@@ -42,6 +43,7 @@ static const struct request_def requests[] = {
     ROW(REQ_SEND_BATCH_MESSAGE, send_handle, send, NEEDS_PUB),
     ROW(REQ_SEND_REPLY_MESSAGE, replies_handle, replies, NEEDS_PUB),
     ROW(REQ_SEND_REPLY_MESSAGE_V2, replies_handle, replies, NEEDS_PUB),
+    ROW(REQ_RECALL_MESSAGE, recalls_handle, recalls, NEEDS_PUB),
     ROW(REQ_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_LITE_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_CHECK_CLIENT_CONFIG, pulls_handle_check_filter, pulls, NEEDS_CLIENT),

@@ -22,12 +22,15 @@
 #include "broker/reset/reset.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
+#include "broker/timers/recall.h"
+#include "broker/timers/timers.h"
 #include "broker/topics/topics.h"
 
 static void on_store_progress(void *context) {
     struct services *s = context;
     commit_wait_progress(s->commit_wait);
     send_progress(s->send);
+    timers_progress(s->timers);
     export_progress(s->export);
 }
 
@@ -63,6 +66,10 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets);
     s->status = status_create(config, store, s->readers, s->expiry);
+    s->timers =
+        timers_create(config, &(struct relay_needs){store, s->topics, s->identity}, s->expiry);
+    s->recalls = recalls_create(config, &(struct relay_needs){store, s->topics, s->identity},
+                                s->commit_wait);
     s->query = query_create(config, store, s->readers);
     s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
                                                     s->topics, s->groups, s->clients, s->offsets});
@@ -81,6 +88,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
     if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
     pending_warn(s->store, root, s->offsets);
+    if (purpose == PURPOSE_SERVE && timers_start(s->timers, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
     readers_start(s->readers);
     parking_start(s->parking);
@@ -92,6 +100,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
 
 int services_stop(struct services *s, crk_error *err) {
     expiry_stop(s->expiry);
+    timers_stop(s->timers);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
     clients_stop(s->clients);
@@ -105,6 +114,8 @@ void services_free(struct services *s) {
     export_free(s->export);
     status_free(s->status);
     expiry_free(s->expiry);
+    timers_free(s->timers);
+    recalls_free(s->recalls);
     query_free(s->query);
     resets_free(s->resets);
     queues_free(s->queues);

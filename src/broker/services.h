@@ -25,6 +25,8 @@ struct services {
     struct pulls *pulls;
     struct queues *queues;
     struct expiry *expiry;
+    struct timers *timers;
+    struct recalls *recalls;
     struct query *query;
     struct resets *resets;
     struct status *status;
