@@ -60,6 +60,20 @@ TEST(test_an_expired_lease_is_taken_over_however_many_expired_before_it) {
     lease_table_free(&table);
 }
 
+TEST(test_a_group_holds_a_lease_until_its_newest_expires) {
+    struct lease_table table;
+    lease_table_init(&table, 10);
+    take(&table, "g", "t", 0, "a", 0);
+    take(&table, "g", "t", 1, "a", 10);
+    take(&table, "g", "t", 0, "a", 20);
+    assert_false(lease_group_holds_any(&table, SLICE("other"), 20));
+    assert_true(lease_group_holds_any(&table, SLICE("g"), LEASE_MS + 20));
+    assert_false(lease_group_holds_any(&table, SLICE("g"), LEASE_MS + 21));
+    take(&table, "other", "t", 0, "a", LEASE_MS + 21);
+    assert_int_equal(table.groups.count, 1);
+    lease_table_free(&table);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_lease_lasts_a_minute_from_its_last_renewal),
@@ -67,6 +81,7 @@ int main(void) {
         cmocka_unit_test(test_names_that_join_alike_are_different_leases),
         cmocka_unit_test(test_a_full_table_renews_and_makes_room_only_by_expiry),
         cmocka_unit_test(test_an_expired_lease_is_taken_over_however_many_expired_before_it),
+        cmocka_unit_test(test_a_group_holds_a_lease_until_its_newest_expires),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
