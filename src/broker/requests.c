@@ -11,6 +11,7 @@
 #include "broker/queues/queues.h"
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
+#include "broker/retry/retry.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/timers/recall.h"
@@ -44,6 +45,7 @@ static const struct request_def requests[] = {
     ROW(REQ_SEND_REPLY_MESSAGE, replies_handle, replies, NEEDS_PUB),
     ROW(REQ_SEND_REPLY_MESSAGE_V2, replies_handle, replies, NEEDS_PUB),
     ROW(REQ_RECALL_MESSAGE, recalls_handle, recalls, NEEDS_PUB),
+    ROW(REQ_CONSUMER_SEND_MSG_BACK, retry_handle_send_back, retry, NEEDS_SUB),
     ROW(REQ_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_LITE_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_CHECK_CLIENT_CONFIG, pulls_handle_check_filter, pulls, NEEDS_CLIENT),
@@ -72,6 +74,7 @@ static const struct request_def requests[] = {
     ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
     ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
     ROW(REQ_CLEAN_EXPIRED_CONSUMEQUEUE, expiry_handle_clean_queues, expiry, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_DELAY_OFFSET, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_TOPIC_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC, topics_handle_update, topics, NEEDS_ADMIN),

@@ -4,12 +4,12 @@
 
 #include "broker/clients/clients.h"
 #include "broker/commit_wait.h"
+#include "broker/delay/delay.h"
 #include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
 #include "broker/groups/groups.h"
 #include "broker/identity.h"
 #include "broker/import/import.h"
-#include "broker/import/pending.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pull/parking.h"
@@ -20,6 +20,7 @@
 #include "broker/registration/registration.h"
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
+#include "broker/retry/retry.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/timers/recall.h"
@@ -31,6 +32,7 @@ static void on_store_progress(void *context) {
     commit_wait_progress(s->commit_wait);
     send_progress(s->send);
     timers_progress(s->timers);
+    delay_progress(s->delay);
     export_progress(s->export);
 }
 
@@ -42,6 +44,15 @@ static void on_queue_changed(void *context, struct queue *queue, uint64_t watche
 void services_connection_closed(struct services *s, struct conn *conn) {
     parking_connection_closed(s->parking, conn);
     clients_connection_closed(s->clients, conn_get_id(conn));
+}
+
+static struct document_owners document_owners_of(const struct services *s) {
+    return (struct document_owners){
+        .topics = s->topics,
+        .groups = s->groups,
+        .offsets = s->offsets,
+        .delay_cursors = delay_cursors(s->delay),
+    };
 }
 
 struct services *services_create(const struct broker_config *config, struct store *store,
@@ -65,6 +76,10 @@ struct services *services_create(const struct broker_config *config, struct stor
                                                  s->groups, s->clients, s->offsets});
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets);
+    struct relay_needs relay = {store, s->topics, s->identity};
+    s->delay = delay_create(config, &relay, s->expiry);
+    s->retry =
+        retry_create(&(struct retry_needs){config, relay, s->groups, s->readers, s->commit_wait});
     s->status = status_create(config, store, s->readers, s->expiry);
     s->timers =
         timers_create(config, &(struct relay_needs){store, s->topics, s->identity}, s->expiry);
@@ -73,8 +88,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->query = query_create(config, store, s->readers);
     s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
                                                     s->topics, s->groups, s->clients, s->offsets});
-    s->export = export_create(config->store_root, loops,
-                              &(struct document_owners){s->topics, s->groups, s->offsets});
+    struct document_owners owners = document_owners_of(s);
+    s->export = export_create(config->store_root, loops, &owners);
     s->registration = registration_create(config, loops, s->identity, s->topics);
     topics_on_update(s->topics, registration_announce, s->registration);
     store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
@@ -83,17 +98,17 @@ struct services *services_create(const struct broker_config *config, struct stor
 
 int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     const char *root = s->config->store_root;
-    struct document_owners owners = {s->topics, s->groups, s->offsets};
+    struct document_owners owners = document_owners_of(s);
     struct hashes hashes;
     if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
     if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
-    pending_warn(s->store, root, s->offsets);
     if (purpose == PURPOSE_SERVE && timers_start(s->timers, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
     readers_start(s->readers);
     parking_start(s->parking);
     clients_start(s->clients);
     export_start(s->export, &hashes);
+    if (purpose == PURPOSE_SERVE) delay_start(s->delay);
     if (purpose == PURPOSE_SERVE) expiry_start(s->expiry);
     return CRK_OK;
 }
@@ -101,6 +116,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
 int services_stop(struct services *s, crk_error *err) {
     expiry_stop(s->expiry);
     timers_stop(s->timers);
+    delay_stop(s->delay);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
     clients_stop(s->clients);
@@ -116,6 +132,8 @@ void services_free(struct services *s) {
     expiry_free(s->expiry);
     timers_free(s->timers);
     recalls_free(s->recalls);
+    retry_free(s->retry);
+    delay_free(s->delay);
     query_free(s->query);
     resets_free(s->resets);
     queues_free(s->queues);

@@ -27,6 +27,8 @@ struct services {
     struct expiry *expiry;
     struct timers *timers;
     struct recalls *recalls;
+    struct delay *delay;
+    struct retry *retry;
     struct query *query;
     struct resets *resets;
     struct status *status;

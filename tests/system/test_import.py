@@ -196,15 +196,6 @@ def test_damage_after_a_clean_stop_is_mended_from_the_log(ours, damage):
     assert "last good copy, which is in the log" in ours.log()
 
 
-def test_messages_that_wait_for_delivery_are_reported(theirs):
-    waiting = ["SCHEDULE_TOPIC_XXXX"] * 3 + ["rmq_sys_wheel_timer", "RMQ_SYS_TRANS_HALF_TOPIC"]
-    write_log(theirs, waiting)
-    config(theirs, "delayOffset.json").write_text('{"offsetTable":{1:1}}')
-    theirs.start()
-    for count in ("2 pending delayed", "1 pending timer", "1 pending half"):
-        assert count in theirs.log()
-
-
 def test_a_failed_start_after_a_kill_still_keeps_apache_out(ours):
     ours.start().kill()
     with socket.create_server(("127.0.0.1", ours.port)):

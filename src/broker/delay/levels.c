@@ -1,7 +1,5 @@
 #include "broker/delay/levels.h"
 
-#include <stdlib.h>
-
 enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS };
 enum { DAY_MS = 24 * HOUR_MS };
 
@@ -52,11 +50,12 @@ int32_t delay_levels_queue(const struct delay_levels *levels, int64_t level) {
     return (int32_t)MIN(level, (int64_t)levels->count) - 1;
 }
 
-int32_t delay_levels_nearest(const struct delay_levels *levels, int64_t delay_ms) {
-    int64_t wanted_ms = MAX(delay_ms, 0);
+int32_t delay_levels_covering(const struct delay_levels *levels, int64_t delay_ms) {
     int32_t best = 0;
-    for (int32_t i = 1; i < levels->count; i++)
-        if (llabs(levels->delay_ms[i] - wanted_ms) < llabs(levels->delay_ms[best] - wanted_ms))
+    for (int32_t i = 1; i < levels->count; i++) {
+        int64_t best_ms = levels->delay_ms[best], other_ms = levels->delay_ms[i];
+        if (best_ms < delay_ms ? other_ms > best_ms : other_ms >= delay_ms && other_ms < best_ms)
             best = i;
+    }
     return best + 1;
 }

@@ -21,7 +21,7 @@ struct delay_levels delay_levels_of(const char *setting);
 
 /* The queue for a DELAY of `level` > 0. A level beyond the table counts as its last. */
 int32_t delay_levels_queue(const struct delay_levels *levels, int64_t level);
-/* The level whose delay is closest to `delay_ms`; the lower one of two that are as close. */
-int32_t delay_levels_nearest(const struct delay_levels *levels, int64_t delay_ms);
+/* The level with the shortest delay of at least `delay_ms`, or else the one with the longest. */
+int32_t delay_levels_covering(const struct delay_levels *levels, int64_t delay_ms);
 
 #endif

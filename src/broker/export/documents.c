@@ -1,6 +1,7 @@
 #include "broker/export/documents.h"
 
 #include "broker/catalog/catalog.h"
+#include "broker/delay/cursors.h"
 #include "broker/groups/groups.h"
 #include "broker/offsets/offsets.h"
 #include "broker/topics/topics.h"
@@ -44,6 +45,19 @@ static int read_offsets(const struct document_owners *o, const struct json *root
     return offsets_import(o->offsets, root, changes, err);
 }
 
+static uint64_t version_of_delays(const struct document_owners *o) {
+    return delay_cursors_version(o->delay_cursors);
+}
+
+static void write_delays(const struct document_owners *o, struct buf *out) {
+    delay_cursors_write_json(o->delay_cursors, out);
+}
+
+static int read_delays(const struct document_owners *o, const struct json *root,
+                       struct meta_batch *changes, crk_error *err) {
+    return delay_cursors_import(o->delay_cursors, root, changes, err);
+}
+
 const struct document documents[] = {
     {"topics.json", "topicConfigTable", "topics", REQ_GET_ALL_TOPIC_CONFIG, version_of_topics,
      write_topics, read_topics},
@@ -51,6 +65,8 @@ const struct document documents[] = {
      REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, version_of_groups, write_groups, read_groups},
     {"consumerOffset.json", "offsetTable", "consumer offsets", REQ_GET_ALL_CONSUMER_OFFSET,
      version_of_offsets, write_offsets, read_offsets},
+    {"delayOffset.json", "offsetTable", "record of the delayed messages that were delivered",
+     REQ_GET_ALL_DELAY_OFFSET, version_of_delays, write_delays, read_delays},
 };
 
 char *document_path(const struct document *document, const char *store_root, const char *suffix) {

@@ -7,6 +7,7 @@
 #include "common/protocol/json.h"
 #include "store/meta.h"
 
+struct delay_cursors;
 struct groups;
 struct offsets;
 struct topics;
@@ -16,6 +17,7 @@ struct document_owners {
     struct topics *topics;
     struct groups *groups;
     struct offsets *offsets;
+    struct delay_cursors *delay_cursors;
 };
 
 struct document {
@@ -30,7 +32,7 @@ struct document {
                 struct meta_batch *changes, crk_error *err);
 };
 
-enum { DOCUMENT_COUNT = 3 };
+enum { DOCUMENT_COUNT = 4 };
 
 extern const struct document documents[DOCUMENT_COUNT];
 

@@ -26,7 +26,7 @@ void export_free(struct export *export); /* Takes NULL too. */
  * an idle broker need not look for changes. Usually costs one atomic load. */
 void export_progress(struct export *export);
 
-/* REQ_GET_ALL_TOPIC_CONFIG and REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, on any loop. */
+/* The request that lists a document, such as REQ_GET_ALL_TOPIC_CONFIG, on any loop. */
 request_handler export_handle_listing;
 
 #endif

@@ -88,6 +88,10 @@ bool groups_find(struct groups *groups, struct slice name, struct group_config *
     return true;
 }
 
+bool groups_find_json(struct groups *groups, struct slice name, struct buf *out) {
+    return catalog_find_json(groups->catalog, name, out);
+}
+
 bool groups_forbids(struct groups *groups, struct slice group, struct slice topic) {
     return forbidden_find(groups->forbidden, group, topic);
 }

@@ -32,6 +32,8 @@ void groups_free(struct groups *groups); /* Before the store closes. */
 
 /* Allocates nothing, and takes no lock that another loop's look-up takes. */
 bool groups_find(struct groups *groups, struct slice name, struct group_config *found);
+/* Appends the whole config in Apache's JSON, for what `struct group_config` leaves out. */
+bool groups_find_json(struct groups *groups, struct slice name, struct buf *out);
 /* As groups_find, but creates a missing group if autoCreateSubscriptionGroup allows. Otherwise,
  * and for a bad name, RESULT_GROUP_NOT_EXIST. Under SYNC_FLUSH groups_find misses a new group until
  * the next sync. */
