@@ -117,3 +117,15 @@ def test_a_silent_broker_expires_after_the_nameservers_clock_is_put_back(cluster
     namesrv.connect().call(Request.REGISTER_BROKER, fields, body).ok()
     clock.shift(0)
     wait_until(lambda: namesrv.route("orders") is None, what="the broker to expire")
+
+
+def test_delayed_messages_come_on_time_after_the_clock_is_put_back(cluster, clock):
+    client = cluster.broker(env=clock.env).connect()
+    began = time.monotonic()
+    client.send("orders", b"before", properties={"DELAY": "1"}).ok()
+    clock.shift(0)
+    client.send("orders", b"after", properties={"DELAY": "1"}).ok()
+    wait_until(lambda: client.max_offset("orders") > 0, what="the first message")
+    assert time.monotonic() - began >= 0.999
+    wait_until(lambda: client.max_offset("orders") > 1, what="the second message")
+    assert [record.body for record in client.pull_all("orders")] == [b"before", b"after"]

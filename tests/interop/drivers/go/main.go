@@ -17,6 +17,7 @@ type args struct {
 	Topic, Tags, Mode, Broker     string
 	Orderly, Broadcast            bool
 	Queue, Queues                 int
+	Retries                       int32
 	Offset                        int64
 	TimeMs                        int64 `json:"time_ms"`
 	Messages                      []messageSpec

@@ -10,6 +10,7 @@ type messageSpec struct {
 	Topic, Body, Tag, Keys string
 	Properties             map[string]string
 	Queue                  *int
+	DelayLevel             int `json:"delay_level"`
 }
 
 func (spec messageSpec) build() *primitive.Message {
@@ -17,6 +18,9 @@ func (spec messageSpec) build() *primitive.Message {
 	message.WithProperty(primitive.PropertyKeys, spec.Keys)
 	for key, value := range spec.Properties {
 		message.WithProperty(key, value)
+	}
+	if spec.DelayLevel > 0 {
+		message.WithDelayTimeLevel(spec.DelayLevel)
 	}
 	if spec.Queue != nil {
 		message.Queue = &primitive.MessageQueue{QueueId: *spec.Queue}

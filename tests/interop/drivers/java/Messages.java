@@ -31,6 +31,9 @@ final class Messages {
         byte[] body = spec.text("body").getBytes(StandardCharsets.UTF_8);
         var message = new Message(spec.text("topic"), spec.text("tag"), spec.text("keys"), body);
         spec.map("properties").forEach(message::putUserProperty);
+        if (spec.has("delay_level") && spec.number("delay_level") > 0) {
+            message.setDelayTimeLevel((int) spec.number("delay_level"));
+        }
         return message;
     }
 
