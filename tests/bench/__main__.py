@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import report, restart
+from bench import report, restart, timers
 from bench.lab import QUICK, Lab, Pace
 from bench.load import BenchError
 from bench.rows import ROWS, Row
@@ -33,7 +33,7 @@ Results = dict[Row, dict[str, float]]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__)
-    rows = [*(row.name for row in ROWS), restart.NAME]
+    rows = [*(row.name for row in ROWS), restart.NAME, timers.NAME]
     for flag, names in (("--rows", rows), ("--servers", list(SERVERS))):
         choices = f"any of {', '.join(names)} (default: all)"
         parser.add_argument(
@@ -124,6 +124,21 @@ def main() -> int:
         except FAILURES as failure:
             notes.append(f"{restart.NAME} failed: {failure}")
             failed = True
+
+    timed: timers.Results = {}
+    for server in servers if timers.NAME in arguments.rows else ():
+        if server not in timers.SERVERS:
+            continue
+        try:
+            with new_lab(server) as lab:
+                timed[server] = timers.measure(lab)
+            notes += [f"{server}, {timers.NAME}: {note}" for note in lab.notes]
+        except FAILURES as failure:
+            notes.append(f"{server}, {timers.NAME} failed: {failure}")
+            failed = True
+    if timed:
+        tables.append(timers.table(timed))
+        missed |= timers.misses_target(timed, Pace.pending_timers)
 
     print(*tables, describe_machine(), sep="\n\n")
     print("".join(f"\n- {note}" for note in notes))

@@ -38,13 +38,18 @@ class Pace:
     restart_sizes_mib: tuple[int, int] = (1024, 10 * 1024)
     kills: int = 5
     kill_messages_max: int = 200_000  # About the distance between two checkpoints.
+    pending_timers: int = 5_000_000
+    timer_step_messages: int = 100_000
+    timer_fill_seconds: float = 75
+    timer_rate: int = 10_000
+    timer_round_seconds: float = 5
 
     @property
     def row_messages_max(self) -> int:
         return self.rounds_max * self.round_messages + self.runs * self.run_messages
 
 
-QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000)
+QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000, 2000, 1000, 30, 1000, 0.2)
 
 
 def tuned(name: str) -> Crocket:

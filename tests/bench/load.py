@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from harness import binary
 
 BODY_BYTES = 1024
+TIMER_BODY_BYTES = 32
 TIMEOUT_S = 60  # A cold JVM on one core can stall for seconds.
 DIGEST_MODULUS = 1 << 64
 
@@ -28,6 +29,7 @@ class Outcome:
     seconds: float
     digest: int
     failures: Counter[str]
+    latency_ms: dict[str, float]
 
 
 @dataclass
@@ -55,6 +57,16 @@ class Topic:
             raise BenchError(f"the load on {self.name} ended before the broker did")
         return outcome
 
+    def schedule(self, shape: Shape, count: int, delay_s: float, *flags: object) -> Outcome:
+        """Sends timers, which are no part of what the topic must hold."""
+        sent = self._send(shape, "--count", count, "--delay", delay_s, *flags, size=TIMER_BODY_BYTES)
+        if not sent.messages or "CONNECTION" in sent.failures:
+            raise BenchError(f"timers for {self.name} failed: {dict(sent.failures)}")
+        return sent
+
+    def await_timers(self, count: int) -> Outcome:
+        return self._mqbench("consume", "--timers", "--count", count)
+
     def read_back_at_least(self, sent: Outcome) -> None:
         """Sends that were cut off may have been stored too."""
         read = self._mqbench("consume")
@@ -75,9 +87,9 @@ class Topic:
             )
         return read
 
-    def _send(self, shape: Shape, *bounds: object) -> Outcome:
+    def _send(self, shape: Shape, *bounds: object, size: int = BODY_BYTES) -> Outcome:
         flags = ("--connections", shape.connections, "--in-flight", shape.in_flight)
-        return self._mqbench("produce", *flags, "--size", BODY_BYTES, *bounds)
+        return self._mqbench("produce", *flags, "--size", size, *bounds)
 
     def _mqbench(self, *args: object) -> Outcome:
         common = ("-n", self.namesrv, "-t", self.name, "--timeout", TIMEOUT_S, "--json")
@@ -87,4 +99,5 @@ class Topic:
             raise BenchError(f"mqbench exited {done.returncode}: {done.stderr.strip()}")
         report = json.loads(done.stdout)
         failures = Counter({cause: entry["count"] for cause, entry in report["failures"].items()})
-        return Outcome(report["messages"], report["seconds"], int(report["digest"], 16), failures)
+        digest = int(report["digest"], 16)
+        return Outcome(report["messages"], report["seconds"], digest, failures, report["latency_ms"])

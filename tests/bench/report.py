@@ -45,8 +45,12 @@ def _cells(row: Row, values: Values, servers: Sequence[str]) -> list[str]:
     ]
 
 
+def heading(server: str) -> str:
+    return server.replace("-", " ").title()
+
+
 def table(results: Mapping[Row, Values], servers: Sequence[str]) -> str:
-    head = ["", *(server.replace("-", " ").title() for server in servers), "Advantage", "Target"]
+    head = ["", *map(heading, servers), "Advantage", "Target"]
     return markdown(head, [_cells(row, values, servers) for row, values in results.items()])
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bench import report, restart
+from bench import report, restart, timers
 from bench.load import BenchError, Shape, Topic
 from bench.method import has_stopped_rising
 from bench.rows import ROWS
@@ -43,6 +43,16 @@ def test_a_restart_is_judged_by_the_growth_of_its_median():
     assert restart.misses_target({1024: small, 10240: [restart.Cost(100, 8)]})
 
 
+def test_timers_are_judged_by_crockets_figures_at_the_full_count():
+    good, apache = timers.Figures(100, 3.0, 2.0, 0), timers.Figures(10, 900.0, 999.0, 0)
+    early = {"crocket": timers.Figures(100, 3.0, 2.0, 1)}
+
+    assert not timers.misses_target({"crocket": good, "apache-5.5.0": apache}, 100)
+    assert timers.misses_target({"crocket": good}, 101)
+    assert timers.misses_target(early, 100)
+    assert "none, missed" in timers.table(early)
+
+
 def test_a_warm_up_outlasts_a_pause_in_the_rise():
     assert not has_stopped_rising([10, 20, 20, 19])
     assert not has_stopped_rising([10, 20, 20, 19, 25])
@@ -73,4 +83,5 @@ def test_a_quick_run_measures_every_row_and_removes_its_store(tmp_path, server):
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(row.title in done.stdout for row in ROWS)
     assert ("after `kill -9`" in done.stdout) == (server.name == "crocket")
+    assert ("Timers pending" in done.stdout) == (server.name in timers.SERVERS)
     assert not list(tmp_path.iterdir())

@@ -2,6 +2,7 @@
  * 32 messages under way, and a pull relies on the heartbeat's subscription and commits the offset
  * reached. Every offset that a queue held at the start must arrive once, in order and intact. */
 #include <stdlib.h>
+#include <time.h>
 
 #include "client/pull.h"
 #include "common/base/clock.h"
@@ -16,7 +17,7 @@ struct reader {
     const struct route_queue *queue;
     size_t client;
     int64_t offset, end;
-    uint64_t pulled_ns;
+    uint64_t pulled_ns, advanced_ns;
 };
 
 struct consumer {
@@ -47,7 +48,8 @@ static void pull_next(struct reader *r) {
         .count_max = (int32_t)MIN(r->end - r->offset, PULL_BATCH_DEFAULT),
         .version = run->subscription_version,
         .commit_offset = r->offset,
-        .wait_ms = PULL_WAIT_MS,
+        .wait_ms = (uint64_t)(run->options->timers ? MIN(PULL_WAIT_MS, run->options->timeout_ms / 2)
+ : PULL_WAIT_MS),
     };
     struct pull_call storage;
     const struct call *call = pull_build(&storage, &request);
@@ -72,6 +74,24 @@ static void skip_to(struct reader *r, int64_t offset) {
     r->offset = offset;
 }
 
+/* False if the message is no timer, or came early. */
+static bool verify_time(struct reader *r, const struct record *record) {
+    int64_t due_ms;
+    if (!slice_to_i64(properties_get(record->properties, PAYLOAD_PROPERTY_DUE), &due_ms) ||
+        due_ms < 0 || due_ms > INT64_MAX / NS_PER_MS) {
+        reader_fail(r, "FOREIGN", 1, "it was not sent with --delay");
+        return false;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t late_ns = (int64_t)now.tv_sec * NS_PER_S + now.tv_nsec - due_ms * NS_PER_MS;
+    if (late_ns < 0)
+        reader_fail(r, "EARLY", 1, "it came before its time");
+    else
+        histogram_add(&r->consumer->run->tally.latency_ns, (uint64_t)late_ns);
+    return late_ns >= 0;
+}
+
 static void verify_content(struct reader *r, const struct record *record) {
     struct consumer *c = r->consumer;
     size_t size = record->body.size;
@@ -80,7 +100,7 @@ static void verify_content(struct reader *r, const struct record *record) {
         reader_fail(r, "FOREIGN", 1, "its key is not one of mqbench's");
     else if (!slice_equal(record->body, payload_body(&c->noise, number, size)))
         reader_fail(r, "DAMAGED", 1, "its body is not the one that was sent");
-    else
+    else if (!c->run->options->timers || verify_time(r, record))
         tally_message(&c->run->tally, size,
                       payload_digest(number, size, r->queue->broker, r->queue->id, r->offset));
 }
@@ -103,15 +123,19 @@ static int verify_records(struct reader *r, struct pull_result *result, crk_erro
 }
 
 static int read_reply(struct reader *r, const struct frame *reply, crk_error *err) {
-    uint64_t latency_ns = clock_monotonic_ns() - r->pulled_ns;
+    const struct options *o = r->consumer->run->options;
+    uint64_t now_ns = clock_monotonic_ns();
     int64_t asked = r->offset;
     struct pull_result result;
     int status = pull_result_read(reply, &result, err);
     if (status == CRK_OK) status = verify_records(r, &result, err);
     if (status != CRK_OK) return status;
-    if (result.status == RESULT_OK) histogram_add(&r->consumer->run->tally.latency_ns, latency_ns);
+    if (result.status == RESULT_OK && !o->timers) histogram_add(&r->consumer->run->tally.latency_ns, now_ns - r->pulled_ns);
     skip_to(r, result.next_offset);
-    if (r->offset == asked) skip_to(r, r->end); /* The queue ends sooner than it did. */
+    if (r->offset != asked)
+        r->advanced_ns = now_ns;
+    else if (!o->timers || now_ns - r->advanced_ns >= (uint64_t)o->timeout_ms * NS_PER_MS)
+        skip_to(r, r->end); /* The queue ends sooner than it should. */
     return CRK_OK;
 }
 
@@ -135,6 +159,7 @@ static void begin(void *context) {
     for (size_t i = 0; i < run->queue_count; i++) {
         struct reader *r = &c->readers[i];
         r->client = i % (size_t)run->options->connections;
+        r->advanced_ns = run->start_ns;
         pull_next(r);
     }
 }
@@ -164,6 +189,7 @@ int consume(struct run *run, crk_error *err) {
         *r = (struct reader){.consumer = &c, .queue = &run->queues[i]};
         status = pull_queue_range(run->remoting, slice_text(run->options->topic), r->queue,
                                   &r->offset, &r->end, err);
+        if (run->options->timers) r->end = INT64_MAX;
     }
     if (status == CRK_OK) {
         if (run->options->count > 0)

@@ -36,6 +36,10 @@ const char options_help[] =
     "  --in-flight N        unanswered sends that each client may have (default: 64)\n"
     "  --rate N             send N a second in all, and time each from when it was due\n"
     "                       (default: send whenever a reply arrives)\n"
+    "  --delay S            make each message a timer, due S seconds after its send\n"
+    "\n"
+    "For consume only:\n"
+    "  --timers             wait for --count timers, and time each from when it was due\n"
     "\n"
     "Exits with 0 if nothing failed, 1 if anything did, and 2 for a bad command line.\n";
 
@@ -46,9 +50,11 @@ enum {
     FLAG_TIMEOUT,
     FLAG_JSON,
     FLAG_VERSION,
+    FLAG_TIMERS,
     FLAG_SIZE, /* This and the rest are for produce only. */
     FLAG_IN_FLIGHT,
     FLAG_RATE,
+    FLAG_DELAY,
 };
 
 static const struct option flags[] = {
@@ -65,6 +71,8 @@ static const struct option flags[] = {
     {"size", required_argument, NULL, FLAG_SIZE},
     {"in-flight", required_argument, NULL, FLAG_IN_FLIGHT},
     {"rate", required_argument, NULL, FLAG_RATE},
+    {"delay", required_argument, NULL, FLAG_DELAY},
+    {"timers", no_argument, NULL, FLAG_TIMERS},
     {0},
 };
 
@@ -92,6 +100,8 @@ static int apply_flag(int flag, const char *name, struct options *o, crk_error *
     case 'h': o->command = COMMAND_HELP; break;
     case FLAG_VERSION: o->command = COMMAND_VERSION; break;
     case FLAG_JSON: o->json = true; break;
+    case FLAG_TIMERS: o->timers = true; break;
+    case FLAG_DELAY: return read_seconds(name, &o->delay_ms, err);
     case FLAG_CONNECTIONS: return read_count(name, CONNECTIONS_MAX, &o->connections, err);
     case FLAG_COUNT: return read_count(name, INT64_MAX, &o->count, err);
     case FLAG_SECONDS: return read_seconds(name, &o->duration_ms, err);
@@ -119,6 +129,8 @@ static int check(const struct options *o, crk_error *err) {
     if (slice_text(o->name_servers).size == 0)
         return crk_fail(err, CRK_EINVAL, "give a NameServer with -n or NAMESRV_ADDR");
     if (o->topic == NULL) return crk_fail(err, CRK_EINVAL, "give a topic with -t");
+    if (o->timers && (o->command != COMMAND_CONSUME || o->count == 0))
+        return crk_fail(err, CRK_EINVAL, "--timers is for consume, and needs --count");
     if (o->command == COMMAND_PRODUCE &&
         o->connections * o->in_flight * (o->body_size + SEND_OVERHEAD) > IN_FLIGHT_BYTES_MAX)
         return crk_fail(err, CRK_EINVAL,

@@ -13,7 +13,8 @@ struct options {
     int64_t rate;               /* Messages a second; 0 for a closed loop. */
     int64_t count, duration_ms; /* 0 for no bound. */
     int64_t timeout_ms;
-    bool json;
+    int64_t delay_ms; /* 0 unless the sends are timers. */
+    bool json, timers;
 };
 
 extern const char options_help[];

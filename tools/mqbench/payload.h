@@ -7,6 +7,9 @@
 
 enum { PAYLOAD_KEY_SIZE = 16 };
 
+/* A timer's time once more, in a property that no broker changes. */
+#define PAYLOAD_PROPERTY_DUE SLICE("MQBENCH_DUE_MS")
+
 /* A window on a fixed stream of noise, which `noise` caches. It lasts until the next call. */
 struct slice payload_body(struct buf *noise, uint64_t number, size_t size);
 

@@ -6,6 +6,7 @@
 
 #include "alarm.h"
 #include "common/base/clock.h"
+#include "common/protocol/properties.h"
 #include "payload.h"
 #include "run.h"
 #include "stencil.h"
@@ -22,7 +23,8 @@ struct producer {
     struct run *run;
     struct send_builder builder;
     struct message message;
-    struct buf noise;
+    struct buf noise, due_text, timer_properties;
+    int64_t start_wall_ms;
     struct stencil *stencils; /* One for each queue. */
     struct list idle;         /* Oldest first, so that a light load still uses every client. */
     struct alarm *alarm;
@@ -32,6 +34,18 @@ struct producer {
 };
 
 static reply_callback on_reply;
+
+/* Returns the time of the send by the schedule, so that timers fall due at --rate even if their
+ * sends are held up. The properties depend on that time alone, as a stencil needs. */
+static int64_t make_timer(struct producer *p, uint64_t due_ns, struct message *m) {
+    int64_t sent_ms = p->start_wall_ms + (int64_t)((due_ns - p->run->start_ns) / NS_PER_MS);
+    p->due_text.size = p->timer_properties.size = 0;
+    buf_add_decimal(&p->due_text, sent_ms + p->run->options->delay_ms);
+    properties_add(&p->timer_properties, SLICE("TIMER_DELIVER_MS"), buf_slice(&p->due_text));
+    properties_add(&p->timer_properties, PAYLOAD_PROPERTY_DUE, buf_slice(&p->due_text));
+    m->properties = buf_slice(&p->timer_properties);
+    return sent_ms;
+}
 
 static void send_next(struct producer *p, uint64_t due_ns) {
     const struct options *o = p->run->options;
@@ -47,9 +61,10 @@ static void send_next(struct producer *p, uint64_t due_ns) {
     struct message m = p->message;
     m.keys = payload_key(slot->number, key);
     m.body = payload_body(&p->noise, slot->number, (size_t)o->body_size);
+    int64_t born_ms = o->delay_ms > 0 ? make_timer(p, due_ns, &m) : clock_wall_ms();
     struct frame_writer w;
     run_call(p->run, slot->client, slot->queue, &w, REQ_SEND_MESSAGE_V2, on_reply, slot);
-    stencil_write(&p->stencils[queue_index], &p->builder, &m, slot->queue, clock_wall_ms(), &w);
+    stencil_write(&p->stencils[queue_index], &p->builder, &m, slot->queue, born_ms, &w);
     frame_body(&w);
     buf_add(w.out, m.body);
     frame_end(&w, 0);
@@ -132,6 +147,7 @@ static void on_alarm(void *context) {
 
 static void begin(void *context) {
     struct producer *p = context;
+    p->start_wall_ms = clock_wall_ms();
     p->alarm = alarm_create(remoting_loop(p->run->remoting), on_alarm, p);
     if (p->alarm == NULL) {
         crk_error err;
@@ -174,5 +190,7 @@ int produce(struct run *run, crk_error *err) {
     free(p.stencils);
     send_builder_free(&p.builder);
     buf_free(&p.noise);
+    buf_free(&p.due_text);
+    buf_free(&p.timer_properties);
     return status;
 }
