@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/delay/levels.h"
+#include "broker/export/undrained.h"
 #include "broker/identity.h"
 #include "broker/registration/registration.h"
 #include "broker/requests.h"
@@ -175,7 +176,13 @@ static int broker_stop(void *service, crk_error *err) {
 
 int broker_start_and_stop(const struct broker_config *config, crk_error *err) {
     struct broker *b = assemble(config, PURPOSE_HAND_BACK, err);
-    return b != NULL ? dismantle_after(b, stop_services(b, err), err) : err->code;
+    if (b == NULL) return err->code;
+    const struct services *s = b->services;
+    struct document_owners owners = {
+        .topics = s->topics, .groups = s->groups, .offsets = s->offsets};
+    int status = stop_services(b, err);
+    if (status == CRK_OK) status = undrained_warn(b->store, &owners, s->timers, err);
+    return dismantle_after(b, status, err);
 }
 
 const struct daemon broker_daemon = {

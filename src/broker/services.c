@@ -23,6 +23,7 @@
 #include "broker/retry/retry.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
+#include "broker/timers/apache_files.h"
 #include "broker/timers/recall.h"
 #include "broker/timers/timers.h"
 #include "broker/topics/topics.h"
@@ -100,6 +101,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     const char *root = s->config->store_root;
     struct document_owners owners = document_owners_of(s);
     struct hashes hashes;
+    if (timers_import(s->store, root, err) != CRK_OK) return err->code;
     if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
     if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_SERVE && timers_start(s->timers, err) != CRK_OK) return err->code;
@@ -121,7 +123,8 @@ int services_stop(struct services *s, crk_error *err) {
     readers_stop(s->readers);
     clients_stop(s->clients);
     offsets_stop(s->offsets);
-    return export_stop(s->export, s->store, err);
+    if (export_stop(s->export, s->store, err) != CRK_OK) return err->code;
+    return timers_hand_back(s->timers, s->store, s->config, err);
 }
 
 void services_free(struct services *s) {

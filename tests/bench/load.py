@@ -59,7 +59,9 @@ class Topic:
 
     def schedule(self, shape: Shape, count: int, delay_s: float, *flags: object) -> Outcome:
         """Sends timers, which are no part of what the topic must hold."""
-        sent = self._send(shape, "--count", count, "--delay", delay_s, *flags, size=TIMER_BODY_BYTES)
+        sent = self._send(
+            shape, "--count", count, "--delay", delay_s, *flags, size=TIMER_BODY_BYTES
+        )
         if not sent.messages or "CONNECTION" in sent.failures:
             raise BenchError(f"timers for {self.name} failed: {dict(sent.failures)}")
         return sent
@@ -100,4 +102,6 @@ class Topic:
         report = json.loads(done.stdout)
         failures = Counter({cause: entry["count"] for cause, entry in report["failures"].items()})
         digest = int(report["digest"], 16)
-        return Outcome(report["messages"], report["seconds"], digest, failures, report["latency_ms"])
+        return Outcome(
+            report["messages"], report["seconds"], digest, failures, report["latency_ms"]
+        )

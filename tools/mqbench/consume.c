@@ -49,7 +49,7 @@ static void pull_next(struct reader *r) {
         .version = run->subscription_version,
         .commit_offset = r->offset,
         .wait_ms = (uint64_t)(run->options->timers ? MIN(PULL_WAIT_MS, run->options->timeout_ms / 2)
- : PULL_WAIT_MS),
+                                                   : PULL_WAIT_MS),
     };
     struct pull_call storage;
     const struct call *call = pull_build(&storage, &request);
@@ -130,7 +130,8 @@ static int read_reply(struct reader *r, const struct frame *reply, crk_error *er
     int status = pull_result_read(reply, &result, err);
     if (status == CRK_OK) status = verify_records(r, &result, err);
     if (status != CRK_OK) return status;
-    if (result.status == RESULT_OK && !o->timers) histogram_add(&r->consumer->run->tally.latency_ns, now_ns - r->pulled_ns);
+    if (result.status == RESULT_OK && !o->timers)
+        histogram_add(&r->consumer->run->tally.latency_ns, now_ns - r->pulled_ns);
     skip_to(r, result.next_offset);
     if (r->offset != asked)
         r->advanced_ns = now_ns;

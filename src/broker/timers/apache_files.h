@@ -1,0 +1,17 @@
+/* apache_files.h: the files in which Apache RocketMQ 5 keeps its progress through the timer queue:
+ * config/timercheck, timerlog/ and timerwheel. See docs/switching.md.
+ * Thread: the one that starts and stops the broker. Both calls block. */
+#ifndef CROCKET_BROKER_TIMERS_APACHE_FILES_H
+#define CROCKET_BROKER_TIMERS_APACHE_FILES_H
+
+#include "broker/timers/timers.h"
+
+/* Takes over Apache's progress if it ran last. Call it before store_finish_import. */
+int timers_import(struct store *store, const char *store_root, crk_error *err);
+
+/* Replaces the files with ones that name exactly the pending timers. For a stopped service, once
+ * nothing else appends. After a failure the files are unusable, so Apache must be kept out. */
+int timers_hand_back(struct timers *timers, struct store *store, const struct broker_config *config,
+                     crk_error *err);
+
+#endif
