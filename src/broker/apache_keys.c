@@ -61,10 +61,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableScheduleAsyncDeliver=false scheduleAsyncDeliverMaxPendingLimit=2000 "
      "scheduleAsyncDeliverMaxResendNum2Blocked=3 timerColdDataCheckIntervalMs=60000 "
      "appendTopicForTimerDeleteKey=false maxDelayTime=40"},
-    {FOREIGN_UNSUPPORTED, "transactions",
-     "transactionTimeOut=6000 transactionCheckMax=15 "
-     "transactionCheckInterval=30000|60000 transactionMetricFlushInterval=10000 "
-     "transactionOpMsgMaxSize=4096 transactionOpBatchInterval=3000 "
+    {FOREIGN_UNSUPPORTED, "other ways to keep half messages",
      "transWriteOriginTransHalfEnable=true"},
     {FOREIGN_UNSUPPORTED, "lite topics and light message queues",
      "enableLmqStats=false enableLiteEventMode=true liteEventCheckInterval=10000 "
@@ -138,6 +135,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableRegisterProducer=true maxFilterMessageSize=16000 "
      "maxTopicLength=127 pullBatchMaxMessageCount=160"},
     {FOREIGN_NOT_NEEDED, NULL,
+     "transactionMetricFlushInterval transactionOpMsgMaxSize transactionOpBatchInterval "
      "brokerConfigPath rocketmqHome recoverConcurrently sendMessageThreadPoolNums "
      "putMessageFutureThreadPoolNums pullMessageThreadPoolNums litePullMessageThreadPoolNums "
      "ackMessageThreadPoolNums processReplyMessageThreadPoolNums queryMessageThreadPoolNums "

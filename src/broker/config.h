@@ -129,6 +129,15 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(BOOL, auto_create_group, "autoCreateSubscriptionGroup", "true",                              \
       "Creates a consumer group when it is first used.")
 
+#define BROKER_TRANSACTION_SETTINGS(X)                                                             \
+    X(INT, transaction_timeout_ms, "transactionTimeOut", "6000",                                   \
+      "Milliseconds that a half message waits before it can be checked.", .max = INT32_MAX)        \
+    X(INT, transaction_check_interval_ms, "transactionCheckInterval", "30000",                     \
+      "Milliseconds between rounds of checks on undecided half messages.", .min = 1,               \
+      .max = INT32_MAX)                                                                            \
+    X(INT, transaction_check_max, "transactionCheckMax", "15",                                     \
+      "Checks after which an undecided half message is discarded.", .max = 65000)
+
 #define BROKER_CONSUMER_SETTINGS(X)                                                                \
     X(INT, client_expiry_ms, "channelExpiredTimeout", "120000",                                    \
       "Milliseconds without a heartbeat after which a client leaves its groups.", .min = 1,        \
@@ -188,6 +197,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_STORE_SETTINGS(X)                                                                       \
     BROKER_RETENTION_SETTINGS(X)                                                                   \
     BROKER_TOPIC_SETTINGS(X)                                                                       \
+    BROKER_TRANSACTION_SETTINGS(X)                                                                 \
     BROKER_SEND_SETTINGS(X)                                                                        \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
     BROKER_DELAY_SETTINGS(X)                                                                       \

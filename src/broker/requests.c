@@ -16,6 +16,7 @@
 #include "broker/status/status.h"
 #include "broker/timers/recall.h"
 #include "broker/topics/topics.h"
+#include "broker/transactions/transactions.h"
 #include "common/base/log.h"
 
 /* What a caller must be allowed to do. There is no access control yet, so every caller may do
@@ -61,6 +62,8 @@ static const struct request_def requests[] = {
     ROW(REQ_GET_ALL_CONSUMER_OFFSET, offsets_handle_get_all, offsets, NEEDS_ADMIN),
     ROW(REQ_INVOKE_BROKER_TO_RESET_OFFSET, resets_handle_reset, resets, NEEDS_ADMIN),
     ROW(REQ_GET_CONSUME_STATS, offsets_handle_consume_stats, offsets, NEEDS_ADMIN),
+    ROW(REQ_END_TRANSACTION, transactions_handle_end, transactions, NEEDS_PUB),
+    ROW(REQ_RESUME_CHECK_HALF_MESSAGE, transactions_handle_resume, transactions, NEEDS_ADMIN),
     ROW(REQ_HEART_BEAT, clients_handle_heartbeat, clients, NEEDS_CLIENT),
     ROW(REQ_UNREGISTER_CLIENT, clients_handle_unregister, clients, NEEDS_CLIENT),
     ROW(REQ_GET_CONSUMER_LIST_BY_GROUP, clients_handle_consumer_ids, clients, NEEDS_SUB),

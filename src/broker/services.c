@@ -27,10 +27,12 @@
 #include "broker/timers/recall.h"
 #include "broker/timers/timers.h"
 #include "broker/topics/topics.h"
+#include "broker/transactions/transactions.h"
 
 static void on_store_progress(void *context) {
     struct services *s = context;
     commit_wait_progress(s->commit_wait);
+    transactions_progress(s->transactions);
     send_progress(s->send);
     timers_progress(s->timers);
     delay_progress(s->delay);
@@ -86,6 +88,8 @@ struct services *services_create(const struct broker_config *config, struct stor
         timers_create(config, &(struct relay_needs){store, s->topics, s->identity}, s->expiry);
     s->recalls = recalls_create(config, &(struct relay_needs){store, s->topics, s->identity},
                                 s->commit_wait);
+    s->transactions = transactions_create(&(struct transaction_needs){
+        config, loops, relay, s->commit_wait, s->clients, s->offsets, s->expiry});
     s->query = query_create(config, store, s->readers);
     s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
                                                     s->topics, s->groups, s->clients, s->offsets});
@@ -104,6 +108,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     if (timers_import(s->store, root, err) != CRK_OK) return err->code;
     if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
     if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
+    if (transactions_start(s->transactions, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_SERVE && timers_start(s->timers, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
     readers_start(s->readers);
@@ -121,6 +126,7 @@ int services_stop(struct services *s, crk_error *err) {
     delay_stop(s->delay);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
+    transactions_stop(s->transactions);
     clients_stop(s->clients);
     offsets_stop(s->offsets);
     if (export_stop(s->export, s->store, err) != CRK_OK) return err->code;
@@ -138,6 +144,7 @@ void services_free(struct services *s) {
     retry_free(s->retry);
     delay_free(s->delay);
     query_free(s->query);
+    transactions_free(s->transactions);
     resets_free(s->resets);
     queues_free(s->queues);
     pulls_free(s->pulls);

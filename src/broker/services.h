@@ -30,6 +30,7 @@ struct services {
     struct delay *delay;
     struct retry *retry;
     struct query *query;
+    struct transactions *transactions;
     struct resets *resets;
     struct status *status;
     struct export *export;

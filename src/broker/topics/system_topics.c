@@ -61,7 +61,7 @@ void system_topics_build(struct table *table, const struct broker_config *config
         {SCHEDULE_TOPIC, "", delay_levels_of(config->delay_levels).count, READ_WRITE, BROKER_ONLY},
         {"RMQ_SYS_TRANS_HALF_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {"RMQ_SYS_TRANS_OP_HALF_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
-        {"TRANS_CHECK_MAX_TIME_TOPIC", "", NOT_BUILT_IN, 0, BROKER_ONLY},
+        {"TRANS_CHECK_MAX_TIME_TOPIC", "", 1, READ_WRITE, BROKER_ONLY},
         {SET_ASIDE_TOPIC, "", 1, PERM_READ, BROKER_ONLY},
         {"CHECKPOINT_TOPIC", "", NOT_BUILT_IN, 0, CLIENTS},
         {RESERVED_PREFIX "wheel_timer", "", 1, READ_WRITE, BROKER_ONLY},

@@ -1,0 +1,34 @@
+/* transactions.h: what becomes of half messages: verdicts, check-backs and discards. One thread
+ * decides everything, so the first verdict is final. An op in the log closes a half for good.
+ * Thread: the one that made the loops, apart from progress and the handlers. */
+#ifndef CROCKET_BROKER_TRANSACTIONS_TRANSACTIONS_H
+#define CROCKET_BROKER_TRANSACTIONS_TRANSACTIONS_H
+
+#include "broker/relay/relay.h"
+#include "common/net/request.h"
+
+struct transactions;
+
+struct transaction_needs {
+    const struct broker_config *config;
+    struct loops *loops;
+    struct relay_needs relay;
+    struct commit_wait *commit_wait;
+    struct clients *clients;
+    struct offsets *offsets;
+    struct expiry *expiry;
+};
+
+struct transactions *transactions_create(const struct transaction_needs *needs);
+/* After offsets_start. Loads everything from the store, and blocks. */
+int transactions_start(struct transactions *t, crk_error *err);
+/* Before offsets_stop, while the loops still run. Stores the verdicts that have arrived. */
+void transactions_stop(struct transactions *t);
+void transactions_free(struct transactions *t); /* After loops_free. Takes NULL too. */
+
+void transactions_progress(struct transactions *t); /* For the store observer's `progress`. */
+
+request_handler transactions_handle_end;    /* 37 */
+request_handler transactions_handle_resume; /* 323 */
+
+#endif
