@@ -172,7 +172,10 @@ static int scan_tail(struct recovery *r, int64_t size_max, crk_error *err) {
 /* So that what was worked out here lasts, and in a form that Apache 4.9 reads too. */
 static void owe_every_op(struct recovery *r) {
     struct transactions *t = r->t;
-    t->owed_count = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < t->owed_count; i++)
+        if (t->owed[i] < t->ledger.cursor) t->owed[kept++] = t->owed[i];
+    t->owed_count = kept;
     for (int64_t at = t->ledger.cursor; at < r->end; at++)
         if (!ledger_is_open(&t->ledger, at)) closing_owe(t, at);
 }
