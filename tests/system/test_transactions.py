@@ -215,4 +215,7 @@ def test_the_cursors_are_exported_only_once_there_are_transactions(cluster):
     third.rollback(client).ok()
     broker.stop()
     table = fastjson.loads(path.read_text())["offsetTable"]
-    assert [list(table[f"{topic}@CID_RMQ_SYS_TRANS"].values()) for topic in (HALF, OP)] == [[1], [1]]
+    assert [list(table[f"{topic}@CID_RMQ_SYS_TRANS"].values()) for topic in (HALF, OP)] == [
+        [1],
+        [1],
+    ]
