@@ -14,7 +14,7 @@ final class ProducerCommands {
     private static final int QUERY_COUNT = 32;
     private static final MessageQueueSelector BY_INDEX =
         (queues, message, index) -> queues.get(((Long) index).intValue());
-    private static final Map<String, DefaultMQProducer> PRODUCERS = new HashMap<>();
+    static final Map<String, DefaultMQProducer> PRODUCERS = new HashMap<>();
 
     private ProducerCommands() {}
 
