@@ -85,8 +85,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "popConsumerKVServiceInit=false popReviveMaxReturnSizePerRead=16384 popReviveConcurrency=32 "
      "popReviveMaxAttemptTimes=16 popReviveSkipIfGroupAbsent=true useSeparateRetryQueue=false "
      "useMessageFilterForNotification=true maxMessageFilterNumForNotification=64 "
-     "loadBalancePollNameServerInterval=30000 serverLoadBalancerEnable=true "
-     "defaultMessageRequestMode=PULL defaultPopShareQueueNum=-1 enablePopMetrics=true "
+     "serverLoadBalancerEnable=true "
+     "enablePopMetrics=true "
      "popResponseReturnActualRetryTopic=false popInflightMessageThreshold=10000 "
      "enablePopMessageThreshold=false skipWhenCKRePutReachMaxTimes=false appendAckAsync=false "
      "appendCkAsync=false"},

@@ -7,6 +7,7 @@
 #include "common/base/daemon.h"
 
 enum flush_disk_type { FLUSH_ASYNC, FLUSH_SYNC };
+enum request_mode { REQUEST_MODE_PULL, REQUEST_MODE_POP };
 enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far below the port. */
 
 #define BROKER_IDENTITY_SETTINGS(X)                                                                \
@@ -138,6 +139,18 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(INT, transaction_check_max, "transactionCheckMax", "15",                                     \
       "Checks after which an undecided half message is discarded.", .max = 65000)
 
+#define BROKER_ASSIGNMENT_SETTINGS(X)                                                              \
+    X(CHOICE, default_request_mode, "defaultMessageRequestMode", "PULL",                           \
+      "How consumers that the broker balances consume, unless setConsumeMode says otherwise.",     \
+      .choices = "PULL|POP")                                                                       \
+    X(INT, default_pop_share, "defaultPopShareQueueNum", "-1",                                     \
+      "In that default POP mode, each consumer also pops the queues of so many others; 0 or "      \
+      "less means of all.",                                                                        \
+      .min = INT32_MIN, .max = INT32_MAX)                                                          \
+    X(INT, route_lifetime_ms, "loadBalancePollNameServerInterval", "30000",                        \
+      "Milliseconds for which queues are assigned from one copy of a topic's route.",              \
+      .max = INT32_MAX)
+
 #define BROKER_CONSUMER_SETTINGS(X)                                                                \
     X(INT, client_expiry_ms, "channelExpiredTimeout", "120000",                                    \
       "Milliseconds without a heartbeat after which a client leaves its groups.", .min = 1,        \
@@ -199,6 +212,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_TOPIC_SETTINGS(X)                                                                       \
     BROKER_TRANSACTION_SETTINGS(X)                                                                 \
     BROKER_SEND_SETTINGS(X)                                                                        \
+    BROKER_ASSIGNMENT_SETTINGS(X)                                                                  \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
     BROKER_DELAY_SETTINGS(X)                                                                       \
     DAEMON_SETTINGS(X)

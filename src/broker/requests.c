@@ -1,5 +1,7 @@
 #include "broker/requests.h"
 
+#include "broker/assign/assign.h"
+#include "broker/assign/modes.h"
 #include "broker/clients/clients.h"
 #include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
@@ -71,6 +73,9 @@ static const struct request_def requests[] = {
         NEEDS_ADMIN),
     ROW(REQ_GET_PRODUCER_CONNECTION_LIST, clients_handle_producer_connections, clients,
         NEEDS_ADMIN),
+    ROW(REQ_QUERY_ASSIGNMENT, assign_handle_query, assign, NEEDS_SUB),
+    ROW(REQ_SET_MESSAGE_REQUEST_MODE, modes_handle_set, modes, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_MESSAGE_REQUEST_MODE, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_LOCK_BATCH_MQ, locks_handle_lock, locks, NEEDS_SUB),
     ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),
     ROW(REQ_QUERY_TOPIC_CONSUME_BY_WHO, offsets_handle_topic_groups, offsets, NEEDS_ADMIN),

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "broker/assign/assign.h"
+#include "broker/assign/modes.h"
 #include "broker/clients/clients.h"
 #include "broker/commit_wait.h"
 #include "broker/delay/delay.h"
@@ -12,6 +14,7 @@
 #include "broker/import/import.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
+#include "broker/pop/ordered.h"
 #include "broker/pull/parking.h"
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
@@ -50,12 +53,12 @@ void services_connection_closed(struct services *s, struct conn *conn) {
 }
 
 static struct document_owners document_owners_of(const struct services *s) {
-    return (struct document_owners){
-        .topics = s->topics,
-        .groups = s->groups,
-        .offsets = s->offsets,
-        .delay_cursors = delay_cursors(s->delay),
-    };
+    return (struct document_owners){.topics = s->topics,
+                                    .groups = s->groups,
+                                    .offsets = s->offsets,
+                                    .delay_cursors = delay_cursors(s->delay),
+                                    .modes = s->modes,
+                                    .ordered = s->ordered};
 }
 
 struct services *services_create(const struct broker_config *config, struct store *store,
@@ -70,11 +73,15 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->topics = topics_create(config, store, s->commit_wait);
     s->groups = groups_create(config, store, s->commit_wait);
     s->clients = clients_create(config, loops, s->topics, s->groups);
+    s->modes =
+        modes_create(&(struct modes_needs){config, store, s->commit_wait, s->topics, s->groups});
+    s->assign = assign_create(config, loops, s->modes, s->clients);
     s->locks = locks_create();
     s->offsets = offsets_create(config, store, s->topics, s->groups, s->clients, s->readers);
     s->send = send_create(loops, &(struct send_needs){config, store, s->commit_wait, s->topics,
                                                       s->identity, s->groups, s->locks});
     s->replies = replies_create(config, loops, s->send, s->clients);
+    s->ordered = ordered_create(&(struct ordered_needs){store, s->parking, s->topics, s->offsets});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
                                                  s->groups, s->clients, s->offsets});
     s->queues = queues_create(config, store, s->readers, s->topics);
@@ -111,6 +118,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     if (transactions_start(s->transactions, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_SERVE && timers_start(s->timers, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
+    ordered_start(s->ordered);
     readers_start(s->readers);
     parking_start(s->parking);
     clients_start(s->clients);
@@ -127,7 +135,9 @@ int services_stop(struct services *s, crk_error *err) {
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
     transactions_stop(s->transactions);
+    assign_stop(s->assign);
     clients_stop(s->clients);
+    ordered_stop(s->ordered);
     offsets_stop(s->offsets);
     if (export_stop(s->export, s->store, err) != CRK_OK) return err->code;
     return timers_hand_back(s->timers, s->store, s->config, err);
@@ -150,6 +160,9 @@ void services_free(struct services *s) {
     pulls_free(s->pulls);
     replies_free(s->replies);
     send_free(s->send);
+    ordered_free(s->ordered);
+    assign_free(s->assign);
+    modes_free(s->modes);
     offsets_free(s->offsets);
     locks_free(s->locks);
     clients_free(s->clients);

@@ -18,6 +18,9 @@ struct services {
     struct topics *topics;
     struct groups *groups;
     struct clients *clients;
+    struct modes *modes;
+    struct assign *assign;
+    struct ordered *ordered;
     struct locks *locks;
     struct offsets *offsets;
     struct send *send;

@@ -163,3 +163,14 @@ def test_consume_message_narrows_by_queue_offset_count_and_time(broker, client, 
     assert consume("-s", early_ms + 1) == ["late"]
     assert consume("-e", early_ms, "-s", "2001-02-03#04:05:06:007") == early
     assert client.query_offset("TOOLS_CONSUMER", TOPIC, 1, setZeroIfNotFound=False) is None
+
+
+def test_set_consume_mode_reaches_a_cluster_or_one_broker(mqadmin, broker, client):
+    client.create_topic(TOPIC)
+    common = ("setConsumeMode", "-t", TOPIC, "-m", "POP")
+    done = mqadmin(*common, "-g", "g", "-c", "DefaultCluster")
+    assert f"set consume mode to {broker.address} success." in done.stdout
+    mqadmin(*common, "-g", "h", "-b", broker.address, "-q", 3)
+    reply = client.call(Request.GET_ALL_MESSAGE_REQUEST_MODE).ok().json()
+    modes = reply["messageRequestModeMap"][TOPIC]
+    assert [(m["mode"], m["popShareQueueNum"]) for m in modes.values()] == [("POP", 0), ("POP", 3)]

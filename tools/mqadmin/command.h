@@ -72,6 +72,7 @@ extern const struct command cluster_list_command;
 extern const struct command hand_back_store_command;
 extern const struct command consume_message_command, send_message_command;
 extern const struct command reset_offset_by_time_command;
+extern const struct command set_consume_mode_command;
 extern const struct command topic_list_command, update_topic_command;
 
 #endif

@@ -11,9 +11,10 @@
 enum { EXIT_USAGE = 2 };
 
 static const struct command *const commands[] = {
-    &update_topic_command,    &topic_list_command,      &cluster_list_command,
-    &send_message_command,    &consume_message_command, &reset_offset_by_time_command,
-    &hand_back_store_command, &check_store_command,     &repair_store_command,
+    &update_topic_command,     &topic_list_command,      &cluster_list_command,
+    &send_message_command,     &consume_message_command, &reset_offset_by_time_command,
+    &hand_back_store_command,  &check_store_command,     &repair_store_command,
+    &set_consume_mode_command,
 };
 
 static void print_overview(FILE *to) {

@@ -182,6 +182,31 @@ void catalog_view_write(const struct catalog_view *view, struct json_writer *w, 
     json_end_object(w);
 }
 
+static int compare_names(const void *a, const void *b) {
+    const struct catalog_item *const *first = a, *const *second = b;
+    return slice_compare((*first)->name, (*second)->name);
+}
+
+void catalog_view_write_pairs(struct catalog_view *view, struct json_writer *w, const char *key) {
+    if (view->count > 0) qsort(view->items, view->count, sizeof *view->items, compare_names);
+    json_begin_object(w, key);
+    struct slice open = SLICE_NONE;
+    for (size_t i = 0; i < view->count; i++) {
+        struct slice outer = SLICE_NONE, inner = view->items[i]->name;
+        slice_split(&inner, '@', &outer);
+        if (i == 0 || !slice_equal(outer, open)) {
+            if (i > 0) json_end_object(w);
+            json_key(w, outer);
+            json_begin_object(w, NULL);
+            open = outer;
+        }
+        json_key(w, inner);
+        json_add_raw(w, NULL, view->items[i]->json);
+    }
+    if (view->count > 0) json_end_object(w);
+    json_end_object(w);
+}
+
 void catalog_view_free(struct catalog_view *view) {
     for (size_t i = 0; i < view->count; i++)
         entry_release((void *)(uintptr_t)view->items[i]); /* The item begins its entry. */

@@ -50,6 +50,8 @@ struct catalog_view {
  * proportion to their number, and look-ups go on meanwhile. */
 struct catalog_view catalog_view_since(struct catalog *catalog, uint64_t changes);
 void catalog_view_write(const struct catalog_view *view, struct json_writer *w, const char *key);
+/* For names of the form "a@b": writes {"a":{"b":...}}. Reorders the view. */
+void catalog_view_write_pairs(struct catalog_view *view, struct json_writer *w, const char *key);
 void catalog_view_free(struct catalog_view *view); /* Leaves it empty. */
 
 #endif

@@ -54,6 +54,9 @@ bool clients_find_producer(struct clients *clients, struct slice client_id,
 /* The group's consumers, in an array that the caller frees. */
 struct client_link *clients_list_consumers(struct clients *clients, struct slice group,
                                            size_t *count);
+/* The client's place among the group's `count` distinct ids, sorted; SIZE_MAX if it has none. */
+size_t clients_rank_consumer(struct clients *clients, struct slice group, struct slice client_id,
+                             size_t *count);
 
 request_handler clients_handle_heartbeat;            /* 34 */
 request_handler clients_handle_unregister;           /* 35 */

@@ -22,6 +22,25 @@ static void write_ids(const struct member_group *group, struct json_writer *w) {
     table_free(&listed, NULL);
 }
 
+size_t clients_rank_consumer(struct clients *clients, struct slice group, struct slice client_id,
+                             size_t *count) {
+    struct table ids = {0};
+    size_t before = 0;
+    uv_rwlock_rdlock(&clients->lock);
+    const struct member_group *found = membership_group(&clients->members, ROLE_CONSUMER, group);
+    if (found != NULL) {
+        LIST_FOR_EACH (link, &found->members) {
+            struct slice id = slice_text(CONTAINER_OF(link, struct member, in_group)->client_id);
+            if (table_put(&ids, id, link) == NULL && slice_compare(id, client_id) < 0) before++;
+        }
+    }
+    uv_rwlock_rdunlock(&clients->lock);
+    *count = ids.count;
+    size_t rank = table_get(&ids, client_id) != NULL ? before : SIZE_MAX;
+    table_free(&ids, NULL);
+    return rank;
+}
+
 static void write_connections(const struct member_group *group, struct json_writer *w) {
     json_begin_array(w, "connectionSet");
     LIST_FOR_EACH (link, &group->members) {

@@ -1,9 +1,11 @@
 #include "broker/export/documents.h"
 
+#include "broker/assign/modes.h"
 #include "broker/catalog/catalog.h"
 #include "broker/delay/cursors.h"
 #include "broker/groups/groups.h"
 #include "broker/offsets/offsets.h"
+#include "broker/pop/ordered.h"
 #include "broker/topics/topics.h"
 
 static uint64_t version_of_topics(const struct document_owners *o) {
@@ -58,6 +60,32 @@ static int read_delays(const struct document_owners *o, const struct json *root,
     return delay_cursors_import(o->delay_cursors, root, changes, err);
 }
 
+static uint64_t version_of_modes(const struct document_owners *o) {
+    return modes_version(o->modes);
+}
+
+static void write_modes(const struct document_owners *o, struct buf *out) {
+    modes_write_json(o->modes, out);
+}
+
+static int read_modes(const struct document_owners *o, const struct json *root,
+                      struct meta_batch *changes, crk_error *err) {
+    return modes_import(o->modes, root, changes, err);
+}
+
+static uint64_t version_of_ordered(const struct document_owners *o) {
+    return ordered_version(o->ordered);
+}
+
+static void write_ordered(const struct document_owners *o, struct buf *out) {
+    ordered_write_json(o->ordered, out);
+}
+
+static int read_ordered(const struct document_owners *o, const struct json *root,
+                        struct meta_batch *changes, crk_error *err) {
+    return ordered_import(o->ordered, root, changes, err);
+}
+
 const struct document documents[] = {
     {"topics.json", "topicConfigTable", "topics", REQ_GET_ALL_TOPIC_CONFIG, version_of_topics,
      write_topics, read_topics},
@@ -67,6 +95,10 @@ const struct document documents[] = {
      version_of_offsets, write_offsets, read_offsets},
     {"delayOffset.json", "offsetTable", "record of the delayed messages that were delivered",
      REQ_GET_ALL_DELAY_OFFSET, version_of_delays, write_delays, read_delays},
+    {"messageRequestMode.json", "messageRequestModeMap", "consume modes",
+     REQ_GET_ALL_MESSAGE_REQUEST_MODE, version_of_modes, write_modes, read_modes},
+    {"consumerOrderInfo.json", "table", "ordered pops in flight", 0, version_of_ordered,
+     write_ordered, read_ordered},
 };
 
 char *document_path(const struct document *document, const char *store_root, const char *suffix) {

@@ -9,7 +9,9 @@
 
 struct delay_cursors;
 struct groups;
+struct modes;
 struct offsets;
+struct ordered;
 struct topics;
 
 /* The features whose state the files hold. */
@@ -18,6 +20,8 @@ struct document_owners {
     struct groups *groups;
     struct offsets *offsets;
     struct delay_cursors *delay_cursors;
+    struct modes *modes;
+    struct ordered *ordered;
 };
 
 struct document {
@@ -32,7 +36,7 @@ struct document {
                 struct meta_batch *changes, crk_error *err);
 };
 
-enum { DOCUMENT_COUNT = 4 };
+enum { DOCUMENT_COUNT = 6 };
 
 extern const struct document documents[DOCUMENT_COUNT];
 

@@ -1,7 +1,5 @@
 #include "broker/groups/forbidden.h"
 
-#include <stdlib.h>
-
 #include "broker/catalog/replacement.h"
 #include "common/protocol/names.h"
 
@@ -100,26 +98,6 @@ int forbidden_import(struct catalog *pairs, const struct json *table, struct met
     return status;
 }
 
-static int compare_names(const void *a, const void *b) {
-    const struct catalog_item *const *first = a, *const *second = b;
-    return slice_compare((*first)->name, (*second)->name);
-}
-
 void forbidden_write(struct catalog_view *view, struct json_writer *w) {
-    qsort(view->items, view->count, sizeof *view->items, compare_names);
-    json_begin_object(w, "forbiddenTable");
-    struct slice open_group = SLICE_NONE;
-    for (size_t i = 0; i < view->count; i++) {
-        struct slice topic, group = split_key(view->items[i]->name, &topic);
-        if (i == 0 || !slice_equal(group, open_group)) {
-            if (i > 0) json_end_object(w);
-            json_key(w, group);
-            json_begin_object(w, NULL);
-            open_group = group;
-        }
-        json_key(w, topic);
-        json_add_raw(w, NULL, view->items[i]->json);
-    }
-    if (view->count > 0) json_end_object(w);
-    json_end_object(w);
+    catalog_view_write_pairs(view, w, "forbiddenTable");
 }
