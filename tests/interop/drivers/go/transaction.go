@@ -35,7 +35,7 @@ func verdict(word string) primitive.LocalTransactionState {
 	case "rollback":
 		return primitive.RollbackMessageState
 	}
-	return primitive.UnknowState
+	return primitive.UnkonwnState
 }
 
 func startTransactor(a args) (any, error) {
