@@ -90,6 +90,7 @@ def test_a_torn_timer_is_dropped_and_later_ones_fire(cluster):
         segment.write(bytes(SEGMENT - begin))
     client = broker.start().connect()
     assert client.max_offset(TIMER_TOPIC) == 0
+    assert "dropped a torn record" in broker.log()
     schedule(client, "later", now_ms() + 200)
     assert delivered(client, 1) == ["later"]
 
