@@ -71,17 +71,16 @@ const struct foreign_keys broker_apache_keys[] = {
      "liteEventFullDispatchDelayTimeForWildcardGroup=10000 liteLagLatencyCollectEnable=false "
      "liteLagLatencyMetricsEnable=false liteLagCountMetricsEnable=false liteLagLatencyTopK=50 "
      "enableLmq=false enableMultiDispatch=false maxLmqConsumeQueueNum=20000 enableLmqQuota=false"},
-    {FOREIGN_UNSUPPORTED, "POP consumption",
+    {FOREIGN_UNSUPPORTED, "this variant of POP consumption",
      "popPollingSize=1024 popPollingMapSize=100000 popPollingMapExpireTimeSeconds=600 "
      "maxPopPollingSize=100000 reviveQueueNum=8 reviveInterval=1000 reviveMaxSlow=3 "
      "reviveScanTime=10000 enableSkipLongAwaitingAck=false reviveAckWaitMs=180000 "
      "enablePopLog=false enablePopBufferMerge=false popCkStayBufferTime=10000 "
-     "popCkStayBufferTimeOut=3000 popCkMaxBufferSize=200000 popCkOffsetMaxQueueSize=20000 "
+     "popCkStayBufferTimeOut=3000 popCkOffsetMaxQueueSize=20000 "
      "enablePopBatchAck=false popLongPollingForceNotifyInterval=800 "
      "enableNotifyBeforePopCalculateLag=true enableNotifyAfterPopOrderLockRelease=true "
      "initPopOffsetByCheckMsgInMem=true retrieveMessageFromPopRetryTopicV1=true "
-     "enableRetryTopicV2=false popFromRetryProbability=20 popFromRetryProbabilityForPriority=0 "
-     "priorityOrderAsc=true popConsumerFSServiceInit=true popConsumerKVServiceLog=false "
+     "popConsumerFSServiceInit=true popConsumerKVServiceLog=false "
      "popConsumerKVServiceInit=false popReviveMaxReturnSizePerRead=16384 popReviveConcurrency=32 "
      "popReviveMaxAttemptTimes=16 popReviveSkipIfGroupAbsent=true useSeparateRetryQueue=false "
      "useMessageFilterForNotification=true maxMessageFilterNumForNotification=64 "

@@ -205,6 +205,19 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "The delay of each level, in s, m, h or d. Retries begin at the third.",                     \
       .check = check_delay_levels)
 
+#define BROKER_REVIVE_SETTINGS(X)                                                                  \
+    X(INT, pop_checkpoints_max, "popCkMaxBufferSize", "200000",                                    \
+      "Pops are refused while this many, counted per queue, await their acks.", .min = 1,          \
+      .max = INT32_MAX)                                                                            \
+    X(BOOL, retry_topic_v2, "enableRetryTopicV2", "false",                                         \
+      "Writes POP retries to %RETRY%group+topic, not %RETRY%group_topic. Both are read.")          \
+    X(INT, pop_retry_percent, "popFromRetryProbability", "20",                                     \
+      "Percentage of pops that take retries before new messages.", .max = 100)                     \
+    X(INT, pop_priority_retry_percent, "popFromRetryProbabilityForPriority", "0",                  \
+      "The same for pops that go by priority.", .max = 100)                                        \
+    X(BOOL, priority_ascending, "priorityOrderAsc", "true",                                        \
+      "In a PRIORITY topic the highest queue id is popped first; if false, the lowest.")
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
@@ -215,6 +228,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_ASSIGNMENT_SETTINGS(X)                                                                  \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
     BROKER_DELAY_SETTINGS(X)                                                                       \
+    BROKER_REVIVE_SETTINGS(X)                                                                      \
     DAEMON_SETTINGS(X)
 
 struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order. */

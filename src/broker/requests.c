@@ -8,6 +8,7 @@
 #include "broker/groups/groups.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
+#include "broker/pop/pop.h"
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
 #include "broker/queues/queues.h"
@@ -51,6 +52,10 @@ static const struct request_def requests[] = {
     ROW(REQ_CONSUMER_SEND_MSG_BACK, retry_handle_send_back, retry, NEEDS_SUB),
     ROW(REQ_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
     ROW(REQ_LITE_PULL_MESSAGE, pulls_handle_pull, pulls, NEEDS_SUB),
+    ROW(REQ_POP_MESSAGE, pops_handle_pop, pops, NEEDS_SUB),
+    ROW(REQ_ACK_MESSAGE, pops_handle_ack, pops, NEEDS_SUB),
+    ROW(REQ_BATCH_ACK_MESSAGE, pops_handle_batch_ack, pops, NEEDS_SUB),
+    ROW(REQ_CHANGE_MESSAGE_INVISIBLETIME, pops_handle_change_invisible_time, pops, NEEDS_SUB),
     ROW(REQ_CHECK_CLIENT_CONFIG, pulls_handle_check_filter, pulls, NEEDS_CLIENT),
     ROW(REQ_SEARCH_OFFSET_BY_TIMESTAMP, queues_handle_offset_at_time, queues, NEEDS_SUB),
     ROW(REQ_GET_MAX_OFFSET, queues_handle_max_offset, queues, NEEDS_SUB),

@@ -15,6 +15,7 @@
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pop/ordered.h"
+#include "broker/pop/pop.h"
 #include "broker/pull/parking.h"
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
@@ -37,6 +38,7 @@ static void on_store_progress(void *context) {
     commit_wait_progress(s->commit_wait);
     transactions_progress(s->transactions);
     send_progress(s->send);
+    pops_progress(s->pops);
     timers_progress(s->timers);
     delay_progress(s->delay);
     export_progress(s->export);
@@ -97,6 +99,11 @@ struct services *services_create(const struct broker_config *config, struct stor
                                 s->commit_wait);
     s->transactions = transactions_create(&(struct transaction_needs){
         config, loops, relay, s->commit_wait, s->clients, s->offsets, s->expiry});
+    s->pops = pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
+                                              s->identity, s->topics, s->groups, s->offsets},
+                          s->ordered);
+    struct retention_holder popped = pops_holder(s->pops);
+    expiry_add_holder(s->expiry, &popped);
     s->query = query_create(config, store, s->readers);
     s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
                                                     s->topics, s->groups, s->clients, s->offsets});
@@ -124,6 +131,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     clients_start(s->clients);
     export_start(s->export, &hashes);
     if (purpose == PURPOSE_SERVE) delay_start(s->delay);
+    if (purpose == PURPOSE_SERVE) pops_start(s->pops);
     if (purpose == PURPOSE_SERVE) expiry_start(s->expiry);
     return CRK_OK;
 }
@@ -138,6 +146,7 @@ int services_stop(struct services *s, crk_error *err) {
     assign_stop(s->assign);
     clients_stop(s->clients);
     ordered_stop(s->ordered);
+    pops_stop(s->pops);
     offsets_stop(s->offsets);
     if (export_stop(s->export, s->store, err) != CRK_OK) return err->code;
     return timers_hand_back(s->timers, s->store, s->config, err);
@@ -153,6 +162,7 @@ void services_free(struct services *s) {
     recalls_free(s->recalls);
     retry_free(s->retry);
     delay_free(s->delay);
+    pops_free(s->pops);
     query_free(s->query);
     transactions_free(s->transactions);
     resets_free(s->resets);

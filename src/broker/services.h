@@ -26,6 +26,7 @@ struct services {
     struct send *send;
     struct replies *replies;
     struct pulls *pulls;
+    struct pops *pops;
     struct queues *queues;
     struct expiry *expiry;
     struct timers *timers;

@@ -19,8 +19,11 @@
     X(int32_t, sys_flag, "groupSysFlag", INT32_MIN, INT32_MAX, 0)                                  \
     X(int32_t, consume_timeout_minutes, "consumeTimeoutMinute", INT32_MIN, INT32_MAX, 15)
 
+#define PRIORITY_FACTOR "priority.factor"
+enum { PRIORITY_FACTOR_MAX = 100 };
+
 static const struct attribute_rule attribute_rules[] = {
-    {.name = "priority.factor", .min = 0, .max = 100},
+    {.name = PRIORITY_FACTOR, .min = 0, .max = PRIORITY_FACTOR_MAX},
     {0},
 };
 
@@ -31,6 +34,8 @@ int group_json_read(const struct json *json, struct group_config *config, crk_er
 #define READ_NUMBER(type, field, ...) config->field = (type)members_int(&m, __VA_ARGS__);
     GROUP_FLAGS(READ_FLAG)
     GROUP_NUMBERS(READ_NUMBER)
+    config->priority_factor = (int32_t)json_int(
+        json_get(json_get(json, "attributes"), PRIORITY_FACTOR), PRIORITY_FACTOR_MAX);
     return m.status;
 }
 

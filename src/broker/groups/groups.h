@@ -20,6 +20,7 @@ struct group_config {
     bool consume_message_orderly, notify_consumer_ids_changed_enable;
     bool has_forbidden_topics; /* Only then is groups_forbids worth asking. */
     int32_t retry_queue_nums, retry_max_times;
+    int32_t priority_factor; /* The percentage of its pops that go by priority. */
     int32_t sys_flag, consume_timeout_minutes;
     int64_t broker_id, which_broker_when_consume_slowly;
 };

@@ -81,5 +81,6 @@ void pop_render(struct buf *out, const struct pop_scope *scope, const struct pop
 
 /* Appends the name of the topic of that kind. */
 void pop_topic_name(struct buf *out, enum pop_kind kind, struct slice group, struct slice topic);
+enum pop_kind pop_kind_of(struct slice topic); /* Judging by its name, as clients do. */
 
 #endif
