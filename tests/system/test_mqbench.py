@@ -185,3 +185,16 @@ def test_a_bad_command_line_is_named(cluster, line, cause):
 
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+@pytest.mark.crocket_only
+def test_timers_are_awaited_and_an_early_or_missing_one_fails(namesrv, client, topic):
+    report(namesrv, "produce --count 8 --delay 0.3")
+    assert report(namesrv, "consume --timers --count 8")["messages"] == 8
+
+    timer = client.pull_all(topic)[0]
+    never = {"KEYS": timer.properties["KEYS"], "MQBENCH_DUE_MS": str(1 << 42)}
+    client.fill(topic, [timer.body], properties=never)
+
+    read = report(namesrv, "consume --timers --count 12 --timeout 1", status=1)
+    assert (read["messages"], causes(read)) == (8, {"EARLY": 1, "MISSING": 3})
