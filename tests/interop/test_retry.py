@@ -14,7 +14,9 @@ CLIENTS = (*JAVA, "go")
 def fail_until_dead(stock, broker, topic, body, **options):
     """Returns a consumer that has failed on the message with a limit of one retry, and the DLQ."""
     group = unique("group")
-    broker.create_topic(f"%RETRY%{group}", 1)  # Or the consumer finds it only at its next rebalance.
+    broker.create_topic(
+        f"%RETRY%{group}", 1
+    )  # Or the consumer finds it only at its next rebalance.
     stock.producer().send(topic, [body], delay_level=options.pop("delay_level", 0))
     consumer = stock.start("failing", topic=topic, group=group, retries=1, **options)
     dead_letters, client = f"%DLQ%{group}", broker.connect()
