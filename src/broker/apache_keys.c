@@ -57,9 +57,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "timerCongestNumEachSlot=2147483647 timerMetricSmallThreshold=1000000 "
      "timerProgressLogIntervalMs=10000 timerWheelSnapshotIntervalMs=10000 "
      "timerRecallToTimeWheelEnable=true timerRecallToTimelineEnable=true "
-     "flushDelayOffsetInterval=10000 enableScheduleMessageStats=true "
-     "enableScheduleAsyncDeliver=false scheduleAsyncDeliverMaxPendingLimit=2000 "
-     "scheduleAsyncDeliverMaxResendNum2Blocked=3 timerColdDataCheckIntervalMs=60000 "
+     "enableScheduleMessageStats=true "
+     "timerColdDataCheckIntervalMs=60000 "
      "appendTopicForTimerDeleteKey=false maxDelayTime=40"},
     {FOREIGN_UNSUPPORTED, "other ways to keep half messages",
      "transWriteOriginTransHalfEnable=true"},
@@ -134,6 +133,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableRegisterProducer=true maxFilterMessageSize=16000 "
      "maxTopicLength=127 pullBatchMaxMessageCount=160"},
     {FOREIGN_NOT_NEEDED, NULL,
+     "flushDelayOffsetInterval enableScheduleAsyncDeliver "
+     "scheduleAsyncDeliverMaxPendingLimit scheduleAsyncDeliverMaxResendNum2Blocked "
      "transactionMetricFlushInterval transactionOpMsgMaxSize transactionOpBatchInterval "
      "brokerConfigPath rocketmqHome recoverConcurrently sendMessageThreadPoolNums "
      "putMessageFutureThreadPoolNums pullMessageThreadPoolNums litePullMessageThreadPoolNums "

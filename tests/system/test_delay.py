@@ -11,7 +11,12 @@ pytestmark = pytest.mark.crocket_only
 SCHEDULE = "SCHEDULE_TOPIC_XXXX"
 LEVELS = "0s 1s 1h"
 AT_ONCE, SECOND, HOUR = 1, 2, 3
-SMALL_SEGMENTS = {"mappedFileSizeCommitLog": 256 << 10, "cleanResourceInterval": 50}
+SMALL_SEGMENTS = {
+    "mappedFileSizeCommitLog": 256 << 10,
+    "cleanResourceInterval": 50,
+    "maxHashSlotNum": 16,
+    "maxIndexNum": 21,
+}
 
 
 def start(cluster, **settings):
@@ -141,6 +146,14 @@ def test_a_shortened_table_still_drains_its_lost_levels_on_time(cluster):
     assert record.store_timestamp >= record.born_timestamp + 1000
 
 
+def test_a_shortened_level_does_not_hold_up_newer_messages(cluster):
+    broker, client = start(cluster)
+    delay(client, HOUR, [b"old"])
+    client = broker.restart(messageDelayLevel="0s 0s 0s").connect()
+    delay(client, HOUR, [b"new"])
+    assert bodies(arrivals(client, 2)) == [b"old", b"new"]
+
+
 def test_a_message_without_a_topic_is_set_aside_and_blocks_nothing(cluster):
     _, client = start(cluster)
     client.create_topic("gone", 1)
@@ -166,7 +179,7 @@ def test_a_pending_message_outlives_retention_and_then_lets_go(cluster):
 
 
 def test_pending_messages_that_space_forces_out_are_reported(cluster):
-    broker, client = start(cluster, maxStoreSize=2 << 20, maxHashSlotNum=16, **SMALL_SEGMENTS)
+    broker, client = start(cluster, maxStoreSize=2 << 20, **SMALL_SEGMENTS)
     delay(client, HOUR, numbered(3))
 
     def is_reported():

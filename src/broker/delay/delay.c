@@ -19,7 +19,7 @@ enum { STEP_MESSAGES = 256, BUSY_PAUSE_MS = 5, FAILURE_PAUSE_MS = 1000 };
 
 struct level {
     struct queue *queue;
-    int64_t delay_ms;
+    struct delay_rule rule;
     int64_t cursor, appended_cursor;
     struct delay_sighting seen;
     uint64_t next_step_ms; /* On the monotonic clock. */
@@ -61,7 +61,7 @@ static bool select_entry(void *context, int64_t queue_offset, int64_t tags_code)
 static bool select_record(void *context, const struct record *record) {
     struct selection *s = context;
     struct delayed_message message = {record->queue_offset, record->store_ms, s->due_ms};
-    s->wait_ms = delay_wait_ms(&message, s->level->delay_ms, &s->level->seen, s->now);
+    s->wait_ms = delay_wait_ms(&message, s->level->rule, &s->level->seen, s->now);
     s->waiting_at = record->queue_offset;
     return s->wait_ms == 0;
 }
@@ -174,7 +174,8 @@ struct delay *delay_create(const struct broker_config *config, const struct rela
     for (int32_t id = 0; id < delay->level_count; id++) {
         struct level *level = &delay->levels[id];
         level->queue = store_queue(delay->store, SLICE(SCHEDULE_TOPIC), id);
-        level->delay_ms = table.delay_ms[delay_levels_queue(&table, id + 1)];
+        level->rule.delay_ms = table.delay_ms[delay_levels_queue(&table, id + 1)];
+        level->rule.in_table = id < table.count;
         level->watched_end = NOT_WATCHING;
     }
     delay->hold = (struct delay_hold){delay->store, delay->cursors};

@@ -10,11 +10,12 @@ void delay_sighting_renew(struct delay_sighting *last, int64_t cursor, struct de
     if (cursor >= last->end) *last = now;
 }
 
-uint64_t delay_wait_ms(const struct delayed_message *message, int64_t level_ms,
+uint64_t delay_wait_ms(const struct delayed_message *message, struct delay_rule rule,
                        const struct delay_sighting *seen, struct delay_time now) {
     int64_t store_ms = MIN(MAX(message->store_ms, 0), INT64_MAX / 2);
     bool sensible = message->due_ms >= store_ms && message->due_ms - store_ms <= DELAY_MS_MAX;
-    int64_t delay_ms = sensible ? message->due_ms - store_ms : level_ms;
+    int64_t delay_ms = sensible ? message->due_ms - store_ms : rule.delay_ms;
+    if (rule.in_table) delay_ms = MIN(delay_ms, rule.delay_ms);
     int64_t by_wall_ms = store_ms + delay_ms - now.wall_ms;
     uint64_t waited_ms =
         message->queue_offset < seen->end ? now.monotonic_ms - seen->monotonic_ms : 0;

@@ -4,6 +4,7 @@
 #ifndef CROCKET_BROKER_DELAY_WAIT_H
 #define CROCKET_BROKER_DELAY_WAIT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct delay_time {
@@ -17,6 +18,12 @@ struct delay_sighting {
     uint64_t monotonic_ms;
 };
 
+/* What the table in force says of a queue. One beyond its end has the last level's delay. */
+struct delay_rule {
+    int64_t delay_ms;
+    bool in_table;
+};
+
 struct delayed_message {
     int64_t queue_offset, store_ms;
     int64_t due_ms; /* From its queue entry, so by the levels that applied when it was sent. */
@@ -26,8 +33,9 @@ struct delayed_message {
  * older time is the better one. */
 void delay_sighting_renew(struct delay_sighting *last, int64_t cursor, struct delay_sighting now);
 
-/* 0 if it is due. `level_ms` stands in for a due time that makes no sense. */
-uint64_t delay_wait_ms(const struct delayed_message *message, int64_t level_ms,
+/* 0 if it is due. A level that has been shortened applies to it, as in Apache, or else it would
+ * hold up all newer messages. The rule also stands in for a due time that makes no sense. */
+uint64_t delay_wait_ms(const struct delayed_message *message, struct delay_rule rule,
                        const struct delay_sighting *seen, struct delay_time now);
 
 #endif

@@ -9,10 +9,15 @@
 enum { STORED_MS = 1000000, DELAY_MS = 5000, SEEN_MS = 70 };
 
 static const struct delayed_message message = {7, STORED_MS, STORED_MS + DELAY_MS};
+static const struct delay_rule rule = {DELAY_MS, true};
 static const struct delay_sighting seen = {8, SEEN_MS};
 
 static uint64_t wait_at(int64_t wall_ms, uint64_t monotonic_ms) {
-    return delay_wait_ms(&message, 1, &seen, (struct delay_time){wall_ms, monotonic_ms});
+    return delay_wait_ms(&message, rule, &seen, (struct delay_time){wall_ms, monotonic_ms});
+}
+
+static uint64_t first_wait(const struct delayed_message *m, struct delay_rule by) {
+    return delay_wait_ms(m, by, &seen, (struct delay_time){STORED_MS, SEEN_MS});
 }
 
 static int32_t level_by(const char *policy_text, int32_t retries) {
@@ -84,7 +89,7 @@ TEST(test_a_clock_put_back_neither_stalls_a_message_nor_hurries_it) {
 TEST(test_a_sighting_vouches_only_for_the_messages_that_it_saw) {
     struct delay_sighting last = {message.queue_offset, SEEN_MS};
     struct delay_time later = {STORED_MS, SEEN_MS + 10 * DELAY_MS};
-    assert_int_equal(delay_wait_ms(&message, 1, &last, later), DELAY_MS);
+    assert_int_equal(delay_wait_ms(&message, rule, &last, later), DELAY_MS);
     delay_sighting_renew(&last, last.end - 1, (struct delay_sighting){20, 99});
     assert_int_equal(last.monotonic_ms, SEEN_MS);
     delay_sighting_renew(&last, last.end, (struct delay_sighting){20, 99});
@@ -95,9 +100,14 @@ TEST(test_a_senseless_due_time_gives_way_to_the_table) {
     const int64_t senseless[] = {0, STORED_MS - 1, INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < ARRAY_SIZE(senseless); i++) {
         struct delayed_message odd = {7, STORED_MS, senseless[i]};
-        assert_int_equal(delay_wait_ms(&odd, 300, &seen, (struct delay_time){STORED_MS, SEEN_MS}),
-                         300);
+        assert_int_equal(first_wait(&odd, (struct delay_rule){300, false}), 300);
     }
+}
+
+TEST(test_only_shortening_its_own_level_moves_a_message) {
+    assert_int_equal(first_wait(&message, (struct delay_rule){300, true}), 300);
+    assert_int_equal(first_wait(&message, (struct delay_rule){DELAY_MS + 1, true}), DELAY_MS);
+    assert_int_equal(first_wait(&message, (struct delay_rule){300, false}), DELAY_MS);
 }
 
 TEST(test_retries_step_up_from_the_third_level_to_the_last) {
@@ -136,6 +146,7 @@ int main(void) {
         cmocka_unit_test(test_a_clock_put_back_neither_stalls_a_message_nor_hurries_it),
         cmocka_unit_test(test_a_sighting_vouches_only_for_the_messages_that_it_saw),
         cmocka_unit_test(test_a_senseless_due_time_gives_way_to_the_table),
+        cmocka_unit_test(test_only_shortening_its_own_level_moves_a_message),
         cmocka_unit_test(test_retries_step_up_from_the_third_level_to_the_last),
         cmocka_unit_test(test_a_listed_policy_begins_at_its_third_delay_and_repeats_its_last),
         cmocka_unit_test(test_an_exponential_policy_stops_at_its_max),
