@@ -41,7 +41,7 @@ static void write_first_part(const struct file_call *call) {
     if (fd < 0) return;
     CRK_ASSERT(pwrite(fd, part.data, (size_t)part.size, part.offset) == part.size);
     close(fd);
-    if (part.size > 0) journal_add(&part, false);
+    if (part.size > 0) journal_put(&part, false);
 }
 
 static bool must_fail(const struct file_call *call) {
@@ -68,7 +68,7 @@ static int before(const struct file_call *call) {
     if (plan.failures != NULL) ++*plan.failures;
     /* No store could take back a partial write on a disk that accepts nothing more. */
     if (!plan.keep_failing) write_first_part(call);
-    if (is_sync(call->op)) journal_add(call, true);
+    if (is_sync(call->op)) journal_put(call, true);
     pthread_mutex_unlock(&lock);
     return plan.cause;
 }
@@ -79,7 +79,7 @@ static void after(const struct file_call *call, int cause) {
     bool looks =
         op == FILE_OP_OPEN || op == FILE_OP_READ || op == FILE_OP_MAP || op == FILE_OP_LIST;
     bool skipped = plan.skip_log_syncs && op == FILE_OP_SYNC && is_on_log(call);
-    if (cause == 0 && !looks && !skipped) journal_add(call, false);
+    if (cause == 0 && !looks && !skipped) journal_put(call, false);
     pthread_mutex_unlock(&lock);
 }
 

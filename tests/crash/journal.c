@@ -50,7 +50,7 @@ static void add_content(const struct file_call *call) {
     close(fd);
 }
 
-void journal_add(const struct file_call *call, bool failed) {
+void journal_put(const struct file_call *call, bool failed) {
     struct buf *entry = &journal.entry;
     entry->size = 0;
     buf_add_u8(entry, (uint8_t)(call->op == FILE_OP_MAPPED_WRITE ? FILE_OP_WRITE : call->op));
@@ -80,7 +80,7 @@ bool journal_next(struct slice *rest, struct file_call *call, bool *failed) {
 }
 
 static void add_range(enum file_op op, const char *path, int64_t begin, int64_t end) {
-    journal_add(&(struct file_call){op, path, .offset = begin, .size = end - begin}, false);
+    journal_put(&(struct file_call){op, path, .offset = begin, .size = end - begin}, false);
 }
 
 static int add_file(const char *path, int64_t size, crk_error *err) {

@@ -17,7 +17,7 @@ void journal_reset(const char *home);
 void journal_open(const char *home);
 bool journal_covers(const char *path);
 /* `failed` is for syncs; other calls that fail have changed nothing, and are not added. */
-void journal_add(const struct file_call *call, bool failed);
+void journal_put(const struct file_call *call, bool failed);
 
 /* Takes the next call from a journal's bytes. Its paths are relative to HOME/disk. */
 bool journal_next(struct slice *rest, struct file_call *call, bool *failed);
