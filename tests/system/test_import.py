@@ -10,10 +10,12 @@ import time
 import pytest
 
 from harness import Request, Result, binary
-from harness.records import MAGIC_V1, masked_crc, sized
+from harness.records import MAGIC_V1, encode_properties, masked_crc, sized
+from harness.transactions import COMMIT, HALF, OP, PRODUCERS, QUICK, checked, producer_of
 
 pytestmark = pytest.mark.crocket_only
 
+NOW_MS = int(time.time() * 1000)
 TOPICS = b'{"topicConfigTable":{"orders":{"readQueueNums":2,"writeQueueNums":2,"later":[1]}}}'
 GROUPS = b"""{"subscriptionGroupTable":{"g":{"retryMaxTimes":3,"attributes":{"new":"1"},"x":true}},
 "forbiddenTable":{"g":{"secrets":4,"orders":0}}}"""
@@ -42,11 +44,16 @@ def hand_back(*words):
     return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
-def encode_record(topic, queue_offset, log_offset):
-    time_and_host = struct.pack(">q4Bi", int(time.time() * 1000), 127, 0, 0, 1, 10911)
-    rest = struct.pack(">Iiiiqqi", MAGIC_V1, masked_crc(b"body"), 0, 0, queue_offset, log_offset, 0)
-    rest += time_and_host * 2 + struct.pack(">iq", 0, 0)
-    rest += sized("i", b"body") + sized("B", topic.encode()) + sized("H", b"")
+def encode_record(topic, queue_offset, log_offset, body=b"body", properties=None, commits=None):
+    """`commits` is the log offset of a half message."""
+    sys_flag = 0 if commits is None else COMMIT
+    time_and_host = struct.pack(">q4Bi", NOW_MS, 127, 0, 0, 1, 10911)
+    rest = struct.pack(
+        ">IiiiqqI", MAGIC_V1, masked_crc(body), 0, 0, queue_offset, log_offset, sys_flag
+    )
+    rest += time_and_host * 2 + struct.pack(">iq", 0, commits or 0)
+    rest += sized("i", body) + sized("B", topic.encode())
+    rest += sized("H", encode_properties(properties or {}).encode())
     return struct.pack(">i", 4 + len(rest)) + rest
 
 
@@ -55,6 +62,10 @@ def write_log(broker, topics):
     log = b""
     for number, topic in enumerate(topics):
         log += encode_record(topic, topics[:number].count(topic), len(log))
+    write_segment(broker, log)
+
+
+def write_segment(broker, log):
     path = broker.store / "commitlog" / ("0" * 20)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as segment:
@@ -232,3 +243,44 @@ def test_hand_back_refuses_a_running_broker_and_a_wrong_directory(ours, tmp_path
     assert is_marked(ours)
     assert "has no commitlog" in wrong.stderr
     assert not (tmp_path / "typo").exists()
+
+
+def test_of_apaches_halves_and_their_copies_only_the_undecided_are_checked(theirs):
+    log, topics = bytearray(), []
+
+    def add(topic, body, properties, commits=None):
+        log_offset = len(log)
+        log.extend(encode_record(topic, topics.count(topic), log_offset, body, properties, commits))
+        topics.append(topic)
+        return log_offset
+
+    def half(name, **more):
+        properties = {
+            "UNIQ_KEY": name,
+            "PGROUP": PRODUCERS,
+            "REAL_TOPIC": "orders",
+            "REAL_QID": "0",
+        }
+        return add(HALF, name.encode(), properties | more)
+
+    half("op names the original")
+    original = half("commit names the original")
+    half("undecided")
+    half("undecided", TRANSACTION_CHECK_TIMES="4")
+    half("op names the original", TRANSACTION_CHECK_TIMES="1")
+    half("commit names the original", TRANSACTION_CHECK_TIMES="1")
+    half("listed first")
+    half("listed second")
+    add("orders", b"op lost", {}, commits=half("op lost"))
+    add("orders", b"commit names the original", {}, commits=original)
+    add(OP, b"0,", {"TAGS": "d"})
+    add(OP, b"6,7,", {"TAGS": "d"})
+    write_segment(theirs, log)
+    cursors = {f"{HALF}@CID_RMQ_SYS_TRANS": {"0": 2}, f"{OP}@CID_RMQ_SYS_TRANS": {"0": 1}}
+    config(theirs, "consumerOffset.json").write_text(json.dumps({"offsetTable": cursors}))
+
+    producer = producer_of(theirs.restart(**QUICK, transactionCheckMax=1000))
+    checks = [checked(producer) for _ in range(2)]
+    seen = [(check.queue_offset, check.properties["TRANSACTION_CHECK_TIMES"]) for check in checks]
+    assert seen == [(3, "5"), (3, "6")]
+    assert [op.body for op in producer.pull_all(OP, offset=2)] == [b"4", b"5", b"6", b"7", b"8"]

@@ -219,3 +219,15 @@ def test_the_cursors_are_exported_only_once_there_are_transactions(cluster):
         [1],
         [1],
     ]
+
+
+def test_rounds_that_find_no_producer_append_nothing(cluster):
+    broker, client = start(cluster, **QUICK)
+    Half(client, b"waiting")
+    Half(client, b"decided").rollback(client).ok()
+    client = broker.restart().connect()
+    client.send("T").ok()
+    time.sleep(1.3)  # Longer than a save is put off.
+    client.send("T").ok()
+    before, after = client.pull_all("T")
+    assert after.commit_log_offset == before.commit_log_offset + before.size
