@@ -102,23 +102,24 @@ static bool visit(struct transactions *t, const struct record *half) {
     int64_t checks = number_in(half, PROPERTY_CHECKS, 0) + own_checks, age = age_ms(half);
     bool due = age >= immunity_ms(config, half);
     struct client_link producer;
+    bool reachable = due && clients_pick_producer(t->needs.clients, group, &producer);
+    bool hopeless =
+        checks >= config->transaction_check_max || (!reachable && age >= age_limit_ms(config));
     crk_error err;
     if (group.size == 0 || properties_get(half->properties, PROPERTY_REAL_TOPIC).size == 0) {
         error_set(&err, CRK_EINVAL, "it is an undecided half without PGROUP or REAL_TOPIC");
         closing_set_aside(t, half, &err);
-    } else if (due && checks >= config->transaction_check_max) {
+    } else if (due && hopeless) {
         discard(t, half, checks);
     } else if (t->ledger.closed_count > CARRY_DISTANCE &&
                t->pass_end - half->queue_offset > CARRY_DISTANCE) {
         closing_move(t, half, SLICE(HALF_TOPIC), checks);
-    } else if (due && clients_pick_producer(t->needs.clients, group, &producer)) {
+    } else if (reachable) {
         ledger_set(&t->ledger, half->queue_offset, (uint16_t)(own_checks + 1));
         t->checks_unsaved = true;
         if (send_check(t, half, checks + 1, &producer, &err) == CRK_OK) return true;
         error_wrap(&err, "it is an undecided half that cannot be checked");
         closing_set_aside(t, half, &err);
-    } else if (due && age >= age_limit_ms(config)) {
-        discard(t, half, checks);
     }
     return false;
 }

@@ -111,8 +111,9 @@ static int read_from_topic(struct transactions *t, int64_t log_offset, const cha
     /* A send can be answered before its sync: after a timeout, or if it asked not to wait. */
     bool unsynced = log_offset >= store_readable_offset(t->store) &&
                     log_offset < store_appended_offset(t->store);
-    if (unsynced && store_flush(t->store, err) != CRK_OK) return err->code;
-    if (store_read_at(t->reader, log_offset, record, err) != CRK_OK) return err->code;
+    int status = unsynced ? store_flush(t->store, err) : CRK_OK;
+    if (status == CRK_OK) status = store_read_at(t->reader, log_offset, record, err);
+    if (status != CRK_OK) return status;
     if (slice_is(record->topic, topic) && record->queue_id == 0) return CRK_OK;
     return crk_fail(err, CRK_ENOTFOUND, "the message at log offset %jd is not in %s",
                     (intmax_t)log_offset, topic);
