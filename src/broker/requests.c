@@ -8,6 +8,7 @@
 #include "broker/groups/groups.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
+#include "broker/pop/peek.h"
 #include "broker/pop/pop.h"
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
@@ -78,6 +79,9 @@ static const struct request_def requests[] = {
         NEEDS_ADMIN),
     ROW(REQ_GET_PRODUCER_CONNECTION_LIST, clients_handle_producer_connections, clients,
         NEEDS_ADMIN),
+    ROW(REQ_PEEK_MESSAGE, pops_handle_peek, pops, NEEDS_SUB),
+    ROW(REQ_NOTIFICATION, pops_handle_notification, pops, NEEDS_SUB),
+    ROW(REQ_POLLING_INFO, pops_handle_polling_info, pops, NEEDS_SUB),
     ROW(REQ_QUERY_ASSIGNMENT, assign_handle_query, assign, NEEDS_SUB),
     ROW(REQ_SET_MESSAGE_REQUEST_MODE, modes_handle_set, modes, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_MESSAGE_REQUEST_MODE, export_handle_listing, export, NEEDS_ADMIN),

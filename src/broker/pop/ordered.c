@@ -146,9 +146,3 @@ void ordered_set_visible_at(struct ordered *o, const struct offset_key *key,
     uv_mutex_unlock(&o->lock);
     if (shortened) wake_parked(o, key);
 }
-
-void ordered_forget(struct ordered *o, const struct offset_key *key) {
-    struct ordered_name name;
-    if (lock_and_find(o, key, &name) != NULL) ordered_remove(o, name.slice);
-    uv_mutex_unlock(&o->lock);
-}

@@ -73,9 +73,6 @@ int ordered_ack(struct ordered *ordered, const struct offset_key *key,
 void ordered_set_visible_at(struct ordered *ordered, const struct offset_key *key,
                             const struct ordered_receipt *receipt, int64_t visible_at_ms);
 
-/* Drops the queue's batch, for when its consumer offset has been reset. */
-void ordered_forget(struct ordered *ordered, const struct offset_key *key);
-
 /* config/consumerOrderInfo.json, as offsets.h has them for its file. */
 uint64_t ordered_version(struct ordered *ordered);
 void ordered_write_json(struct ordered *ordered, struct buf *out);

@@ -2,6 +2,7 @@
 
 #include "broker/config.h"
 #include "broker/filter/filter.h"
+#include "broker/pop/peek.h"
 #include "broker/pop/pop_internal.h"
 #include "broker/status/counters.h"
 #include "common/base/clock.h"
@@ -22,8 +23,12 @@ struct pops *pops_create(const struct pop_needs *needs, struct ordered *ordered)
     pops->ordered = ordered;
     pops->reviver = reviver_create(needs);
     for (size_t i = 0; i < CLAIM_LOCKS; i++) CRK_ASSERT(uv_mutex_init(&pops->claim_locks[i]) == 0);
-    for (size_t i = 0; i < LOOPS_MAX; i++)
-        pops->on_loop[i] = (struct pops_on_loop){reviver_journal(pops->reviver), i};
+    for (size_t i = 0; i < LOOPS_MAX; i++) {
+        struct pops_on_loop *own = &pops->on_loop[i];
+        *own = (struct pops_on_loop){.journal = reviver_journal(pops->reviver), .turn = i};
+        CRK_ASSERT(uv_mutex_init(&own->polling_lock) == 0);
+        list_init(&own->polling);
+    }
     return pops;
 }
 
@@ -36,7 +41,10 @@ void pops_stop(struct pops *pops) {
 }
 
 void pops_free(struct pops *pops) {
-    for (size_t i = 0; i < LOOPS_MAX; i++) journal_free(&pops->on_loop[i].journal);
+    for (size_t i = 0; i < LOOPS_MAX; i++) {
+        journal_free(&pops->on_loop[i].journal);
+        uv_mutex_destroy(&pops->on_loop[i].polling_lock);
+    }
     for (size_t i = 0; i < CLAIM_LOCKS; i++) uv_mutex_destroy(&pops->claim_locks[i]);
     reviver_free(pops->reviver);
     free(pops);
@@ -128,6 +136,7 @@ static bool is_awaited(const struct pop *pop) {
 
 static void wake(struct parked *parked, enum wake_reason reason) {
     struct pop *pop = CONTAINER_OF(parked, struct pop, parked);
+    polling_end(pop);
     if (reason == WAKE_DEADLINE && parked->deadline_ms == pop->deadline_ms) pop->deadline_ms = 0;
     if (reason == WAKE_CLOSED)
         pop_free(pop);
@@ -157,7 +166,9 @@ static void park(struct pop *pop, bool look_again) {
                                   .watches = pop->watches,
                                   .watch_count = pop->sources.count};
     crk_error err;
-    if (parking_park(pop->pops->needs.parking, pop->loop, &pop->parked, &err) != CRK_OK)
+    if (parking_park(pop->pops->needs.parking, pop->loop, &pop->parked, &err) == CRK_OK)
+        polling_begin(pop);
+    else
         answer(pop, RESULT_POLLING_FULL, err.message);
 }
 

@@ -15,6 +15,8 @@ enum { CLAIM_LOCKS = 256 };
 struct pops_on_loop {
     struct journal journal;
     uint64_t turn;
+    uv_mutex_t polling_lock;
+    struct list polling; /* The parked pops, which other loops count. */
 };
 
 struct pops {
@@ -60,6 +62,7 @@ struct pop {
     struct buf body, start_info, offset_info, count_info;
 
     struct parked parked;
+    struct list polling_link;
     struct watch *watches;
     struct cold_read cold;
     crk_error *cold_error;
