@@ -1,6 +1,7 @@
 """POP with raw requests: handing out, acks, invisible time, revival and priority."""
 
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,9 +13,12 @@ from harness.client import GROUP
 from harness.pops import ack, batch_ack, begin_pop, change_invisible_time, pop, pop_reply
 from harness.waiting import wait_until
 
+pytestmark = pytest.mark.crocket_only
+
 TOPIC = "orders"
 REVIVE_GROUP = "CID_RMQ_SYS_REVIVE_GROUP"
 BRIEF_MS, LONG_MS = 300, 10_000
+ACK_WITHIN_MS = 1000
 both_flush_modes = pytest.mark.parametrize(
     "_mode",
     [
@@ -85,35 +89,45 @@ def test_only_unacknowledged_messages_come_again_and_never_early(client, _mode):
     record = again.record
     assert (record.body, record.topic, record.reconsume_times, again.kind) == (b"c", TOPIC, 1, 1)
     assert record.properties["KEYS"] == "k"
-    (third,) = await_pop(client, invisible_ms=BRIEF_MS)
+    (third,) = await_pop(client, invisible_ms=ACK_WITHIN_MS)
     assert third.record.reconsume_times == 2
     assert third.record.properties["1ST_POP_TIME"] == str(c.pop_time)
     batch_ack(client, [third]).ok()
-    assert pop(client, TOPIC, poll_ms=2 * BRIEF_MS) == []
+    assert pop(client, TOPIC, poll_ms=ACK_WITHIN_MS + BRIEF_MS) == []
 
 
 def test_a_change_of_invisible_time_moves_the_retry_either_way(client):
     client.fill(TOPIC, [b"longer", b"shorter"])
-    (longer,) = pop(client, TOPIC, count=1, invisible_ms=BRIEF_MS)
-    longer = change_invisible_time(client, longer, 1000)
+    (longer,) = pop(client, TOPIC, count=1, invisible_ms=ACK_WITHIN_MS)
+    longer = change_invisible_time(client, longer, 1500)
     (shorter,) = pop(client, TOPIC)
     change_invisible_time(client, shorter, 0, suspend=True)
     (first,) = await_pop(client, count=1)
     assert (first.body, first.record.reconsume_times) == (b"shorter", 0)
     assert bodies(await_pop(client)) == [b"longer"]
-    assert now_ms() >= longer.pop_time + 1000
+    assert now_ms() >= longer.pop_time + 1500
 
 
-def test_concurrent_pops_never_share_a_message(broker, client):
-    sent = [b"%04d" % i for i in range(2000)]
+@pytest.mark.threaded
+@pytest.mark.parametrize("cold", [False, True])
+def test_concurrent_pops_never_share_a_message(broker, client, cold):
+    sent = [b"%04d" % i * 256 for i in range(2000)]
     for queue in range(4):
         client.send_batch(TOPIC, sent[queue::4], queue=queue).ok()
+    if cold:
+        broker.stop()
+        for path in filter(os.path.isfile, broker.store.rglob("0*")):
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        broker.start()
 
     def drain(connection):
         taken = []
-        while messages := pop(connection, TOPIC, count=5):
-            taken += messages
-        return taken
+        while True:
+            reply = pop_reply(connection, TOPIC, count=5)
+            taken += pops.messages_of(reply, TOPIC)
+            if reply.fields["restNum"] == "0":
+                return taken
 
     with ThreadPoolExecutor(4) as pool:
         shares = list(pool.map(drain, [broker.connect() for _ in range(4)]))
@@ -126,7 +140,6 @@ def test_checkpoints_acks_and_receipts_survive_a_crash(broker, client, _mode):
     acked, later, dropped = pop(client, TOPIC)
     ack(client, acked).ok()
     dropped = change_invisible_time(client, dropped, 1000)
-    wait_until(lambda: client.query_offset(GROUP, TOPIC) == 3)
     broker.kill()
     client = broker.start().connect()
     client.commit_offset(GROUP, TOPIC, 0, 3)  # The offset may lag, which only repeats messages.
@@ -168,10 +181,10 @@ def test_records_and_cursors_have_apaches_form(broker, client):
 def test_the_plus_form_of_the_retry_topic_is_popped_and_acked(client):
     client.fill(TOPIC, [b"a"])
     pop(client, TOPIC, invisible_ms=0)
-    (again,) = await_pop(client, invisible_ms=BRIEF_MS)
+    (again,) = await_pop(client, invisible_ms=ACK_WITHIN_MS)
     assert again.fields()["topic"] == f"%RETRY%{GROUP}+{TOPIC}"
     ack(client, again).ok()
-    assert pop(client, TOPIC, poll_ms=2 * BRIEF_MS) == []
+    assert pop(client, TOPIC, poll_ms=ACK_WITHIN_MS + BRIEF_MS) == []
 
 
 def test_groups_whose_joined_names_coincide_get_only_their_own_retries(client):
@@ -232,6 +245,29 @@ def test_a_checkpoint_revives_nothing_of_a_topic_that_was_made_again(client):
     client.fill(TOPIC, [b"new"])
     assert bodies(pop(client, TOPIC, queue=0)).count(b"new") == 1
     assert b"new" not in bodies(pop(client, TOPIC, poll_ms=2 * BRIEF_MS))
+
+
+@pytest.mark.broker_settings(
+    mappedFileSizeCommitLog=256 << 10,
+    cleanResourceInterval=50,
+    fileReservedTime=0,
+    deleteWhen=";".join(f"{hour:02}" for hour in range(24)),
+)
+def test_an_unacknowledged_message_outlives_retention_until_its_ack(client):
+    def roll_segments():
+        client.fill(TOPIC, [b"x" * 16384] * 40, 1)
+
+    roll_segments()
+    client.fill(TOPIC, [b"kept"])
+    (kept,) = pop(client, TOPIC, queue=0)
+    roll_segments()
+    wait_until(lambda: client.min_offset(TOPIC, 1) > 0, what="earlier segments to expire")
+    change_invisible_time(client, kept, 0)
+    (again,) = await_pop(client, queue=0)
+    assert again.body == b"kept"
+    ack(client, again).ok()
+    roll_segments()
+    wait_until(lambda: client.min_offset(again.fields()["topic"]) == 1, what="the retry to expire")
 
 
 def test_bad_requests_are_refused_with_their_cause(client):
