@@ -1,11 +1,12 @@
 """Random load on a broker, and a check that it has kept every promise that it made meanwhile.
 
-Each kind of promise is an `Activity`. To cover another, write one and add it to `ACTIVITIES`.
+Each kind of promise is an `Activity`. To cover another, write one and add it to `ACTIVITIES`,
+or to `DELIVERIES` in delivery_promises.py if the broker keeps it only later.
 """
 
 import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -22,7 +23,8 @@ BODY_PADDING_MAX = 1500
 @dataclass
 class Ask:
     frame: Frame
-    on_success: Callable[[Frame], None]
+    on_success: Callable[[Frame], None] = lambda _: None
+    harmless: tuple[int, ...] = ()  # Results, other than success, that are no refusal.
 
 
 class Activity(Protocol):
@@ -42,6 +44,19 @@ def topic_frame(client: Client, topic: str) -> Frame:
         "topicFilterType": "SINGLE_TAG",
     }
     return client.frame(Request.UPDATE_AND_CREATE_TOPIC, fields)
+
+
+def read_queue(client: Client, topic: str, queue: int) -> list[Record]:
+    records: list[Record] = []
+
+    def reaches_end() -> bool:  # A pull that meets a torn queue file must be repeated.
+        while (reply := client.pull(topic, queue, len(records))).code == Result.SUCCESS:
+            records.extend(reply.records())
+        assert reply.code in (Result.PULL_NOT_FOUND, Result.SYSTEM_ERROR), f"lost: {reply}"
+        return reply.code == Result.PULL_NOT_FOUND
+
+    wait_until(reaches_end, what="the queue to be readable")
+    return records
 
 
 class Messages:
@@ -83,22 +98,10 @@ class Messages:
         frame = client.send_frame(self.topic, batch, queue, code=Request.SEND_BATCH_MESSAGE)
         return Ask(frame, promise)
 
-    def _pull(self, client: Client, queue: int) -> list[Record]:
-        records: list[Record] = []
-
-        def reaches_end() -> bool:  # A pull that meets a torn queue file must be repeated.
-            while (reply := client.pull(self.topic, queue, len(records))).code == Result.SUCCESS:
-                records.extend(reply.records())
-            assert reply.code in (Result.PULL_NOT_FOUND, Result.SYSTEM_ERROR), f"lost: {reply}"
-            return reply.code == Result.PULL_NOT_FOUND
-
-        wait_until(reaches_end, what="the queue to be readable")
-        return records
-
     def check(self, client: Client) -> None:
         found: dict[tuple[int, int], bytes] = {}
         for queue in range(QUEUES if self.has_topic else 0):
-            records = self._pull(client, queue)
+            records = read_queue(client, self.topic, queue)
             assert [record.queue_offset for record in records] == list(range(len(records)))
             order = [self.sent[record.body] for record in records]
             assert order == sorted(set(order)), f"queue {queue} is out of order: {order}"
@@ -170,9 +173,9 @@ ACTIVITIES: list[Callable[[], Activity]] = [Messages, Topics, Groups]
 class Promises:
     """Lasts through all the starts of one store."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, kinds: Sequence[Callable[[], Activity]] = ACTIVITIES) -> None:
         self.rng = random.Random(seed)
-        self.activities = [make() for make in ACTIVITIES]
+        self.activities = [make() for make in kinds]
         self.refusals: list[Frame] = []
 
     def load(
@@ -197,7 +200,7 @@ class Promises:
     def _note(self, ask: Ask, reply: Frame) -> None:
         if reply.code == Result.SUCCESS:
             ask.on_success(reply)
-        else:
+        elif reply.code not in ask.harmless:
             self.refusals.append(reply)
 
     def check(self, client: Client) -> None:

@@ -4,12 +4,14 @@ import errno
 import itertools
 import os
 import signal
+import time
 from contextlib import suppress
 
 import pytest
 
 from harness import Request, Result
 from harness.client import GROUP
+from harness.delivery_promises import DELIVERIES, DELIVERY_SETTINGS
 from harness.faults import FaultyBroker
 from harness.promises import Promises
 
@@ -17,6 +19,8 @@ pytestmark = pytest.mark.crocket_only
 
 LIVES = 3
 CALLS_PER_LIFE = 400
+DELIVERY_LIVES = 6
+DOWNTIME_MAX_S = 0.5
 FLUSH_MODES = ["ASYNC_FLUSH", "SYNC_FLUSH"]
 
 
@@ -56,6 +60,36 @@ def test_a_power_cut_under_sync_flush_loses_nothing_acknowledged(cluster, seed):
     broker, promises = FaultyBroker(cluster, flushDiskType="SYNC_FLUSH"), Promises(seed)
     for _ in range(LIVES):
         load_until_power_cut(broker, promises)
+    check_next_start(broker, promises)
+    assert promises.refusals == []
+
+
+def stay_down(promises):
+    """Lets messages fall due, so that the next crash can come while they are being released."""
+    time.sleep(promises.rng.uniform(0, DOWNTIME_MAX_S))
+
+
+@pytest.mark.parametrize("flush", FLUSH_MODES)
+@pytest.mark.parametrize("seed", seeds(1))
+def test_pending_deliveries_survive_kills(cluster, flush, seed):
+    broker = FaultyBroker(cluster, flushDiskType=flush, **DELIVERY_SETTINGS)
+    promises = Promises(seed, DELIVERIES)
+    for _ in range(DELIVERY_LIVES):
+        assert broker.start(), broker.daemon.log()
+        with suppress(ConnectionError):
+            promises.load(broker.daemon.connect(), promises.rng.randint(4, 40), broker.kill)
+        stay_down(promises)
+    check_next_start(broker, promises)
+    assert promises.refusals == []
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_pending_deliveries_survive_power_cuts_under_sync_flush(cluster, seed):
+    broker = FaultyBroker(cluster, flushDiskType="SYNC_FLUSH", **DELIVERY_SETTINGS)
+    promises = Promises(seed, DELIVERIES)
+    for _ in range(DELIVERY_LIVES):
+        load_until_power_cut(broker, promises)
+        stay_down(promises)
     check_next_start(broker, promises)
     assert promises.refusals == []
 
