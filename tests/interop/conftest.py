@@ -8,6 +8,8 @@ from harness import Cluster
 from interop.actors import Library, unique
 from interop.launch import launch
 
+collect_ignore = ["isolated"]  # test_proxy.py runs them, in a network namespace.
+
 
 @pytest.fixture(scope="session")
 def shared_cluster(tmp_path_factory, server):

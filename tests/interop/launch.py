@@ -10,11 +10,14 @@ from pathlib import Path
 from harness.apache import QUICK_START_FLAGS, java_command
 from harness.maven import class_path
 from harness.paths import ROOT, cache_dir, cache_lock
+from harness.proxy import proxy_class_path
 from interop.driver import Driver
 
 DRIVERS = Path(__file__).parent / "drivers"
-JAVA_SHARED = [DRIVERS / "java" / name for name in ("Driver.java", "Args.java", "Messages.java")]
-JVM_CLIENTS = ("java-4.9.5", "java-5.5.0", "spring-2.3.6")
+JAVA_SHARED = [DRIVERS / "java" / name for name in ("Driver.java", "Args.java")]
+REMOTING_SHARED = [*JAVA_SHARED, DRIVERS / "java" / "Messages.java"]
+GRPC_CLIENT = "grpc-5.2.2"
+JVM_CLIENTS = ("java-4.9.5", "java-5.5.0", "spring-2.3.6", GRPC_CLIENT)
 PATIENT_CONNECT = "-Dcom.rocketmq.remoting.client.connect.timeout=30000"
 # The two exceptions are about the clients' own jars: stray manifest paths and annotations.
 JAVAC = ("javac", "-encoding", "UTF-8", "-proc:none", "-Werror", "-Xlint:all,-path,-classfile")
@@ -35,7 +38,8 @@ def build_jvm(client: str) -> str:
     """Compiles a JVM driver, with every warning an error, and returns its class path."""
     kind, version = client.split("-")
     jars = class_path(kind, version)
-    sources = sorted({*JAVA_SHARED, *(DRIVERS / kind).glob("*.java")})
+    shared = JAVA_SHARED if client == GRPC_CLIENT else REMOTING_SHARED
+    sources = sorted({*shared, *(DRIVERS / kind).glob("*.java")})
     classes = _build(client, sources, lambda out: [*JAVAC, "-cp", jars, "-d", out, *sources])
     return f"{classes}{os.pathsep}{jars}"
 
@@ -64,4 +68,5 @@ def _build(
 if __name__ == "__main__":
     for jvm_client in JVM_CLIENTS:
         build_jvm(jvm_client)
+    proxy_class_path()
     build_go()

@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
 )
 PYTHON_PACKAGES=(python3:python3 python3-venv)
 JAVA_PACKAGES=(default-jdk-headless:javac maven:mvn)
-TEST_PACKAGES=(libcmocka-dev faketime ca-certificates golang-go:go)
+TEST_PACKAGES=(libcmocka-dev faketime iproute2:ip ca-certificates golang-go:go)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck:shellcheck)
 
 CROCKET_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
