@@ -29,6 +29,7 @@ def take_push(asker, result=Result.SUCCESS):
     return push
 
 
+@pytest.mark.crocket_only  # Apache answers with the id of the stored copy.
 @pytest.mark.parametrize("lettered", [False, True])
 def test_reply_reaches_the_asker_and_is_stored(client, asker, lettered):
     opaque = begin_reply(client, lettered=lettered)
@@ -51,6 +52,7 @@ def test_reply_need_not_be_stored(client, asker):
     assert client.send(TOPIC).ok().fields["queueOffset"] == "0"
 
 
+@pytest.mark.crocket_only
 def test_empty_reply_is_handed_over(client, asker):
     opaque = begin_reply(client, b"")
     assert take_push(asker).body == b""
