@@ -181,7 +181,7 @@ int broker_start_and_stop(const struct broker_config *config, crk_error *err) {
     struct document_owners owners = {
         .topics = s->topics, .groups = s->groups, .offsets = s->offsets};
     int status = stop_services(b, err);
-    if (status == CRK_OK) status = undrained_warn(b->store, &owners, s->timers, err);
+    if (status == CRK_OK) status = undrained_warn(config, b->store, &owners, s->timers, err);
     return dismantle_after(b, status, err);
 }
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import Request, binary, wait_until
+from harness import Request, binary, pops, wait_until
 
 pytestmark = [pytest.mark.crocket_only, pytest.mark.broker_settings(recallMessageEnable=True)]
 
@@ -122,3 +122,18 @@ def test_without_timercheck_an_import_repeats_timers_and_says_so(broker, client)
 
     wait_until(lambda: delivered(client) == [b"timer"] * 2)
     assert "timercheck is missing or blank" in broker.log()
+
+
+def test_a_hand_back_lists_the_pops_that_apache_4_would_not_deliver(broker, client):
+    client.fill(broker.create_topic(TOPIC, 1), [b"retried", b"in flight"])
+    assert pops.pop(client, TOPIC, count=1, invisible_ms=100, group="g")
+    assert pops.pop(client, TOPIC, count=1, invisible_ms=HOUR_MS, group="g")
+    wait_until(lambda: client.max_offset(f"%RETRY%g_{TOPIC}"))
+    broker.stop()
+
+    command = [binary("mqadmin"), "handBackStore", broker.store]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+
+    assert f"1 in the POP retry topic %RETRY%g_{TOPIC}" in done.stderr
+    assert "POP messages in flight" in done.stderr
+    assert "pending timers" not in done.stderr

@@ -8,7 +8,8 @@
 
 static const struct flag flags[] = {
     {'c', "configFile", FLAG_EXACT,
-     .help = "The broker's config file. Needed if it sets storePathCommitLog, timerPrecisionMs or "
+     .help = "The broker's config file. Needed if it sets storePathCommitLog, brokerClusterName, "
+             "timerPrecisionMs or "
              "fileReservedTime."},
 };
 

@@ -1,14 +1,18 @@
 #include "broker/export/undrained.h"
 
+#include <stdlib.h>
+
 #include "broker/catalog/catalog.h"
+#include "broker/config.h"
 #include "broker/groups/groups.h"
 #include "broker/offsets/offsets.h"
+#include "broker/pop/in_flight.h"
+#include "broker/pop/revive.h"
 #include "broker/timers/timers.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
 
 #define DRAIN "drain before a return to Apache RocketMQ 4.9: "
-#define REVIVE_PREFIX SLICE("rmq_sys_REVIVE_LOG_")
 
 struct timer_counts {
     int64_t timers, pops;
@@ -17,11 +21,29 @@ struct timer_counts {
 static int count_timer(void *context, const struct pending_timer *timer, crk_error *err) {
     (void)err;
     struct timer_counts *counts = context;
-    if (slice_starts_with(timer->real_topic, REVIVE_PREFIX))
+    if (slice_starts_with(timer->real_topic, SLICE(REVIVE_TOPIC_PREFIX)))
         counts->pops++;
     else
         counts->timers++;
     return CRK_OK;
+}
+
+/* The cursor names the last record that is done with. */
+static int64_t count_unrevived(struct store *store, const struct document_owners *owners,
+                               const char *cluster) {
+    char *name = mem_printf(REVIVE_TOPIC_PREFIX "%s", cluster);
+    struct topic_config config = {.generation = TOPIC_GENERATION_BUILT_IN};
+    topics_find(owners->topics, slice_text(name), &config);
+    int64_t count = 0;
+    for (int32_t id = 0; id < REVIVE_QUEUES_MAX; id++) {
+        struct offset_key key = {REVIVE_GROUP, slice_text(name), config.generation, id};
+        const struct queue *queue = store_find_queue(store, key.topic, id);
+        int64_t last = -1, end = queue_max_offset(queue);
+        offsets_find(owners->offsets, &key, &last);
+        if (last < end) count += end - MAX(last + 1, queue_min_offset(queue));
+    }
+    free(name);
+    return count;
 }
 
 /* The group of %RETRY%group_topic or %RETRY%group+topic, or SLICE_NONE. */
@@ -60,15 +82,16 @@ static void warn_of_topic(struct store *store, const struct document_owners *own
                  (intmax_t)held, SLICE_ARG(name));
 }
 
-int undrained_warn(struct store *store, const struct document_owners *owners, struct timers *timers,
-                   crk_error *err) {
-    struct timer_counts counts = {0};
+int undrained_warn(const struct broker_config *config, struct store *store,
+                   const struct document_owners *owners, struct timers *timers, crk_error *err) {
+    struct timer_counts counts = {.pops = count_unrevived(store, owners, config->cluster_name)};
     if (queue_max_offset(store_find_queue(store, SLICE(TIMER_TOPIC), 0)) > 0 &&
         timers_walk_pending(timers, count_timer, &counts, err) != CRK_OK)
         return err->code;
     if (counts.timers > 0) log_warn(DRAIN "%jd pending timers", (intmax_t)counts.timers);
     if (counts.pops > 0)
-        log_warn(DRAIN "%jd checkpoints and acks of POP messages in flight", (intmax_t)counts.pops);
+        log_warn(DRAIN "POP messages in flight, in %jd checkpoints and acks",
+                 (intmax_t)counts.pops);
     struct catalog_view view = catalog_view_since(topics_catalog(owners->topics), 0);
     for (size_t i = 0; i < view.count; i++) warn_of_topic(store, owners, view.items[i]->name);
     catalog_view_free(&view);

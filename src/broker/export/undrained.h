@@ -5,9 +5,10 @@
 
 #include "broker/export/documents.h"
 
+struct broker_config;
 struct timers;
 
-int undrained_warn(struct store *store, const struct document_owners *owners, struct timers *timers,
-                   crk_error *err);
+int undrained_warn(const struct broker_config *config, struct store *store,
+                   const struct document_owners *owners, struct timers *timers, crk_error *err);
 
 #endif

@@ -9,8 +9,6 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 
-#define REVIVE_GROUP SLICE("CID_RMQ_SYS_REVIVE_GROUP")
-
 enum {
     REVIVE_QUEUES_MIN = 8,
     FOLLOW_DELAY_MS = 20, /* Most checkpoints are then read together with their acks. */
@@ -260,7 +258,7 @@ int32_t reviver_queue_count(const struct reviver *r) {
 struct reviver *reviver_create(const struct pop_needs *needs) {
     struct reviver *r = mem_alloc(sizeof *r);
     r->needs = *needs;
-    r->topic = mem_printf("rmq_sys_REVIVE_LOG_%s", needs->config->cluster_name);
+    r->topic = mem_printf(REVIVE_TOPIC_PREFIX "%s", needs->config->cluster_name);
     /* Apache may have run on the store with a larger reviveQueueNum. */
     for (int32_t id = 0; id < REVIVE_QUEUES_MAX; id++)
         if (id < REVIVE_QUEUES_MIN || store_find_queue(needs->store, slice_text(r->topic), id))

@@ -9,6 +9,9 @@
 #include "broker/pop/journal.h"
 #include "store/retention/retention.h"
 
+#define REVIVE_GROUP SLICE("CID_RMQ_SYS_REVIVE_GROUP")
+#define REVIVE_TOPIC_PREFIX "rmq_sys_REVIVE_LOG_"
+
 struct reviver;
 
 struct reviver *reviver_create(const struct pop_needs *needs);
