@@ -97,6 +97,7 @@ def test_time_that_has_passed_or_was_waited_for_holds_nothing(client):
 def test_sender_cannot_set_the_brokers_own_properties(client):
     keys = ["REAL_TOPIC", "REAL_QID", "TIMER_DUE_MS", "TIMER_ROLL_TIMES", "__transactionId__"]
     keys += ["TRANSACTION_CHECK_TIMES", "TRAN_PREPARED_QUEUE_OFFSET", "TIMER_OUT_MS"]
+    keys += ["TIMER_CARRIED"]
     forged = dict.fromkeys(keys, "forged")
     for kind in [{}, {"DELAY": "18"}, {"TIMER_DELIVER_MS": now_ms() + HOUR_MS}, HALF]:
         assert "forged" not in send(client, forged | kind).properties.values()

@@ -226,6 +226,8 @@ def test_a_recall_needs_the_setting_and_a_live_handle_of_its_own_topic(cluster, 
         f"v1 T broker-a {slot} kept\2REAL_TOPIC\1other",
     ):
         assert recall(client, handle_of(text)).code == Result.ILLEGAL_OPERATION
+    internal = handle_of(f"v1 {TIMER_TOPIC} broker-a {slot} kept")
+    assert recall(client, internal, TIMER_TOPIC).code == Result.NO_PERMISSION
     for key in ("kept", "T+kept"):
         recall(client, handle_of(f"v1 other broker-a {slot} {key}"), "other").ok()
     client = broker.restart(recallMessageEnable=False).connect()

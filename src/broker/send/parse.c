@@ -1,6 +1,7 @@
 #include "broker/send/parse.h"
 
 #include "broker/relay/relay.h"
+#include "broker/timers/timer_record.h"
 #include "common/protocol/codes.h"
 #include "common/protocol/properties.h"
 
@@ -106,7 +107,7 @@ static bool is_brokers(struct slice key) {
            slice_equal(key, SLICE("TIMER_ROLL_TIMES")) || slice_equal(key, PROPERTY_HALF_ID) ||
            slice_equal(key, SLICE("TRANSACTION_CHECK_TIMES")) ||
            slice_equal(key, SLICE("TRAN_PREPARED_QUEUE_OFFSET")) ||
-           slice_equal(key, PROPERTY_SET_ASIDE_CAUSE);
+           slice_equal(key, PROPERTY_TIMER_CARRIED) || slice_equal(key, PROPERTY_SET_ASIDE_CAUSE);
 }
 
 static struct slice *place_for(struct send_properties *p, struct slice key) {

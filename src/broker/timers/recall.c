@@ -51,6 +51,10 @@ static int admit(const struct recalls *recalls, const struct frame *frame, struc
     if (!topics_find(recalls->needs.topics, topic, &found))
         return crk_fail(err, RESULT_TOPIC_NOT_EXIST, "recall failed: topic %.*s does not exist",
                         SLICE_ARG(topic));
+    /* A store of Apache's can hold timers for these, such as the checkpoints of POP. */
+    if (found.internal)
+        return crk_fail(err, RESULT_NO_PERMISSION, "recall failed: topic %.*s is the broker's own",
+                        SLICE_ARG(topic));
     if (!recall_handle_decode(frame_field(frame, "recallHandle"), room, handle) ||
         !is_property_value(handle->unique_key))
         return crk_fail(err, RESULT_ILLEGAL_OPERATION, "recall failed: the handle is invalid");
