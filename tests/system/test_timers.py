@@ -14,6 +14,7 @@ pytestmark = pytest.mark.crocket_only
 
 TIMER_TOPIC = "rmq_sys_wheel_timer"
 RUN_SPAN = 32768
+QUEUE_ENTRY_SIZE = 20
 HOUR_MS = 3600 * 1000
 SEGMENT = 256 * 1024
 FLUSH_MODES = pytest.mark.parametrize("flush", ["ASYNC_FLUSH", "SYNC_FLUSH"])
@@ -234,3 +235,20 @@ def test_a_recall_needs_the_setting_and_a_live_handle_of_its_own_topic(cluster, 
     assert recall(client, handle).code == Result.NO_PERMISSION
     clock.shift(2 * 3600)
     assert delivered(client, 1) == ["kept"]
+
+
+@pytest.mark.parametrize("damaged", [0, 2], ids=["timer", "recall"])
+def test_a_damaged_queue_entry_loses_neither_a_timer_nor_a_recall(cluster, clock, damaged):
+    broker, client = start(cluster, env=clock.env)
+    schedule(client, "kept", now_ms() + HOUR_MS)
+    recall(client, schedule(client, "recalled", now_ms() + HOUR_MS)).ok()
+    schedule(client, "last", now_ms() + HOUR_MS + 1)
+    client = broker.restart().connect()
+    schedule(client, "indexed", now_ms() + 200)
+    assert delivered(client, 1) == ["indexed"]
+    with (broker.store / "consumequeue" / TIMER_TOPIC / "0" / f"{0:020}").open("r+b") as file:
+        file.seek(damaged * QUEUE_ENTRY_SIZE)
+        file.write(b"damage")
+    clock.shift(2 * 3600)
+    wait_until(lambda: "last" in delivered(client, 1), what="the last timer")
+    assert delivered(client, 3) == ["indexed", "kept", "last"]

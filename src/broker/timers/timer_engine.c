@@ -76,7 +76,8 @@ static void add_release(struct relay *relay, const struct timer_record *timer) {
 static int release_one(struct timer_engine *engine, int64_t log_offset, crk_error *err) {
     struct record stored;
     int status = store_read_at(engine->reader, log_offset, &stored, err);
-    if (status == CRK_ENOTFOUND || status == CRK_ECORRUPT) {
+    /* CRK_ECORRUPT lasts only until the queue's entry is rebuilt, so that is waited for. */
+    if (status == CRK_ENOTFOUND) {
         log_limited(LOG_LEVEL_ERROR, "a timer is lost: %s", err->message);
         return CRK_OK;
     }

@@ -191,7 +191,7 @@ static int confirm(struct timer_index *index, int64_t log_offset, bool *cancelle
                      slice_equal(buf_slice(&index->key), buf_slice(&index->other_key));
     }
     store_reader_release(index->reader);
-    return status == CRK_ENOTFOUND || status == CRK_ECORRUPT ? CRK_OK : status;
+    return status == CRK_ENOTFOUND ? CRK_OK : status;
 }
 
 static int find_canceller(struct timer_index *index, int64_t slot_ms, bool *cancelled,
