@@ -31,7 +31,9 @@ static bool is_retry_topic(struct slice topic) {
 }
 
 static struct slice write_key(struct buf *key, struct slice topic, struct slice group) {
-    buf_printf(key, "%.*s@%.*s", SLICE_ARG(topic), SLICE_ARG(group));
+    buf_add(key, topic);
+    buf_add_u8(key, '@');
+    buf_add(key, group);
     return buf_slice(key);
 }
 
