@@ -285,3 +285,13 @@ def test_bad_requests_are_refused_with_their_cause(client):
         (client.call(pops.BATCH_ACK, body={"acks": [entry]}), Result.INVALID_PARAMETER, "Base64"),
     ]:
         assert (reply.code, cause in reply.remark) == (code, True), reply.remark
+
+
+def test_a_message_comes_again_although_its_queue_entry_is_damaged(broker, client):
+    client.fill(TOPIC, [b"a", b"b"])
+    _, b = pop(client, TOPIC, invisible_ms=2 * ACK_WITHIN_MS)
+    ack(client, b).ok()
+    client = broker.restart().connect()  # Now the entries are read from their file.
+    with (broker.store / "consumequeue" / TOPIC / "0" / f"{0:020}").open("r+b") as file:
+        file.write(b"damage")
+    assert b"a" in bodies(await_pop(client))

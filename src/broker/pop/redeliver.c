@@ -57,7 +57,7 @@ static int add_copies(const struct pop_needs *needs, struct store_reader *reader
         struct record message;
         int status = store_read_one(reader, queue, note->offsets[i], &message, err);
         /* A message that is newer than its checkpoint is of a topic that was made again. */
-        if (status == CRK_ENOTFOUND || status == CRK_ECORRUPT ||
+        if (status == CRK_ENOTFOUND ||
             (status == CRK_OK && message.log_offset > flight->checkpoint_log_offset)) {
             log_limited(LOG_LEVEL_ERROR,
                         "cannot deliver offset %jd of %.*s:%d to group %.*s again: it was deleted "
