@@ -11,7 +11,7 @@ from harness import SERVERS, Request, binary, pops, wait_until
 pytestmark = [pytest.mark.crocket_only, pytest.mark.full]  # Apache starts and stops twice.
 
 CROCKET = SERVERS["crocket"]
-TOPIC, POP_TOPIC = "orders", "popped"
+TOPIC = "orders"
 PREPARED, COMMIT = 4, 8
 HOUR_MS = 3600_000
 SETTINGS = {"recallMessageEnable": True, "transactionCheckMax": 1000, "transactionTimeOut": 100}
@@ -72,15 +72,22 @@ class Story:
         handle = self.send(body, {"TIMER_DELIVER_MS": str(due_ms)}).fields["recallHandle"]
         self.client.call(Request.RECALL_MESSAGE, {"topic": TOPIC, "recallHandle": handle}).ok()
 
-    def pop_two_and_acknowledge_one(self):
-        self.client.create_topic(POP_TOPIC, 1)
-        self.client.fill(POP_TOPIC, [b"acknowledged", b"forgotten"])
-        first, _ = pops.pop(self.client, POP_TOPIC, invisible_ms=3000)
+    def pop_two_and_acknowledge_one(self, topic):
+        self.client.create_topic(topic, 1)
+        self.client.fill(topic, [b"acknowledged", b"forgotten"])
+        first, _ = pops.pop(self.client, topic, invisible_ms=3000)
         pops.ack(self.client, replace(first, broker_name=self.broker.name)).ok()
 
-    def popped_again(self):
-        popped = pops.pop(self.client, POP_TOPIC, invisible_ms=HOUR_MS)
+    def popped_again(self, topic):
+        """A longer invisible time would hold up Apache's later revivals."""
+        popped = pops.pop(self.client, topic, invisible_ms=10_000)
+        for message in popped:
+            pops.ack(self.client, message).ok()
         return [(message.body, message.record.reconsume_times) for message in popped]
+
+    def check_revival(self, topic):
+        popped = wait_until(lambda: self.popped_again(topic), 60, f"the revival of {topic}")
+        assert popped == [(b"forgotten", 1)]
 
     def check(self):
         """A repeat of anything would be due before the last message, which is sent only now."""
@@ -110,7 +117,7 @@ def leave_timers_in_apache(story):
     due_ms = now_ms() + 3000
     story.timer("apache timer", due_ms)
     story.recalled_timer("apache timer, recalled", due_ms)
-    story.pop_two_and_acknowledge_one()
+    story.pop_two_and_acknowledge_one("popped-in-apache")
 
 
 def leave_timers_in_crocket(story):
@@ -120,6 +127,7 @@ def leave_timers_in_crocket(story):
     story.timer("crocket timer, overdue", second_ms + 950)
     story.timer("crocket timer, delivered in the same slot", second_ms + 10)
     story.recalled_timer("crocket timer, recalled", second_ms + 1500)
+    story.pop_two_and_acknowledge_one("popped-in-crocket")
     story.wait_for("crocket timer, delivered in the same slot")
 
 
@@ -139,7 +147,7 @@ def test_what_is_pending_is_delivered_once_by_the_next_broker(story, version, cr
     story.serve_with(CROCKET, RELEASING)
     story.commit_when_asked("apache")
     if has_timers:
-        assert wait_until(story.popped_again, 60, "the revival") == [(b"forgotten", 1)]
+        story.check_revival("popped-in-apache")
     story.check()
     story.broker.stop()
 
@@ -153,7 +161,8 @@ def test_what_is_pending_is_delivered_once_by_the_next_broker(story, version, cr
     story.commit_when_asked("crocket")
     story.check()
     if has_timers:
-        assert story.popped_again() == []
+        story.check_revival("popped-in-crocket")
+        assert story.popped_again("popped-in-apache") == []
     story.broker.stop()
 
     story.serve_with(CROCKET, HOLDING)
