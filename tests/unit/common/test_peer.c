@@ -59,7 +59,14 @@ static void aim(struct caller *c, struct net *net, const char *host) {
     snprintf(c->address.host, sizeof c->address.host, "%s", host);
 }
 
+static void do_nothing(void *context) {
+    (void)context;
+}
+
 static void finish(struct caller *c, struct net *net) {
+    /* The server's loop stops first, and that reaches the caller's loop only through a socket. This
+     * shows ThreadSanitizer that the failures which follow come after the test's own reads. */
+    loop_call(c->loop, do_nothing, NULL);
     net_stop(net);
     peer_free(c->peer);
     assert_int_equal(c->reentries, 0);
