@@ -124,7 +124,8 @@ static void take_early_ack(struct in_flight *set, struct flight *flight, const s
     struct note *early = &flight->note;
     for (size_t i = 0; i < ack->count && early->count < POP_COUNT_MAX; i++)
         if (!lists(early, ack->offsets[i])) early->offsets[early->count++] = ack->offsets[i];
-    in_flight_reschedule(set, flight, MAX(ack->deadline_ms, now_ms) + EARLY_ACK_WAIT_MS);
+    int64_t fires_ms = MIN(MAX(ack->deadline_ms, now_ms), now_ms + EARLY_ACK_KEPT_MS_MAX);
+    in_flight_reschedule(set, flight, fires_ms + EARLY_ACK_WAIT_MS);
 }
 
 static bool has_same_offsets(const struct note *a, const struct note *b) {

@@ -14,6 +14,8 @@ enum {
     /* An ack precedes its checkpoint if that is still one of Apache's timers. It is kept this long
      * past the time at which that should have fired. */
     EARLY_ACK_WAIT_MS = 60000,
+    /* The receipt names that time, so it must not hold a cursor and a segment for ever. */
+    EARLY_ACK_KEPT_MS_MAX = 12 * 3600 * 1000,
     EARLY_ACKS_MAX = 100000,
 };
 

@@ -33,6 +33,17 @@ TEST(test_ack_that_precedes_its_checkpoint_counts_and_holds_the_cursor) {
     in_flight_clear(&set);
 }
 
+TEST(test_ack_without_a_checkpoint_is_dropped_in_time_whatever_its_receipt_says) {
+    struct in_flight set;
+    in_flight_init(&set);
+    struct note ack = note_of(NOTE_ACK, 7, 7, 1);
+    ack.deadline_ms = INT64_C(1) << 42;
+    apply(&set, ack, 0);
+    assert_int_equal(in_flight_next_due(&set)->due_ms,
+                     POPPED + EARLY_ACK_KEPT_MS_MAX + EARLY_ACK_WAIT_MS);
+    in_flight_clear(&set);
+}
+
 TEST(test_overdue_checkpoint_of_apache_waits_for_its_ack) {
     struct in_flight set;
     in_flight_init(&set);
@@ -95,6 +106,8 @@ TEST(test_damaged_record_is_refused_or_read_within_bounds) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_ack_that_precedes_its_checkpoint_counts_and_holds_the_cursor),
+        cmocka_unit_test(
+            test_ack_without_a_checkpoint_is_dropped_in_time_whatever_its_receipt_says),
         cmocka_unit_test(test_overdue_checkpoint_of_apache_waits_for_its_ack),
         cmocka_unit_test(test_checkpoints_fall_due_in_order_whichever_are_acked),
         cmocka_unit_test(test_damaged_record_is_refused_or_read_within_bounds),
