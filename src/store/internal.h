@@ -70,6 +70,8 @@ struct store {
     _Atomic int64_t checkpoint_offset, checkpoint_entry_count;
     _Atomic bool checkpoint_under_way; /* Or failing. */
 
+    pthread_mutex_t rebuild_lock; /* Taken before any other. */
+
     pthread_mutex_t obstacle_lock;
     struct obstacle obstacles[OBSTACLE_KINDS];
     struct chore *space_watcher; /* Or NULL. Under the same lock. */

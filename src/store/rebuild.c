@@ -169,10 +169,17 @@ int rebuild_queues(struct store *store, crk_error *err) {
     return status;
 }
 
+int store_await_rebuild(struct store *store, crk_error *err) {
+    pthread_mutex_lock(&store->rebuild_lock);
+    int status = rebuild_queues(store, err);
+    pthread_mutex_unlock(&store->rebuild_lock);
+    return status;
+}
+
 uint64_t rebuild_run(void *context) {
     struct store *store = context;
     crk_error err;
-    if (rebuild_queues(store, &err) == CRK_OK || store->closing) return CHORE_IDLE;
+    if (store_await_rebuild(store, &err) == CRK_OK || store->closing) return CHORE_IDLE;
     log_error("cannot rebuild queues: %s", err.message);
     return REBUILD_RETRY_MS;
 }

@@ -61,6 +61,7 @@ static struct store *store_new(const struct store_options *options) {
         .derive_lock = PTHREAD_MUTEX_INITIALIZER,
         .sync_lock = PTHREAD_MUTEX_INITIALIZER,
         .checkpoint_lock = PTHREAD_MUTEX_INITIALIZER,
+        .rebuild_lock = PTHREAD_MUTEX_INITIALIZER,
         .obstacle_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     bool has_log_paths = options->log_paths != NULL && options->log_paths[0] != '\0';

@@ -69,6 +69,9 @@ bool store_stopped_cleanly(struct store *store);
  * else to Apache's defaults. Reads `log_paths` if that is set. Changes no file. */
 int store_probe_options(const char *root, struct store_options *options, crk_error *err);
 
+/* After a read has failed with CRK_ECORRUPT: blocks until the queue entries are rebuilt. */
+int store_await_rebuild(struct store *store, crk_error *err);
+
 int64_t store_min_offset(struct store *store);
 int64_t store_appended_offset(struct store *store);
 int64_t store_readable_offset(struct store *store);

@@ -126,6 +126,20 @@ def test_a_commit_whose_op_was_cut_off_is_not_delivered_again(cluster):
     assert (bodies(client), bodies(client, OP)) == ([b"once"], [b"0"])
 
 
+def test_a_damaged_op_queue_neither_stops_the_start_nor_reopens_a_verdict(cluster):
+    broker, client = start(cluster, **PATIENT)
+    _, no, yes = (Half(client, body) for body in (b"open", b"no", b"yes"))
+    no.rollback(client).ok()
+    yes.commit(client).ok()
+    broker.stop()
+    with (broker.store / "consumequeue" / OP / "0" / ("0" * 20)).open("r+b") as entries:
+        entries.write(bytes(20))
+    client = broker.start().connect()
+    assert "rebuilding entries" in broker.log()
+    assert no.commit(client).code == ALREADY_DECIDED
+    assert bodies(client) == [b"yes"]
+
+
 def test_a_check_carries_the_message_as_it_was_sent_and_spares_an_immune_one(cluster):
     broker, client = start(cluster, **PATIENT)
     producer = producer_of(broker)

@@ -120,10 +120,22 @@ static void forget(struct transactions *t) {
     t->started = false;
 }
 
+/* Each damaged queue file that a pass meets is rebuilt, and costs one more pass. */
+static int recover_past_damage(struct transactions *t, crk_error *err) {
+    enum { PASSES_MAX = 64 };
+    int status = recover_ledger(t, err);
+    for (int pass = 1; status == CRK_ECORRUPT && pass < PASSES_MAX; pass++) {
+        forget(t);
+        status = store_await_rebuild(t->store, err);
+        if (status == CRK_OK) status = recover_ledger(t, err);
+    }
+    return status;
+}
+
 int transactions_start(struct transactions *t, crk_error *err) {
     uv_mutex_lock(&t->run_lock);
     CRK_ASSERT(!t->started);
-    int status = recover_ledger(t, err);
+    int status = recover_past_damage(t, err);
     if (status == CRK_OK) {
         save(t); /* A full disk must not stop the start: the chore tries again. */
         store_reader_release(t->reader);
