@@ -1,9 +1,14 @@
-"""A wall clock that a test can move."""
+"""The wall clock, and one that a test can move."""
 
 import os
+import time
 from pathlib import Path
 
 YEAR_S = 365 * 24 * 3600
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
 
 
 class WallClock:

@@ -4,12 +4,12 @@ Their checks wait for all that is pending, so they are for the last start of a s
 """
 
 import random
-import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
 from harness.client import Client
+from harness.clock import now_ms
 from harness.codes import Request, Result
 from harness.pops import ACK, POLLING_TIMEOUT, Popped, messages_of, pop_frame
 from harness.promises import QUEUES, Activity, Ask, read_queue, topic_frame
@@ -29,10 +29,6 @@ DELIVERY_SETTINGS = {
     "transactionCheckInterval": 200,
     "transactionCheckMax": 1000,
 }
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def carry_out(client: Client, asks: list[Ask]) -> None:

@@ -1,12 +1,12 @@
 """What one broker leaves pending, the other delivers, once. See docs/switching.md."""
 
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
 
 from harness import SERVERS, Request, binary, pops, wait_until
+from harness.clock import now_ms
 
 pytestmark = [pytest.mark.crocket_only, pytest.mark.full]  # Apache starts and stops twice.
 
@@ -18,10 +18,6 @@ SETTINGS = {"recallMessageEnable": True, "transactionCheckMax": 1000, "transacti
 # Under the first, a message of level 2 and a half message stay pending; under the second, not.
 HOLDING = {"messageDelayLevel": "1s 1h", "transactionCheckInterval": HOUR_MS}
 RELEASING = {"messageDelayLevel": "1s 1s", "transactionCheckInterval": 500}
-
-
-def now_ms():
-    return int(time.time() * 1000)
 
 
 class Story:

@@ -1,11 +1,11 @@
 """Where a send goes when its properties or its topic ask for more than a queue."""
 
 import base64
-import time
 
 import pytest
 
 from harness import Request, Result, wait_until
+from harness.clock import now_ms
 
 TOPIC = "Orders"
 SCHEDULE, TIMERS, HALVES = "SCHEDULE_TOPIC_XXXX", "rmq_sys_wheel_timer", "RMQ_SYS_TRANS_HALF_TOPIC"
@@ -22,10 +22,6 @@ pytestmark = pytest.mark.crocket_only
 @pytest.fixture(autouse=True)
 def _topic(client):
     client.create_topic(TOPIC)
-
-
-def now_ms():
-    return int(time.time() * 1000)
 
 
 def stored(client, reply):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import pytest
 
 from harness import Request, Result, pops
 from harness.client import GROUP
+from harness.clock import now_ms
 from harness.pops import ack, batch_ack, begin_pop, change_invisible_time, pop, pop_reply
 from harness.waiting import wait_until
 
@@ -35,10 +35,6 @@ def topic(client):
 
 def bodies(messages):
     return sorted(message.body for message in messages)
-
-
-def now_ms():
-    return time.time() * 1000
 
 
 def await_pop(client, topic=TOPIC, **options):

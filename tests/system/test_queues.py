@@ -1,10 +1,9 @@
 """Questions about what the store holds: bounds, times, statistics and messages by id."""
 
-import time
-
 import pytest
 
 from harness import Request, Result, wait_until
+from harness.clock import now_ms
 from harness.fastjson import object_key
 
 TOPIC = "orders"
@@ -13,10 +12,6 @@ TOPIC = "orders"
 @pytest.fixture(autouse=True)
 def topic(client):
     client.create_topic(TOPIC, queues=2)
-
-
-def now_ms():
-    return time.time_ns() // 1_000_000
 
 
 def send_apart(client, count):

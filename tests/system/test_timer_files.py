@@ -3,11 +3,11 @@ reads them in test_switch_pending.py."""
 
 import struct
 import subprocess
-import time
 
 import pytest
 
 from harness import Request, binary, pops, wait_until
+from harness.clock import now_ms
 
 pytestmark = [pytest.mark.crocket_only, pytest.mark.broker_settings(recallMessageEnable=True)]
 
@@ -15,10 +15,6 @@ TOPIC = "orders"
 HOUR_MS = 3600_000
 FIRE, ROLL, DELETE = 1, 3, 5
 UNIT = struct.Struct(">iqiqiqiiq")
-
-
-def now_ms():
-    return int(time.time() * 1000)
 
 
 def schedule(client, body, due_ms):

@@ -3,12 +3,11 @@
 import base64
 import os
 import random
-import time
 
 import pytest
 
 from harness import Request, Result, wait_until
-from harness.clock import YEAR_S, WallClock
+from harness.clock import YEAR_S, WallClock, now_ms
 
 pytestmark = pytest.mark.crocket_only
 
@@ -25,10 +24,6 @@ def clock(tmp_path):
     clock = WallClock(tmp_path / "faketime")
     clock.shift(0)
     return clock
-
-
-def now_ms():
-    return int(time.time() * 1000)
 
 
 def start(cluster, **settings):
