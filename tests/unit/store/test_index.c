@@ -227,7 +227,7 @@ STORE_TEST(test_files_that_no_checkpoint_lists_are_recovered) {
 STORE_TEST(test_the_files_of_an_imported_store_are_adopted_and_continued) {
     reopen_indexed(f);
     send_keyed(f, 0, 130);
-    assert_complete(f, 130);
+    assert_int_equal(count(f, "all"), 130);
     chore_stop(f->store->index->chore); /* Its thread reads what the next line changes. */
     f->store->sealed_from = store_appended_offset(f->store); /* As an import leaves it. */
     fixture_close(f);
