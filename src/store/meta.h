@@ -24,6 +24,7 @@ enum meta_kind {
     META_POP_CURSORS = 8,
     META_REQUEST_MODE = 9,
     META_POP_ORDER = 10,
+    META_FILTER_SCRIPT = 11,
     META_KIND_LIMIT = 32,
 };
 

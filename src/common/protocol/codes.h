@@ -123,6 +123,21 @@ enum request_code {
     REQ_AUTH_DELETE_ACL = 3008,
     REQ_AUTH_GET_ACL = 3009,
     REQ_AUTH_LIST_ACL = 3010,
+    /* Crocket's own codes begin at 9000. */
+    /* Field `name`; the body is the Lua source. Refused unless mqfiltersrv can load it. */
+    REQ_UPDATE_FILTER_SCRIPT = 9000,
+    /* Optional field `name` (RESULT_QUERY_NOT_FOUND if there is none). The reply's body is
+     * {"scripts":[{"name","size","hash","updateTimestamp"}]} by name; given a name, the one item
+     * also has "source". */
+    REQ_LIST_FILTER_SCRIPTS = 9001,
+    /* Field `name`. RESULT_QUERY_NOT_FOUND if there is none. */
+    REQ_DELETE_FILTER_SCRIPT = 9002,
+    /* Fields `topic`, `queueId`, `offset` (moved into the queue's range) and `maxCount` (1..256, by
+     * default 32). Runs the source in the body, or with no body the stored script `name`. The
+     * reply's body is {"nextOffset","maxOffset","results":[{"queueOffset","offsetMsgId","tags",
+     * "keys","matched"}]}. The results end early at a size limit, and at a message on which the
+     * script fails, which has "error" in place of "matched". */
+    REQ_TEST_FILTER_SCRIPT = 9003,
     REQ_POP_MESSAGE = 200050,
     REQ_ACK_MESSAGE = 200051,
     REQ_PEEK_MESSAGE = 200052,
