@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from harness.apache import VERSIONS, Apache
 from harness.daemons import Broker, Crocket, Daemon, NameServer
+from harness.filtersrv import FilterServer
 
 D = TypeVar("D", bound=Daemon)
 SERVERS = {server.name: server for server in (Crocket(), *map(Apache, VERSIONS))}
@@ -33,6 +34,9 @@ class Cluster:
     def broker(self, *namesrvs: NameServer, start: bool = True, **options: Any) -> Broker:
         options.setdefault("server", self.server)
         return self._adopt(Broker(self._next_home("broker"), *namesrvs, **options), start)
+
+    def filtersrv(self, *, start: bool = True, **options: Any) -> FilterServer:
+        return self._adopt(FilterServer(self._next_home("filtersrv"), **options), start)
 
     def _next_home(self, kind: str) -> Path:
         return self.home / f"{kind}-{len(self.daemons)}"

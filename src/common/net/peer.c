@@ -1,9 +1,11 @@
 #include "common/net/peer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/net/conn_internal.h"
 #include "common/net/dial.h"
+#include "common/net/local.h"
 
 struct peer {
     struct loop *loop;
@@ -12,6 +14,7 @@ struct peer {
     struct list conns; /* The last is the current one; any before it are on their way out. */
     struct dial *dial; /* For the current one. */
     struct stop_hook stop_hook;
+    bool local; /* `name` is a socket's path, and there is no address. */
     bool freeing;
     char name[ADDRESS_TEXT_SIZE];
 };
@@ -51,6 +54,25 @@ struct peer *peer_create(struct loop *loop, const struct address *address,
     return peer;
 }
 
+struct peer *peer_create_local(struct loop *loop, const char *path,
+                               const struct conn_handlers *handlers) {
+    struct peer *peer = peer_create(loop, &(struct address){0}, handlers);
+    peer->local = true;
+    snprintf(peer->name, sizeof peer->name, "%s", path);
+    return peer;
+}
+
+static void connect_peer(struct peer *peer) {
+    if (!peer->local) {
+        peer->dial = dial_start(peer->loop, &peer->address, on_dialled, peer);
+        return;
+    }
+    crk_error err;
+    int fd = -1;
+    int status = local_connect(peer->name, &fd, &err);
+    on_dialled(peer, fd, &(struct host){0}, status == CRK_OK ? NULL : &err);
+}
+
 void peer_free(struct peer *peer) {
     if (peer == NULL) return;
     peer->freeing = true;
@@ -88,7 +110,7 @@ void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t
         /* No pause: if both ends stopped reading while their output waited, neither would go on. */
         conn = conn_create(peer->loop, peer->name, &peer->handlers, &(struct stream_limits){0});
         list_append(&peer->conns, &conn->link);
-        peer->dial = dial_start(peer->loop, &peer->address, on_dialled, peer);
+        connect_peer(peer);
     }
     conn_call(conn, w, code, timeout_ms, done, context);
 }

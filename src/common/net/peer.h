@@ -14,9 +14,12 @@ struct peer;
  * established and has ended, until peer_free. */
 struct peer *peer_create(struct loop *loop, const struct address *address,
                          const struct conn_handlers *handlers);
+/* The same for a server on a Unix socket. */
+struct peer *peer_create_local(struct loop *loop, const char *path,
+                               const struct conn_handlers *handlers);
 /* Calls under way fail with CRK_ENET before it returns. Not from the peer's own callbacks. */
 void peer_free(struct peer *peer);
-const char *peer_name(const struct peer *peer); /* "host:port" */
+const char *peer_name(const struct peer *peer); /* "host:port", or the path. */
 size_t peer_backlog(const struct peer *peer);   /* Unsent bytes, for pacing one-way calls. */
 
 /* As conn_call. Errors name the peer. */
