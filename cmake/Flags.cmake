@@ -22,6 +22,6 @@ elseif(CROCKET_SANITIZE)
   message(FATAL_ERROR "CROCKET_SANITIZE is \"${CROCKET_SANITIZE}\"; use address or thread")
 endif()
 if(sanitizer_flags)
-  add_compile_options(${sanitizer_flags} -O1 -fno-omit-frame-pointer)
+  add_compile_options(${sanitizer_flags} -O1 -g1 -fno-omit-frame-pointer) # Reports need only lines.
   add_link_options(${sanitizer_flags})
 endif()
