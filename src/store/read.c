@@ -1,19 +1,27 @@
 #include "store/read.h"
 
 #include <stdlib.h>
+#include <uv.h>
 
 #include "common/base/log.h"
 #include "store/check/damage.h"
 #include "store/internal.h"
 #include "store/log/view.h"
 
-enum { ENTRIES_PER_READ = 512 };
+enum {
+    ENTRIES_PER_READ = 512,
+    GLANCE_AHEAD = 4,        /* Records; a glance is quicker than one fetch from memory. */
+    GLANCE_TAIL_SIZE = 320,  /* Holds the topic and the properties of most records. */
+    WORK_PER_CLOCK = 4 * KIB /* Bytes glanced at, between readings of the clock. */
+};
 
 struct store_reader {
     struct store *store;
     struct log_view view;
     struct queue_file_cache files;
-    bool quiet; /* Leaves damage for others to report. */
+    bool quiet;  /* Leaves damage for others to report. */
+    bool loaded; /* The last entry's record was needed. */
+    size_t work; /* Since the clock was read. */
     uint8_t entries[ENTRIES_PER_READ * QUEUE_ENTRY_SIZE];
     struct slice records[READ_COUNT_MAX];
 };
@@ -24,6 +32,10 @@ struct store_reader *store_reader_create(struct store *store, bool may_block) {
     reader->view.segments = &store->segments;
     reader->view.may_block = may_block;
     return reader;
+}
+
+bool store_reader_may_block(const struct store_reader *reader) {
+    return reader->view.may_block;
 }
 
 void store_reader_release(struct store_reader *reader) {
@@ -71,28 +83,45 @@ static bool entry_is_plausible(const struct store *store, const struct queue_ent
            entry->log_offset <= store->deriving_to - entry->size;
 }
 
-/* The record of an entry that is no filler. CRK_ENOTFOUND if it has expired or is lost. */
-static int load_record(struct store_reader *reader, struct queue *queue, int64_t offset,
-                       const struct queue_entry *entry, struct record *record, crk_error *err) {
-    struct store *store = reader->store;
-    if (!entry_is_plausible(store, entry)) return suspect_entry(reader, queue, offset, err);
-    struct slice bytes = SLICE_NONE;
-    int status = log_view_get(&reader->view, entry->log_offset, (size_t)entry->size,
-                              store->deriving_to, &bytes, err);
-    if (status != CRK_OK && status != CRK_ENOTFOUND) return status;
-    if (log_record_check(bytes, entry->log_offset, store->sealed_from, record) &&
-        record->queue_offset == offset && record->queue_id == queue->id &&
-        slice_equal(record->topic, queue->topic->name))
-        return CRK_OK;
+/* CRK_ENOTFOUND if the record has expired or is lost. */
+static int explain_bad_record(struct store_reader *reader, struct queue *queue, int64_t offset,
+                              const struct queue_entry *entry, crk_error *err) {
     if (offset < queue->min)
         return crk_fail(err, CRK_ENOTFOUND, "message %jd has expired", (intmax_t)offset);
     if (is_in_files(queue, offset)) return suspect_entry(reader, queue, offset, err);
     error_set(
         err, CRK_ENOTFOUND, "message %jd of queue %d of %.*s is damaged in the log, at offset %jd",
         (intmax_t)offset, queue->id, SLICE_ARG(queue->topic->name), (intmax_t)entry->log_offset);
-    damage_note(store);
+    damage_note(reader->store);
     log_limited(LOG_LEVEL_ERROR, "%s; consumers pass over it", err->message);
     return CRK_ENOTFOUND;
+}
+
+/* The intact record of a plausible entry. CRK_ENOTFOUND if it is gone or fails the glance. */
+static int load_record(struct store_reader *reader, const struct read_query *query, int64_t offset,
+                       const struct queue_entry *entry, struct record *record, crk_error *err) {
+    const struct store *store = reader->store;
+    const struct read_filter *filter = &query->filter;
+    struct queue *queue = query->queue;
+    struct slice bytes = SLICE_NONE;
+    int status = log_view_get(&reader->view, entry->log_offset, (size_t)entry->size,
+                              store->deriving_to, &bytes, err);
+    if (status != CRK_OK && status != CRK_ENOTFOUND) return status;
+    if (record_decode(bytes, record, err) != CRK_OK || record->log_offset != entry->log_offset ||
+        record->queue_offset != offset || record->queue_id != queue->id ||
+        !slice_equal(record->topic, queue->topic->name))
+        return explain_bad_record(reader, queue, offset, entry, err);
+    /* Any record may have cost a blocking reader a wait for the disk. */
+    reader->work +=
+        reader->view.may_block ? WORK_PER_CLOCK : RECORD_SIZE_MIN + record->properties.size;
+    if (filter->glance != NULL && !filter->glance(filter->glance_context, record))
+        return CRK_ENOTFOUND;
+    if (log_record_is_intact(record, store->sealed_from)) return CRK_OK;
+    return explain_bad_record(reader, queue, offset, entry, err);
+}
+
+static bool entry_passes(const struct read_filter *filter, int64_t offset, int64_t tags_code) {
+    return filter->entry == NULL || filter->entry(filter->entry_context, offset, tags_code);
 }
 
 /* Looks at the entry at `result->next_offset`. CRK_ELIMIT if the result has no room for it. */
@@ -105,23 +134,44 @@ static int take_entry(struct store_reader *reader, const struct read_query *quer
         return suspect_entry(reader, query->queue, offset, err);
     result->behind_bytes = reader->store->deriving_to - entry->log_offset;
     bool has_code = queue_entry_has_tags_code(entry);
-    if (filter->entry != NULL && has_code &&
-        !filter->entry(filter->context, offset, entry->tags_code))
-        return CRK_OK;
+    reader->loaded = !has_code || entry_passes(filter, offset, entry->tags_code);
+    if (!reader->loaded) return CRK_OK;
     if (result->count > 0 && result->bytes + (size_t)entry->size > query->bytes_max)
         return CRK_ELIMIT;
     if (result->count == 0 && reader->view.pin_count == LOG_VIEW_PINS_MAX)
         store_reader_release(reader);
     struct record record;
-    int status = load_record(reader, query->queue, offset, entry, &record, err);
+    int status = load_record(reader, query, offset, entry, &record, err);
     if (status != CRK_OK) return status == CRK_ENOTFOUND ? CRK_OK : status;
     if (filter->entry != NULL && !has_code &&
-        !filter->entry(filter->context, offset, derive_entry(reader->store, &record).tags_code))
+        !entry_passes(filter, offset, derive_entry(reader->store, &record).tags_code))
         return CRK_OK;
-    if (filter->record != NULL && !filter->record(filter->context, &record)) return CRK_OK;
+    enum read_verdict verdict =
+        filter->record != NULL ? filter->record(filter->record_context, &record) : READ_TAKE;
+    result->stopped = verdict == READ_STOP;
+    if (verdict != READ_TAKE) return CRK_OK;
     reader->records[result->count++] = record.bytes;
     result->bytes += record.bytes.size;
     return CRK_OK;
+}
+
+/* For a record after the one at `index`, of the `count` entries at hand. */
+static void prefetch(const struct store_reader *reader, const struct read_filter *filter,
+                     size_t index, size_t count) {
+    bool glancing = filter->glance != NULL;
+    index += glancing ? GLANCE_AHEAD : 1;
+    if (index >= count || (filter->entry != NULL && !(glancing && reader->loaded))) return;
+    struct queue_entry entry = queue_entry_decode(reader->entries + index * QUEUE_ENTRY_SIZE);
+    if (!entry_is_plausible(reader->store, &entry)) return;
+    int32_t from = glancing ? MAX(entry.size - GLANCE_TAIL_SIZE, 0) : 0;
+    if (from > 0) log_view_prefetch(&reader->view, entry.log_offset, RECORD_SIZE_MIN);
+    log_view_prefetch(&reader->view, entry.log_offset + from, (size_t)(entry.size - from));
+}
+
+static bool is_late(struct store_reader *reader, const struct read_query *query) {
+    if (query->deadline_ns == 0 || reader->work < WORK_PER_CLOCK) return false;
+    reader->work = 0;
+    return uv_hrtime() >= query->deadline_ns;
 }
 
 static int take_entries(struct store_reader *reader, const struct read_query *query,
@@ -129,6 +179,7 @@ static int take_entries(struct store_reader *reader, const struct read_query *qu
     int64_t end = query->offset + (int64_t)MIN(MAX(query->scan_max, 1),
                                                (size_t)(result->max_offset - query->offset));
     size_t count_max = MIN(MAX(query->count_max, 1), READ_COUNT_MAX);
+    reader->work = 0;
     /* Most reads match every entry, so the first step fetches no more than would then be needed. */
     for (size_t step = count_max; result->next_offset < end; step = ENTRIES_PER_READ) {
         size_t count = MIN(MIN(step, ENTRIES_PER_READ), (size_t)(end - result->next_offset));
@@ -136,15 +187,14 @@ static int take_entries(struct store_reader *reader, const struct read_query *qu
         if (status != CRK_OK || count == 0) return status;
         for (size_t i = 0; i < count; i++) {
             struct queue_entry entry = queue_entry_decode(reader->entries + i * QUEUE_ENTRY_SIZE);
-            if (i + 1 < count && query->filter.entry == NULL) {
-                struct queue_entry next =
-                    queue_entry_decode(reader->entries + (i + 1) * QUEUE_ENTRY_SIZE);
-                log_view_prefetch(&reader->view, next.log_offset, (size_t)next.size);
-            }
+            prefetch(reader, &query->filter, i, count);
             status = take_entry(reader, query, &entry, result, err);
-            if (status != CRK_OK) return status;
-            result->next_offset++;
-            if (result->count == count_max) return CRK_OK;
+            if (status != CRK_OK || result->stopped) return status;
+            if (++result->next_offset == end || result->count == count_max) return CRK_OK;
+            reader->work++;
+            if (!is_late(reader, query)) continue;
+            if (reader->view.may_block) return CRK_OK;
+            return crk_fail(err, CRK_EBUSY, "the scan is too long for an event loop");
         }
     }
     return CRK_OK;

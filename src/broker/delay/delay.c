@@ -58,12 +58,12 @@ static bool select_entry(void *context, int64_t queue_offset, int64_t tags_code)
     return s->wait_ms == 0;
 }
 
-static bool select_record(void *context, const struct record *record) {
+static enum read_verdict select_record(void *context, const struct record *record) {
     struct selection *s = context;
     struct delayed_message message = {record->queue_offset, record->store_ms, s->due_ms};
     s->wait_ms = delay_wait_ms(&message, s->level->rule, &s->level->seen, s->now);
     s->waiting_at = record->queue_offset;
-    return s->wait_ms == 0;
+    return s->wait_ms == 0 ? READ_TAKE : READ_SKIP;
 }
 
 /* Appends what the relay holds, and moves the cursor to `next`. */
@@ -89,7 +89,10 @@ static int step(struct delay *delay, struct level *level, crk_error *err) {
                                .count_max = STEP_MESSAGES,
                                .bytes_max = RELAY_BATCH_BYTES,
                                .scan_max = STEP_MESSAGES,
-                               .filter = {select_entry, select_record, &s}};
+                               .filter = {.entry = select_entry,
+                                          .entry_context = &s,
+                                          .record = select_record,
+                                          .record_context = &s}};
     struct read_result result;
     if (store_read(delay->reader, &query, &result, err) != CRK_OK) return err->code;
     for (size_t i = 0; i < result.count; i++) {

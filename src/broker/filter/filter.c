@@ -20,6 +20,7 @@ struct filter {
     atomic_size_t references;
     struct tag *tags; /* Sorted by code, then by name. */
     size_t tag_count;
+    struct sql *sql; /* NULL for a TAG filter. */
     struct slice expression;
     uint8_t text[];
 };
@@ -126,6 +127,10 @@ struct slice filter_expression(const struct filter *filter) {
     return filter->expression;
 }
 
+const struct sql *filter_sql(const struct filter *filter) {
+    return filter->sql;
+}
+
 size_t filter_tag_count(const struct filter *filter) {
     return filter->tag_count;
 }
@@ -147,13 +152,17 @@ static bool entry_matches(void *context, int64_t queue_offset, int64_t tags_code
 }
 
 /* Different tags can share a hash, and not every client checks the tag again. */
-static bool record_matches(void *context, const struct record *record) {
+static enum read_verdict record_matches(void *context, const struct record *record) {
     const struct filter *f = context;
     struct tag wanted = tag_of(properties_get(record->properties, PROPERTY_TAGS));
-    return bsearch(&wanted, f->tags, f->tag_count, sizeof wanted, compare_tags) != NULL;
+    bool listed = bsearch(&wanted, f->tags, f->tag_count, sizeof wanted, compare_tags) != NULL;
+    return listed ? READ_TAKE : READ_SKIP;
 }
 
 struct read_filter filter_for_read(struct filter *filter) {
     if (filter->tag_count == 0) return (struct read_filter){0};
-    return (struct read_filter){entry_matches, record_matches, filter};
+    return (struct read_filter){.entry = entry_matches,
+                                .entry_context = filter,
+                                .record = record_matches,
+                                .record_context = filter};
 }

@@ -9,6 +9,7 @@
 enum { FILTER_EXPRESSION_MAX = 256 * KIB };
 
 struct filter;
+struct sql;
 
 /* An empty `type` means TAG. The error's code is the result to answer a pull with:
  * RESULT_SUBSCRIPTION_PARSE_FAILED, or RESULT_SYSTEM_ERROR for SQL92, which is not supported. */
@@ -20,6 +21,7 @@ void filter_unref(struct filter *filter);         /* Takes NULL too. */
 /* These last as long as the filter. The expression is as it was given. */
 struct slice filter_type(const struct filter *filter);
 struct slice filter_expression(const struct filter *filter);
+const struct sql *filter_sql(const struct filter *filter); /* NULL for a TAG filter. */
 /* A TAG filter's distinct tags; none if it matches everything. */
 size_t filter_tag_count(const struct filter *filter);
 struct slice filter_tag(const struct filter *filter, size_t index);
@@ -27,7 +29,9 @@ struct slice filter_tag(const struct filter *filter, size_t index);
 /* Whether compiling `type` and `expression` would give this filter again. */
 bool filter_is(const struct filter *filter, struct slice type, struct slice expression);
 
-/* The tests for store_read, which borrow the filter. */
+/* The tests for store_read, which borrow the filter. SQL92 leaves `entry` free. Its `glance` passes
+ * what matches or depends on a script; with scripts, its `record` stops the read at the latter, so
+ * whoever has their verdicts replaces that test. */
 struct read_filter filter_for_read(struct filter *filter);
 
 #endif

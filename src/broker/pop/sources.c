@@ -161,11 +161,6 @@ struct retry_filter {
     struct slice group;
 };
 
-static bool retry_entry_passes(void *context, int64_t queue_offset, int64_t tags_code) {
-    const struct read_filter *inner = &((struct retry_filter *)context)->subscription;
-    return inner->entry == NULL || inner->entry(inner->context, queue_offset, tags_code);
-}
-
 /* %RETRY%g_a_b serves group g_a on topic b, group g on topic a_b, and the pulling group g_a_b.
  * Apache before 5.5 names no group, but its POP retries can still be told from a puller's. */
 static bool retry_record_passes(void *context, const struct record *record) {
@@ -176,7 +171,7 @@ static bool retry_record_passes(void *context, const struct record *record) {
         properties_get(record->properties, PROPERTY_FIRST_POP_TIME).size == 0)
         return false;
     const struct read_filter *inner = &filter->subscription;
-    return inner->record == NULL || inner->record(inner->context, record);
+    return inner->glance == NULL || inner->glance(inner->glance_context, record);
 }
 
 int pop_source_read(const struct pop_scope *scope, const struct pop_source *source,
@@ -189,8 +184,10 @@ int pop_source_read(const struct pop_scope *scope, const struct pop_source *sour
                                .scan_max = SCAN_ENTRIES};
     if (scope->filter != NULL) query.filter = filter_for_read(scope->filter);
     struct retry_filter retry = {query.filter, scope->group};
-    if (source->kind == POP_KIND_RETRY_V1)
-        query.filter = (struct read_filter){retry_entry_passes, retry_record_passes, &retry};
+    if (source->kind == POP_KIND_RETRY_V1) {
+        query.filter.glance = retry_record_passes;
+        query.filter.glance_context = &retry;
+    }
     return store_read(reader, &query, result, err);
 }
 

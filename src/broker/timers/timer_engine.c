@@ -163,7 +163,11 @@ static int scan_batch(struct timer_engine *engine, struct scan *scan, crk_error 
     scan->done = scan->offset >= end;
     if (scan->done) return CRK_OK;
     size_t count = (size_t)MIN(end - scan->offset, BATCH_COUNT_MAX);
-    struct read_query query = {engine->queue, scan->offset, count, RELAY_BATCH_BYTES, count, {0}};
+    struct read_query query = {.queue = engine->queue,
+                               .offset = scan->offset,
+                               .count_max = count,
+                               .bytes_max = RELAY_BATCH_BYTES,
+                               .scan_max = count};
     struct read_result result;
     int status = store_read(engine->reader, &query, &result, err);
     if (status == CRK_OK) scan->offset = result.next_offset;

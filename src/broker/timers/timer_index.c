@@ -120,7 +120,11 @@ static void note_record(struct timer_index *index, const struct record *stored) 
 static int read_records(struct timer_index *index, struct timer_run *run, crk_error *err) {
     int64_t run_end = run->first + TIMER_RUN_SPAN;
     size_t count = (size_t)MIN(run_end - index->end, READ_COUNT_MAX);
-    struct read_query query = {index->queue, index->end, count, MIB, count, {0}};
+    struct read_query query = {.queue = index->queue,
+                               .offset = index->end,
+                               .count_max = count,
+                               .bytes_max = MIB,
+                               .scan_max = count};
     struct read_result result;
     int status = store_read(index->reader, &query, &result, err);
     for (size_t i = 0; status == CRK_OK && i < result.count; i++) {

@@ -1,9 +1,13 @@
 #include "store/log/scan.h"
 
+bool log_record_is_intact(const struct record *r, int64_t sealed_from) {
+    return r->log_offset >= sealed_from ? record_is_sealed(r) : record_body_is_intact(r);
+}
+
 bool log_record_check(struct slice bytes, int64_t offset, int64_t sealed_from, struct record *r) {
     crk_error unused;
     if (record_decode(bytes, r, &unused) != CRK_OK || r->log_offset != offset) return false;
-    return offset >= sealed_from ? record_is_sealed(r) : record_body_is_intact(r);
+    return log_record_is_intact(r, sealed_from);
 }
 
 void log_scan_end(struct log_scan *scan) {

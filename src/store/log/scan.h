@@ -12,6 +12,8 @@ enum { BLANK_MARKER_SIZE = 8 };
  * every record is ours, and its whole-record CRC must match; earlier ones have only their body's.
  */
 bool log_record_check(struct slice bytes, int64_t offset, int64_t sealed_from, struct record *r);
+/* The checksum part of that, for a decoded record whose `log_offset` is known to be right. */
+bool log_record_is_intact(const struct record *r, int64_t sealed_from);
 
 /* Set the first four fields and zero the rest; finish with log_scan_end. */
 struct log_scan {

@@ -17,8 +17,9 @@ static bool passes(struct filter *filter, struct slice tag) {
     struct buf properties = {0};
     if (tag.size > 0) properties_add(&properties, PROPERTY_TAGS, tag);
     struct record record = {.properties = buf_slice(&properties)};
-    bool passed = (tests.entry == NULL || tests.entry(tests.context, 0, java_hash(0, tag))) &&
-                  (tests.record == NULL || tests.record(tests.context, &record));
+    bool passed =
+        (tests.entry == NULL || tests.entry(tests.entry_context, 0, java_hash(0, tag))) &&
+        (tests.record == NULL || tests.record(tests.record_context, &record) == READ_TAKE);
     buf_free(&properties);
     return passed;
 }
@@ -35,10 +36,10 @@ TEST(test_a_star_or_nothing_matches_everything) {
 TEST(test_entries_are_matched_by_the_sign_extended_hash) {
     struct filter *filter = compile(SLICE("payment-completed || 订单 || 😀"));
     struct read_filter tests = filter_for_read(filter);
-    assert_true(tests.entry(tests.context, 0, -475284668));
-    assert_true(tests.entry(tests.context, 0, 1129459));
-    assert_true(tests.entry(tests.context, 0, 1772899));
-    assert_false(tests.entry(tests.context, 0, (uint32_t)-475284668));
+    assert_true(tests.entry(tests.entry_context, 0, -475284668));
+    assert_true(tests.entry(tests.entry_context, 0, 1129459));
+    assert_true(tests.entry(tests.entry_context, 0, 1772899));
+    assert_false(tests.entry(tests.entry_context, 0, (uint32_t)-475284668));
     filter_unref(filter);
 }
 

@@ -96,14 +96,14 @@ STORE_TEST(test_read_stops_at_each_limit_and_says_where_to_go_on) {
         size_t count;
         int64_t next_offset;
     } cases[] = {
-        {{last.queue, 0, 4, MIB, 99, {0}}, READ_FOUND, 4, 4},
-        {{last.queue, 0, 32, 1, 99, {0}}, READ_FOUND, 1, 1},
-        {{last.queue, 0, 32, MIB, 5, {.entry = is_odd}}, READ_FOUND, 2, 5},
-        {{last.queue, 0, 32, MIB, 1, {.entry = is_odd}}, READ_NO_MATCH, 0, 1},
-        {{last.queue, 10, 32, MIB, 99, {0}}, READ_AT_END, 0, 10},
-        {{last.queue, 15, 32, MIB, 99, {0}}, READ_PAST_MAX, 0, 10},
-        {{last.queue, -1, 32, MIB, 99, {0}}, READ_BEFORE_MIN, 0, 0},
-        {{NULL, 0, 32, MIB, 99, {0}}, READ_AT_END, 0, 0},
+        {{last.queue, 0, 4, MIB, 99, 0, {0}}, READ_FOUND, 4, 4},
+        {{last.queue, 0, 32, 1, 99, 0, {0}}, READ_FOUND, 1, 1},
+        {{last.queue, 0, 32, MIB, 5, 0, {.entry = is_odd}}, READ_FOUND, 2, 5},
+        {{last.queue, 0, 32, MIB, 1, 0, {.entry = is_odd}}, READ_NO_MATCH, 0, 1},
+        {{last.queue, 10, 32, MIB, 99, 0, {0}}, READ_AT_END, 0, 10},
+        {{last.queue, 15, 32, MIB, 99, 0, {0}}, READ_PAST_MAX, 0, 10},
+        {{last.queue, -1, 32, MIB, 99, 0, {0}}, READ_BEFORE_MIN, 0, 0},
+        {{NULL, 0, 32, MIB, 99, 0, {0}}, READ_AT_END, 0, 0},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         struct read_result result;
