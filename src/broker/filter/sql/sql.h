@@ -7,9 +7,9 @@
 
 enum {
     SQL_LENGTH_MAX = 64 * KIB, /* Bytes. */
-    SQL_DEPTH_MAX = 100,       /* Of parentheses and operators. A run of ANDs or ORs is one level. */
-    SQL_PROPERTIES_MAX = 256,  /* Distinct names. */
-    SQL_SCRIPTS_MAX = 8,       /* Likewise. */
+    SQL_DEPTH_MAX = 100,      /* Of parentheses and operators. A run of ANDs or ORs is one level. */
+    SQL_PROPERTIES_MAX = 256, /* Distinct names. */
+    SQL_SCRIPTS_MAX = 4,      /* Likewise. */
 };
 
 /* Only SQL_TRUE matches. SQL_ERROR is a value that could not be converted, as in `a > 1` where `a`
@@ -32,7 +32,7 @@ struct sql_scripts {
     void *context;
 };
 
-/* Allocates nothing, and reads only `r->properties`. Asks a script only if the result could depend
+/* Allocates nothing, and reads only `r->properties`. Asks a script only if a match could depend
  * on it, and at most once. The first that is pending ends the evaluation with SQL_PENDING, so that
  * the next attempt may ask for another. With NULL for `scripts`, all are pending. */
 enum sql_result sql_evaluate(const struct sql *sql, const struct record *r,
