@@ -32,6 +32,7 @@ def _resolve(pom: Path, version: str, cached: Path) -> None:
     options = [f"-Dpinned.version={version}", f"-Dmdep.outputFile={partial}"]
     result = subprocess.run(
         ["mvn", "--batch-mode", "--quiet", "--file", str(pom), *options, BUILD_CLASSPATH],
+        env={"MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC", **os.environ},
         capture_output=True,
         text=True,
         check=False,

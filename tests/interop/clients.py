@@ -10,9 +10,6 @@ def using(*clients: str, crocket_only: tuple[str, ...] = ()) -> pytest.MarkDecor
     """`crocket_only` names the clients with which Apache's broker fails the test."""
     params = []
     for client in clients:
-        # One xdist worker runs all of a client's tests, so that its driver starts once.
-        marks = [pytest.mark.xdist_group(client)]
-        if client in crocket_only:
-            marks.append(pytest.mark.crocket_only)
+        marks = [pytest.mark.crocket_only] if client in crocket_only else []
         params.append(pytest.param(client, marks=marks))
     return pytest.mark.parametrize("stock", params, indirect=True)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness.apache import QUICK_START_FLAGS, java_command
+from harness.apache import QUICK_START_FLAGS, VERSIONS, Apache, java_command
 from harness.maven import class_path
 from harness.paths import ROOT, cache_dir, cache_lock
 from harness.proxy import proxy_class_path
@@ -40,7 +40,8 @@ def build_jvm(client: str) -> str:
     jars = class_path(kind, version)
     shared = JAVA_SHARED if client == GRPC_CLIENT else REMOTING_SHARED
     sources = sorted({*shared, *(DRIVERS / kind).glob("*.java")})
-    classes = _build(client, sources, lambda out: [*JAVAC, "-cp", jars, "-d", out, *sources])
+    javac = [*JAVAC, *(f"-J{flag}" for flag in QUICK_START_FLAGS), "-cp", jars]
+    classes = _build(client, sources, lambda out: [*javac, "-d", out, *sources])
     return f"{classes}{os.pathsep}{jars}"
 
 
@@ -66,7 +67,9 @@ def _build(
 
 
 if __name__ == "__main__":
+    build_go()
+    for apache_version in VERSIONS:
+        Apache(apache_version).class_path()
     for jvm_client in JVM_CLIENTS:
         build_jvm(jvm_client)
     proxy_class_path()
-    build_go()

@@ -13,6 +13,7 @@ TESTS = Path(__file__).parent / "isolated" / "test_grpc.py"
 TIMEOUT_S = 270
 
 
+@pytest.mark.early
 @pytest.mark.crocket_only
 def test_apaches_proxy_serves_the_grpc_client(tmp_path):
     if reason := why_no_isolation():

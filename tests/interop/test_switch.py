@@ -125,8 +125,7 @@ def story(cluster, shared_driver, version):
 
 
 def trip(version, *ends, full=False):
-    marks = [pytest.mark.xdist_group(f"java-{version}"), *([pytest.mark.full] if full else [])]
-    return pytest.param(version, *ends, marks=marks)
+    return pytest.param(version, *ends, marks=pytest.mark.full if full else pytest.mark.early)
 
 
 def end(story, how):

@@ -155,7 +155,7 @@ def test_without_checkpoints_or_the_logs_start_metadata_comes_from_the_exports(b
 @pytest.mark.parametrize(
     ("writer", "reader"),
     [
-        ("crocket", "apache-5.5.0"),
+        pytest.param("crocket", "apache-5.5.0", marks=pytest.mark.early),
         pytest.param("crocket", "apache-4.9.5", marks=pytest.mark.full),
         pytest.param("apache-5.5.0", "apache-5.5.0", marks=pytest.mark.full),
         pytest.param("apache-4.9.5", "apache-4.9.5", marks=pytest.mark.full),
