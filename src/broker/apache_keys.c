@@ -88,8 +88,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "popResponseReturnActualRetryTopic=false popInflightMessageThreshold=10000 "
      "enablePopMessageThreshold=false skipWhenCKRePutReachMaxTimes=false appendAckAsync=false "
      "appendCkAsync=false"},
-    {FOREIGN_UNSUPPORTED, "SQL92 filters or filter servers",
-     "filterDataCleanTimeSpan=86400000 filterSupportRetry=false enablePropertyFilter=false "
+    {FOREIGN_UNSUPPORTED, "Java filter servers",
+     "filterDataCleanTimeSpan=86400000 "
      "filterServerNums=0"},
     {FOREIGN_UNSUPPORTED, "other ways to keep the key index",
      "indexFileWriteEnable=true indexFileReadEnable=true messageIndexSafe=false"},

@@ -165,6 +165,10 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       .min = 1, .max = INT32_MAX)                                                                  \
     X(BOOL, server_side_reset, "useServerSideResetOffset", "true",                                 \
       "Tells consumers of an offset reset in their next pull, not by a request of its own.")       \
+    X(BOOL, property_filter, "enablePropertyFilter", "false",                                      \
+      "Lets consumers filter messages with SQL92 expressions.")                                    \
+    X(BOOL, filter_retries, "filterSupportRetry", "false",                                         \
+      "Holds a pulled retry to its group's present SQL92 filter for the original topic.")          \
     X(BOOL, long_polling, "longPollingEnable", "true",                                             \
       "Holds a pull that finds nothing for as long as the consumer asks.")                         \
     X(INT, short_polling_ms, "shortPollingTimeMills", "1000",                                      \

@@ -111,7 +111,7 @@ def test_a_subscription_without_tags_is_refused(client):
     assert client.pull(TOPIC, subscription="||").code == Result.SUBSCRIPTION_PARSE_FAILED
 
 
-def test_sql_filters_are_refused(client):
+def test_sql_filters_are_off_by_default(client):
     subscription = {"topic": TOPIC, "subString": "a > 1", "expressionType": "SQL92"}
     check = {"clientId": "c", "group": GROUP, "subscriptionData": subscription}
     for reply in (

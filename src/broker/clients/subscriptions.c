@@ -6,7 +6,7 @@
 #include "common/protocol/properties.h"
 
 /* For counting memory: table entries and allocators' headers. */
-enum { SUBSCRIPTION_OVERHEAD = 256, TAG_OVERHEAD = 32 };
+enum { SUBSCRIPTION_OVERHEAD = 256, TAG_OVERHEAD = 32, SQL_BYTES_PER_CHARACTER = 32 };
 
 static bool is_retry_topic(const char *topic) {
     return slice_starts_with(slice_text(topic), SLICE(RETRY_TOPIC_PREFIX));
@@ -27,6 +27,8 @@ static uint64_t meaning_of(const struct topic_subscription *s) {
 static size_t bytes_of(const struct topic_subscription *s, size_t text_size) {
     size_t compiled =
         s->filter != NULL ? filter_tag_count(s->filter) * TAG_OVERHEAD : sizeof *s->problem;
+    if (s->filter != NULL && filter_sql(s->filter) != NULL)
+        compiled = filter_expression(s->filter).size * SQL_BYTES_PER_CHARACTER;
     return sizeof *s + SUBSCRIPTION_OVERHEAD + compiled + 2 * text_size;
 }
 

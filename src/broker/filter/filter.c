@@ -3,10 +3,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "broker/config.h"
+#include "broker/filter/sql/sql.h"
 #include "common/protocol/codes.h"
 #include "common/protocol/properties.h"
 
 #define TYPE_TAG SLICE("TAG")
+#define TYPE_SQL SLICE("SQL92")
 #define TAG_SEPARATOR "||"
 
 enum { SHOWN_MAX = 100 }; /* Bytes of a peer's text that an error repeats. */
@@ -69,12 +72,15 @@ static struct slice shown(struct slice text) {
     return slice_of(text.data, MIN(text.size, SHOWN_MAX));
 }
 
+int filter_check_enabled(const struct broker_config *config, struct slice type, crk_error *err) {
+    if (config->property_filter || !slice_equal(type, TYPE_SQL)) return CRK_OK;
+    return crk_fail(err, RESULT_SYSTEM_ERROR,
+                    "The broker does not support consumer to filter message by SQL92: "
+                    "its enablePropertyFilter is false");
+}
+
 static int check_source(struct slice type, struct slice expression, crk_error *err) {
-    if (slice_is(type, "SQL92"))
-        return crk_fail(err, RESULT_SYSTEM_ERROR,
-                        "The broker does not support consumer to filter message by SQL92: "
-                        "enablePropertyFilter is not available");
-    if (!is_tag_type(type))
+    if (!is_tag_type(type) && !slice_equal(type, TYPE_SQL))
         return crk_fail(err, RESULT_SUBSCRIPTION_PARSE_FAILED, "\"%.*s\" is not an expression type",
                         SLICE_ARG(shown(type)));
     if (expression.size > FILTER_EXPRESSION_MAX)
@@ -82,6 +88,24 @@ static int check_source(struct slice type, struct slice expression, crk_error *e
                         "the subscription has %zu bytes; the limit is %d", expression.size,
                         FILTER_EXPRESSION_MAX);
     return CRK_OK;
+}
+
+static int compile_tags(struct filter *f, crk_error *err) {
+    struct slice trimmed = slice_trim(f->expression);
+    if (trimmed.size == 0 || slice_is(trimmed, "*")) return CRK_OK;
+    split_tags(f);
+    if (f->tag_count == 0)
+        return crk_fail(err, RESULT_SUBSCRIPTION_PARSE_FAILED,
+                        "the subscription \"%.*s\" names no tag", SLICE_ARG(shown(f->expression)));
+    sort_distinct_tags(f);
+    return CRK_OK;
+}
+
+static int compile_sql(struct filter *f, crk_error *err) {
+    crk_error cause;
+    if (sql_compile(f->expression, &f->sql, &cause) == CRK_OK) return CRK_OK;
+    return crk_fail(err, RESULT_SUBSCRIPTION_PARSE_FAILED, "invalid SQL92 filter: %s",
+                    cause.message);
 }
 
 int filter_compile(struct slice type, struct slice expression, struct filter **filter,
@@ -92,19 +116,12 @@ int filter_compile(struct slice type, struct slice expression, struct filter **f
     atomic_init(&f->references, 1);
     if (expression.size > 0) memcpy(f->text, expression.data, expression.size);
     f->expression = slice_of(f->text, expression.size);
-
-    struct slice trimmed = slice_trim(f->expression);
-    if (trimmed.size > 0 && !slice_is(trimmed, "*")) {
-        split_tags(f);
-        if (f->tag_count == 0) {
-            free(f);
-            return crk_fail(err, RESULT_SUBSCRIPTION_PARSE_FAILED,
-                            "the subscription \"%.*s\" names no tag", SLICE_ARG(shown(expression)));
-        }
-        sort_distinct_tags(f);
-    }
-    *filter = f;
-    return CRK_OK;
+    status = is_tag_type(type) ? compile_tags(f, err) : compile_sql(f, err);
+    if (status == CRK_OK)
+        *filter = f;
+    else
+        free(f);
+    return status;
 }
 
 struct filter *filter_ref(struct filter *filter) {
@@ -114,13 +131,13 @@ struct filter *filter_ref(struct filter *filter) {
 
 void filter_unref(struct filter *filter) {
     if (filter == NULL || atomic_fetch_sub(&filter->references, 1) > 1) return;
+    sql_free(filter->sql);
     free(filter->tags);
     free(filter);
 }
 
 struct slice filter_type(const struct filter *filter) {
-    (void)filter;
-    return TYPE_TAG;
+    return filter->sql != NULL ? TYPE_SQL : TYPE_TAG;
 }
 
 struct slice filter_expression(const struct filter *filter) {
@@ -141,7 +158,8 @@ struct slice filter_tag(const struct filter *filter, size_t index) {
 }
 
 bool filter_is(const struct filter *filter, struct slice type, struct slice expression) {
-    return is_tag_type(type) && slice_equal(filter->expression, expression);
+    bool same_type = filter->sql != NULL ? slice_equal(type, TYPE_SQL) : is_tag_type(type);
+    return same_type && slice_equal(filter->expression, expression);
 }
 
 static bool entry_matches(void *context, int64_t queue_offset, int64_t tags_code) {
@@ -159,7 +177,33 @@ static enum read_verdict record_matches(void *context, const struct record *reco
     return listed ? READ_TAKE : READ_SKIP;
 }
 
+bool filter_may_match(const struct filter *filter, const struct record *record) {
+    if (filter->sql == NULL) return true;
+    enum sql_result result = sql_evaluate(filter->sql, record, NULL);
+    return result == SQL_TRUE || result == SQL_PENDING;
+}
+
+static bool glance_matches(void *context, const struct record *record) {
+    return filter_may_match(context, record);
+}
+
+static enum read_verdict stop_if_pending(void *context, const struct record *record) {
+    const struct filter *f = context;
+    return sql_evaluate(f->sql, record, NULL) == SQL_PENDING ? READ_STOP : READ_TAKE;
+}
+
+int filter_undecided(const struct filter *filter, crk_error *err) {
+    return crk_fail(err, RESULT_SYSTEM_ERROR, "script %.*s cannot run: scripts are not supported",
+                    SLICE_ARG(shown(sql_script_name(filter->sql, 0))));
+}
+
 struct read_filter filter_for_read(struct filter *filter) {
+    if (filter->sql != NULL)
+        return (struct read_filter){.glance = glance_matches,
+                                    .glance_context = filter,
+                                    .record =
+                                        sql_script_count(filter->sql) > 0 ? stop_if_pending : NULL,
+                                    .record_context = filter};
     if (filter->tag_count == 0) return (struct read_filter){0};
     return (struct read_filter){.entry = entry_matches,
                                 .entry_context = filter,

@@ -41,24 +41,33 @@ static int read_portion(struct pop *pop, size_t index, struct store_reader *read
     }
     pop->portions[index].count = result.count;
     pop->portions[index].next = result.next_offset;
+    pop->undecided |= result.stopped;
     return CRK_OK;
 }
 
 int pop_read(struct pop *pop, struct store_reader *reader, crk_error *err) {
     size_t budget = (size_t)MIN(pop->pops->needs.config->pull_bytes_in_memory, BODY_SIZE_MAX);
     pop->count = pop->raw.size = 0;
+    pop->undecided = false;
+    pop_scope_begin_scan(&pop->scope, reader);
+    bool out_of_time = false;
     for (size_t i = 0; i < pop->sources.count; i++) {
         const struct pop_source *source = &pop->sources.items[i];
         struct portion *portion = &pop->portions[i];
         portion->next = source->offset;
         portion->first = pop->count;
         portion->count = 0;
-        if (!source->exists || portion->blocked || pop->count == pop->count_max ||
+        if (!source->exists || portion->blocked || out_of_time || pop->count == pop->count_max ||
             pop->raw.size >= budget || source->offset >= queue_max_offset(source->queue))
             continue;
         int status = read_portion(pop, i, reader, budget - pop->raw.size, err);
-        if (status != CRK_OK) return status;
+        out_of_time = pop_scope_scan_is_late(&pop->scope);
+        /* Messages in hand are not given up for a longer search on another thread. */
+        if (status != CRK_OK && !(status == CRK_EBUSY && out_of_time && pop->count > 0))
+            return status;
     }
+    if (out_of_time && pop->count == 0 && !store_reader_may_block(reader))
+        return crk_fail(err, CRK_EBUSY, "the scan is too long for an event loop");
     return CRK_OK;
 }
 

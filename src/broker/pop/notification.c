@@ -1,7 +1,6 @@
 /* A long poll that says whether a pop would find something. "Yes" is only a hint. */
 #include <stdlib.h>
 
-#include "broker/filter/filter.h"
 #include "broker/pop/peek.h"
 #include "broker/pop/pop_internal.h"
 #include "common/base/clock.h"
@@ -59,9 +58,24 @@ static bool may_have_message(struct notification *n, const struct pop_source *so
            read.count > 0 || read.next_offset < read.max_offset;
 }
 
+/* No offset moves while a notification waits, so each wake-up would evaluate the same messages.
+ * An ordered one cannot tell: it watches a blocked queue from its end without having read it. */
+static void skip_what_was_ruled_out(struct notification *n) {
+    if (n->scope.ordered || n->scope.filter == NULL) return;
+    for (size_t i = 0; i < MIN(n->sources.count, n->parked.watch_count); i++) {
+        struct pop_source *source = &n->sources.items[i];
+        const struct watch *earlier = &n->parked.watches[i];
+        if (source->exists && earlier->queue == source->queue &&
+            earlier->offset <= queue_max_offset(source->queue))
+            source->offset = MAX(source->offset, earlier->offset);
+    }
+}
+
 static bool look(struct notification *n) {
     struct store_reader *reader = readers_of_loop(n->pops->needs.readers, n->loop);
     pop_sources_list(&n->pops->needs, &n->scope, reader, 0, &n->sources);
+    skip_what_was_ruled_out(n);
+    pop_scope_begin_scan(&n->scope, reader);
     ARRAY_RESERVE(n->parked.watches, n->watch_capacity, n->sources.count);
     n->parked.watch_count = n->sources.count;
     n->parked.deadline_ms = n->deadline_ms;
@@ -105,12 +119,10 @@ int pops_handle_notification(void *service, struct request *request, crk_error *
     scope.ordered = args_bool_or(&args, "order", false);
     uint64_t wait_ms = read_wait_ms(&args);
     if (args.status != CRK_OK) return args.status;
-    struct slice attempt_id = frame_field(frame, "attemptId"), tags = frame_field(frame, "exp");
+    struct slice attempt_id = frame_field(frame, "attemptId");
     if (attempt_id.size > ORDERED_ATTEMPT_ID_MAX)
         return crk_fail(err, CRK_EINVAL, "attemptId has over %d bytes", ORDERED_ATTEMPT_ID_MAX);
-    if (tags.size > 0 &&
-        filter_compile(frame_field(frame, "expType"), tags, &scope.filter, err) != CRK_OK)
-        return err->code;
+    if (pops_parse_filter(service, request, &scope.filter, err) != CRK_OK) return err->code;
     struct notification *n =
         mem_alloc(sizeof *n + scope.group.size + scope.topic.size + attempt_id.size);
     *n = (struct notification){.parked = {.wake = on_wake, .conn = request->reply_to.conn},

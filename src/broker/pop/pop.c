@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
-#include "broker/filter/filter.h"
 #include "broker/pop/peek.h"
 #include "broker/pop/pop_internal.h"
 #include "broker/status/counters.h"
@@ -43,6 +42,7 @@ void pops_stop(struct pops *pops) {
 void pops_free(struct pops *pops) {
     for (size_t i = 0; i < LOOPS_MAX; i++) {
         journal_free(&pops->on_loop[i].journal);
+        filter_cache_clear(&pops->on_loop[i].filters);
         uv_mutex_destroy(&pops->on_loop[i].polling_lock);
     }
     for (size_t i = 0; i < CLAIM_LOCKS; i++) uv_mutex_destroy(&pops->claim_locks[i]);
@@ -177,6 +177,10 @@ static void conclude(struct pop *pop, bool look_again) {
         buf_free(&pop->raw);
         pop->waiter = (struct commit_waiter){.done = answer_when_readable, .end = pop->log_end};
         commit_wait_add(pop->pops->needs.commit_wait, pop->loop, &pop->waiter);
+    } else if (pop->undecided) {
+        crk_error err;
+        filter_undecided(pop->scope.filter, &err);
+        refuse(pop, &err);
     } else if (loop_now_ms(pop->loop) < pop->deadline_ms) {
         park(pop, look_again);
     } else {
@@ -266,15 +270,22 @@ static int parse(struct pop *pop, const struct frame *frame, int64_t *wait_ms, c
         return crk_fail(err, CRK_EINVAL, "attemptId is over %d bytes long", ORDERED_ATTEMPT_ID_MAX);
     int64_t age_ms = born_ms > 0 ? clock_wall_ms() - born_ms : 0;
     *wait_ms = MAX(poll_ms, 0) - MAX(age_ms, 0);
-    struct slice expression = frame_field(frame, "exp");
+    return CRK_OK;
+}
+
+int pops_parse_filter(struct pops *pops, const struct request *request, struct filter **filter,
+                      crk_error *err) {
+    struct slice expression = frame_field(request->frame, "exp");
     if (expression.size == 0) return CRK_OK;
-    return filter_compile(frame_field(frame, "expType"), expression, &pop->scope.filter, err);
+    return filter_cache_get(&pops->on_loop[loop_index(request->loop)].filters, pops->needs.config,
+                            frame_field(request->frame, "expType"), expression, filter, err);
 }
 
 int pops_handle_pop(void *service, struct request *request, crk_error *err) {
     struct pop asked = {.pops = service, .loop = request->loop, .reply_to = request->reply_to};
     int64_t wait_ms = 0;
     int status = parse(&asked, request->frame, &wait_ms, err);
+    if (status == CRK_OK) status = pops_parse_filter(service, request, &asked.scope.filter, err);
     if (status != CRK_OK) return status;
     struct pop *pop = mem_alloc(sizeof *pop + asked.scope.group.size + asked.scope.topic.size +
                                 asked.attempt_id.size);

@@ -4,6 +4,7 @@
 #define CROCKET_BROKER_POP_POP_INTERNAL_H
 
 #include "broker/commit_wait.h"
+#include "broker/filter/cache.h"
 #include "broker/pop/ordered.h"
 #include "broker/pop/pop.h"
 #include "broker/pop/revive.h"
@@ -15,6 +16,7 @@ enum { CLAIM_LOCKS = 256 };
 struct pops_on_loop {
     struct journal journal;
     uint64_t turn;
+    struct filter_cache filters;
     uv_mutex_t polling_lock;
     struct list polling; /* The parked pops, which other loops count. */
 };
@@ -53,6 +55,7 @@ struct pop {
     struct buf raw;           /* The records read; record i ends at `ends[i]`. */
     int64_t offsets[POP_COUNT_MAX];
     size_t ends[POP_COUNT_MAX], count;
+    bool undecided; /* A read stopped at a message that only a script can decide. */
     bool overtaken; /* Another request moved an offset meanwhile. */
 
     /* The reply: */
@@ -69,6 +72,10 @@ struct pop {
     struct commit_waiter waiter;
     uint8_t names[];
 };
+
+/* The filter in a pop's or a notification's header; leaves `*filter` alone if there is none. */
+int pops_parse_filter(struct pops *pops, const struct request *request, struct filter **filter,
+                      crk_error *err);
 
 void pop_plan(struct pop *pop, struct store_reader *reader);                /* Lists the sources. */
 int pop_read(struct pop *pop, struct store_reader *reader, crk_error *err); /* Any thread. */

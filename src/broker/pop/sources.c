@@ -1,12 +1,12 @@
 #include "broker/pop/sources.h"
 
 #include "broker/config.h"
-#include "broker/filter/filter.h"
+#include "broker/filter/scan.h"
 #include "broker/groups/groups.h"
 #include "common/base/table.h"
 #include "common/protocol/properties.h"
 
-enum { PERCENT = 100, SCAN_ENTRIES = 800, NO_OFFSET = -1 };
+enum { PERCENT = 100, NO_OFFSET = -1 };
 
 #define PROPERTY_RECEIPT SLICE("POP_CK")
 
@@ -174,6 +174,15 @@ static bool retry_record_passes(void *context, const struct record *record) {
     return inner->glance == NULL || inner->glance(inner->glance_context, record);
 }
 
+void pop_scope_begin_scan(struct pop_scope *scope, const struct store_reader *reader) {
+    if (scope->filter != NULL && filter_sql(scope->filter) != NULL)
+        scope->scan_deadline_ns = filter_deadline_ns(reader);
+}
+
+bool pop_scope_scan_is_late(const struct pop_scope *scope) {
+    return scope->scan_deadline_ns != 0 && uv_hrtime() >= scope->scan_deadline_ns;
+}
+
 int pop_source_read(const struct pop_scope *scope, const struct pop_source *source,
                     struct store_reader *reader, size_t count_max, size_t bytes_max,
                     struct read_result *result, crk_error *err) {
@@ -181,8 +190,8 @@ int pop_source_read(const struct pop_scope *scope, const struct pop_source *sour
                                .offset = source->offset,
                                .count_max = count_max,
                                .bytes_max = bytes_max,
-                               .scan_max = SCAN_ENTRIES};
-    if (scope->filter != NULL) query.filter = filter_for_read(scope->filter);
+                               .deadline_ns = scope->scan_deadline_ns};
+    if (filter_prepare(scope->filter, reader, &query, err) != CRK_OK) return err->code;
     struct retry_filter retry = {query.filter, scope->group};
     if (source->kind == POP_KIND_RETRY_V1) {
         query.filter.glance = retry_record_passes;

@@ -33,10 +33,11 @@ struct pop_needs {
 /* What is asked for. The names and the filter are borrowed. */
 struct pop_scope {
     struct slice group, topic;
-    int32_t queue_id;      /* Negative for all. */
-    bool from_first;       /* Where a new group starts: initMode 0. */
-    bool ordered;          /* Leaves out the retry topics. */
-    struct filter *filter; /* Or NULL. */
+    int32_t queue_id;          /* Negative for all. */
+    bool from_first;           /* Where a new group starts: initMode 0. */
+    bool ordered;              /* Leaves out the retry topics. */
+    struct filter *filter;     /* Or NULL. */
+    uint64_t scan_deadline_ns; /* Shared by the reads of one attempt; see pop_scope_begin_scan. */
     /* Set by pop_scope_admit: */
     struct topic_config config;
     int32_t priority_factor;
@@ -67,6 +68,10 @@ void pop_sources_list(const struct pop_needs *needs, const struct pop_scope *sco
                       struct store_reader *reader, uint64_t turn, struct pop_sources *sources);
 /* How many messages lie beyond the sources' offsets, whatever the filter. */
 int64_t pop_sources_rest(const struct pop_sources *sources);
+
+/* Gives the pop_source_read calls that follow one time limit between them, if they need one. */
+void pop_scope_begin_scan(struct pop_scope *scope, const struct store_reader *reader);
+bool pop_scope_scan_is_late(const struct pop_scope *scope);
 
 /* store_read from the source's offset, with the scope's filter and without other groups' retries.
  */

@@ -5,23 +5,12 @@
 #include "broker/pull/parking.h"
 #include "broker/pull/pull_internal.h"
 #include "broker/topics/topics.h"
-#include "common/base/table.h"
 #include "common/protocol/json.h"
 
 static int take_own_filter(struct pull *pull, const struct frame *frame, crk_error *err) {
-    struct slice type = frame_field(frame, "expressionType");
-    struct slice expression = frame_field(frame, "subscription");
-    struct filter **recent = pull->pulls->recent_filters[loop_index(pull->loop)];
-    struct filter **slot = &recent[table_hash(expression) % RECENT_FILTERS];
-    if (*slot == NULL || !filter_is(*slot, type, expression)) {
-        struct filter *compiled;
-        int status = filter_compile(type, expression, &compiled, err);
-        if (status != CRK_OK) return status;
-        filter_unref(*slot);
-        *slot = compiled;
-    }
-    pull->filter = filter_ref(*slot);
-    return CRK_OK;
+    return filter_cache_get(&pull->pulls->filters[loop_index(pull->loop)],
+                            pull->pulls->needs.config, frame_field(frame, "expressionType"),
+                            frame_field(frame, "subscription"), &pull->filter, err);
 }
 
 static uint64_t deadline_of(const struct pull *pull, int64_t asked_ms) {
@@ -104,7 +93,7 @@ static int take_registered_filter(struct pull *pull, const struct group_config *
                         "the consumer's subscription not latest: no heartbeat has brought "
                         "version %jd yet",
                         (intmax_t)pull->subscription_version);
-    return CRK_OK;
+    return filter_check_enabled(pull->pulls->needs.config, filter_type(pull->filter), err);
 }
 
 int pull_admit(struct pull *pull, crk_error *err) {
@@ -121,15 +110,16 @@ int pull_admit(struct pull *pull, crk_error *err) {
 }
 
 int pulls_handle_check_filter(void *service, struct request *request, crk_error *err) {
-    (void)service;
+    struct pulls *pulls = service;
     struct json *root = NULL;
     int status = CRK_OK;
     if (request->frame->body.size > 0) status = json_parse(request->frame->body, &root, err);
     if (status != CRK_OK) return error_wrap(err, "cannot read the subscription");
     const struct json *subscription = json_get(root, "subscriptionData");
     struct filter *filter = NULL;
-    status = filter_compile(json_text(json_get(subscription, "expressionType")),
-                            json_text(json_get(subscription, "subString")), &filter, err);
+    status = filter_cache_get(&pulls->filters[loop_index(request->loop)], pulls->needs.config,
+                              json_text(json_get(subscription, "expressionType")),
+                              json_text(json_get(subscription, "subString")), &filter, err);
     filter_unref(filter);
     json_free(root);
     if (status == CRK_OK) reply_ok(request->loop, &request->reply_to, SLICE_NONE);

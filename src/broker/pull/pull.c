@@ -7,10 +7,7 @@
 #include "broker/readers/readers.h"
 #include "common/base/log.h"
 
-enum {
-    SCAN_ENTRIES = 800,
-    REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB, /* Leaves room for the header. */
-};
+enum { REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB }; /* Leaves room for the header. */
 
 /* A pull that outlives its handler, while it is parked or its read is with another thread.
  * It has its own copy of the names and its own reference to the filter. */
@@ -40,8 +37,7 @@ struct pulls *pulls_create(const struct pull_needs *needs) {
 
 void pulls_free(struct pulls *pulls) {
     if (pulls == NULL) return;
-    for (size_t loop = 0; loop < LOOPS_MAX; loop++)
-        for (size_t i = 0; i < RECENT_FILTERS; i++) filter_unref(pulls->recent_filters[loop][i]);
+    for (size_t loop = 0; loop < LOOPS_MAX; loop++) filter_cache_clear(&pulls->filters[loop]);
     free(pulls);
 }
 
@@ -79,9 +75,9 @@ static int read_queue(const struct pull *pull, struct store_reader *reader, bool
                                .offset = pull->offset,
                                .count_max =
                                    MIN(pull->count_max, (size_t)MIN(count, READ_COUNT_MAX)),
-                               .bytes_max = (size_t)MIN(bytes, REPLY_BYTES_MAX),
-                               .filter = filter_for_read(pull->filter)};
-    query.scan_max = MAX(query.count_max, SCAN_ENTRIES);
+                               .bytes_max = (size_t)MIN(bytes, REPLY_BYTES_MAX)};
+    if (filter_prepare(pull->filter, reader, &query, err) != CRK_OK) return err->code;
+    pull_filter_retries(pull, reader, &query);
     return store_read(reader, &query, result, err);
 }
 
@@ -130,9 +126,15 @@ static void park(const struct pull *pull, int64_t offset) {
     held_free(held);
 }
 
-/* A waiting pull moves past what it does not want, so that a busy queue of other tags costs its
+/* A waiting pull moves past what it does not want, so that a busy queue of other messages costs its
  * consumer no round trips. */
 static void conclude(const struct pull *pull, const struct read_result *result) {
+    if (result->stopped && result->count == 0) {
+        crk_error err;
+        filter_undecided(pull->filter, &err);
+        pull_refuse(pull, &err);
+        return;
+    }
     struct offset_key key = key_of(pull);
     offsets_note_served(pull->pulls->needs.offsets, &key, pull->offset, result->next_offset);
     bool nothing_yet =

@@ -24,6 +24,6 @@ struct pulls *pulls_create(const struct pull_needs *needs);
 void pulls_free(struct pulls *pulls); /* After loops_free. */
 
 request_handler pulls_handle_pull;         /* REQ_PULL_MESSAGE and REQ_LITE_PULL_MESSAGE */
-request_handler pulls_handle_check_filter; /* REQ_CHECK_CLIENT_CONFIG; needs no service. */
+request_handler pulls_handle_check_filter; /* REQ_CHECK_CLIENT_CONFIG */
 
 #endif

@@ -3,7 +3,8 @@
 #ifndef CROCKET_BROKER_PULL_PULL_INTERNAL_H
 #define CROCKET_BROKER_PULL_PULL_INTERNAL_H
 
-#include "broker/filter/filter.h"
+#include "broker/filter/cache.h"
+#include "broker/filter/scan.h"
 #include "broker/pull/pull.h"
 
 enum {
@@ -23,13 +24,10 @@ enum forbidden {
     FORBIDDEN_SUBSCRIPTION,
 };
 
-enum { RECENT_FILTERS = 64 };
-
 struct pulls {
     struct pull_needs needs;
     int64_t recent_bytes; /* How much of the log's end counts as being in memory. */
-    /* By loop and hash: filters that came with pulls, which repeat them every time. */
-    struct filter *recent_filters[LOOPS_MAX][RECENT_FILTERS];
+    struct filter_cache filters[LOOPS_MAX];
 };
 
 struct pull {
@@ -55,6 +53,9 @@ struct pull {
 int pull_parse(struct pull *pull, const struct frame *frame, crk_error *err);
 /* Checks that the group may read the queue now, and finds the queue and the current filter. */
 int pull_admit(struct pull *pull, crk_error *err);
+/* Any thread. Adds what filterSupportRetry asks for to a query, which then borrows the pull. */
+void pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
+                         struct read_query *query);
 
 void pull_reply(const struct pull *pull, const struct read_result *result);
 void pull_redirect(const struct pull *pull, int64_t target); /* After a reset. */

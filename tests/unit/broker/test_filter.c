@@ -46,9 +46,9 @@ TEST(test_entries_are_matched_by_the_sign_extended_hash) {
 TEST(test_unusable_subscriptions_name_their_cause) {
     struct filter *filter = NULL;
     crk_error err;
-    assert_int_equal(filter_compile(SLICE("SQL92"), SLICE("a > 1"), &filter, &err),
-                     RESULT_SYSTEM_ERROR);
-    assert_contains(err.message, "enablePropertyFilter");
+    assert_int_equal(filter_compile(SLICE("SQL92"), SLICE("a >"), &filter, &err),
+                     RESULT_SUBSCRIPTION_PARSE_FAILED);
+    assert_contains(err.message, "SQL92");
     assert_int_equal(filter_compile(SLICE("XPATH"), SLICE("a"), &filter, &err),
                      RESULT_SUBSCRIPTION_PARSE_FAILED);
     assert_contains(err.message, "XPATH");

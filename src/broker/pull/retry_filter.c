@@ -1,0 +1,32 @@
+/* retry_filter.c: filterSupportRetry. A group takes all of its retry topic, and this holds each
+ * retry to the SQL92 filter that the group now has for the topic that the message came from. */
+#include "broker/clients/clients.h"
+#include "broker/config.h"
+#include "broker/pull/pull_internal.h"
+#include "common/protocol/names.h"
+#include "common/protocol/properties.h"
+
+/* In doubt the retry is delivered, as it matched once. So no script is asked again. */
+static bool is_still_wanted(void *context, const struct record *record) {
+    const struct pull *pull = context;
+    struct slice origin = properties_get(record->properties, SLICE("RETRY_TOPIC"));
+    struct subscription found;
+    crk_error err;
+    if (clients_find_subscription(pull->pulls->needs.clients, pull->group, origin,
+                                  pull->reply_to.conn, &found, &err) != CRK_OK)
+        return true;
+    bool wanted = filter_may_match(found.filter, record);
+    filter_unref(found.filter);
+    return wanted;
+}
+
+void pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
+                         struct read_query *query) {
+    const struct broker_config *config = pull->pulls->needs.config;
+    if (!config->filter_retries || !config->property_filter || query->filter.glance != NULL ||
+        !slice_starts_with(pull->topic, SLICE(RETRY_TOPIC_PREFIX)))
+        return;
+    query->filter.glance = is_still_wanted;
+    query->filter.glance_context = (void *)pull;
+    query->deadline_ns = filter_deadline_ns(reader);
+}
