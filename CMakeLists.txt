@@ -9,15 +9,18 @@ include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
 # A component can include only itself and the components that it lists here.
-crocket_component(common PkgConfig::UV Threads::Threads crocket_checksum)
+crocket_component(common PkgConfig::UV Threads::Threads crocket_checksum
+                  ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::ZSTD)
 crocket_component(store crocket_common)
-crocket_component(client crocket_common ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::ZSTD)
+crocket_component(client crocket_common)
 crocket_component(admin crocket_client)
 crocket_component(namesrv crocket_common)
 crocket_component(broker crocket_store)
+crocket_component(filtersrv crocket_common PkgConfig::LUA)
 
 crocket_program(mqnamesrv src/namesrv/main.c crocket_namesrv)
 crocket_program(mqbroker src/broker/main.c crocket_broker)
+crocket_program(mqfiltersrv src/filtersrv/main.c crocket_filtersrv)
 crocket_program(mqadmin tools/mqadmin/*.c crocket_admin crocket_broker)
 crocket_program(mqbench tools/mqbench/*.c crocket_client)
 configure_file(tools/mqshutdown ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mqshutdown COPYONLY)

@@ -112,6 +112,18 @@ def _decode_binary_header(data: bytes) -> Frame:
     return Frame(code, fields, b"", remark, opaque, flag, version, LANGUAGES[language], True)
 
 
+def _connect(address: str, timeout: float) -> socket.socket:
+    """To `host:port`, or to the absolute path of a Unix socket."""
+    if address.startswith("/"):
+        connected = socket.socket(socket.AF_UNIX)
+        connected.connect(address)
+        return connected
+    host, _, port = address.rpartition(":")
+    connected = socket.create_connection((host.strip("[]"), int(port)), timeout)
+    connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return connected
+
+
 class Connection:
     """Belongs to one thread. Reading raises TimeoutError, or ConnectionError once closed.
 
@@ -128,9 +140,7 @@ class Connection:
         language: str = "JAVA",
         timeout: float = TIMEOUT_S,
     ) -> None:
-        host, _, port = address.rpartition(":")
-        self.socket = socket.create_connection((host.strip("[]"), int(port)), timeout)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket = _connect(address, timeout)
         self.binary, self.version, self.language = binary, version, language
         self.timeout = timeout
         self.requests: list[Frame] = []

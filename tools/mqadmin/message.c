@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "admin/messages.h"
-#include "client/body.h"
 #include "command.h"
 #include "common/net/address.h"
+#include "common/protocol/body.h"
 #include "common/protocol/properties.h"
 #include "output.h"
 

@@ -61,7 +61,7 @@ static void raise_file_limit(void) {
 static const void *shared_setting(const struct daemon *daemon, const void *config,
                                   const char *key) {
     const struct setting *s = settings_find(daemon->schema, slice_text(key));
-    CRK_ASSERT(s != NULL); /* Every schema includes DAEMON_SETTINGS. */
+    CRK_ASSERT(s != NULL); /* Every schema includes LOG_SETTINGS. */
     return setting_field(s, config);
 }
 

@@ -6,8 +6,8 @@
 
 #include "common/base/settings.h"
 
-/* Part of every daemon's settings. The choices of logLevel follow `enum log_level`.
- * The file that makes the rows includes common/net/address.h. */
+/* Part of the settings of every daemon that listens on TCP. The file that makes the rows includes
+ * common/net/address.h. */
 #define DAEMON_SETTINGS(X)                                                                         \
     X(TEXT, bind_address, "bindAddress", "0.0.0.0",                                                \
       "Address or host name to listen on. 0.0.0.0 and :: take both IPv4 and IPv6.",                \
@@ -15,6 +15,10 @@
     X(INT, idle_timeout_s, "serverChannelMaxIdleTimeSeconds", "120",                               \
       "Closes a connection that has had no traffic for this many seconds; 0 never does.",          \
       .max = INT32_MAX)                                                                            \
+    LOG_SETTINGS(X)
+
+/* Part of every daemon's settings. The choices of logLevel follow `enum log_level`. */
+#define LOG_SETTINGS(X)                                                                            \
     X(CHOICE, log_level, "logLevel", "info", "The least serious events that are logged.",          \
       .choices = "debug|info|warn|error")                                                          \
     X(PATH, log_file, "logFile", "", "File to log to. Without one, the log is standard error.")    \

@@ -1,6 +1,7 @@
 #include "common/net/listener.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -86,26 +87,34 @@ static void on_ready(void *context, int events) {
     }
 }
 
-int listener_open(struct loop *loop, const struct address *address, accept_callback *accepted,
-                  void *context, struct listener **listener, crk_error *err) {
+int listener_adopt(struct loop *loop, int fd, const char *name, accept_callback *accepted,
+                   void *context, struct listener **listener, crk_error *err) {
     struct listener *l = mem_alloc(sizeof *l);
     *l = (struct listener){
-        .loop = loop, .fd = -1, .retry.fire = on_retry, .accepted = accepted, .context = context};
-    address_format(address, l->name);
-    if (bind_address(address, &l->fd, err) != CRK_OK ||
-        watch_create(loop, l->fd, on_ready, l, &l->watch, err) != CRK_OK) {
-        error_wrap(err, "cannot listen on %s", l->name);
+        .loop = loop, .fd = fd, .retry.fire = on_retry, .accepted = accepted, .context = context};
+    snprintf(l->name, sizeof l->name, "%s", name);
+    if (watch_create(loop, fd, on_ready, l, &l->watch, err) != CRK_OK) {
         listener_close(l);
-        return err->code;
+        return error_wrap(err, "cannot listen on %s", name);
     }
     watch_set(l->watch, WATCH_READ);
     *listener = l;
     return CRK_OK;
 }
 
+int listener_open(struct loop *loop, const struct address *address, accept_callback *accepted,
+                  void *context, struct listener **listener, crk_error *err) {
+    char name[ADDRESS_TEXT_SIZE];
+    int fd = -1;
+    address_format(address, name);
+    if (bind_address(address, &fd, err) != CRK_OK)
+        return error_wrap(err, "cannot listen on %s", name);
+    return listener_adopt(loop, fd, name, accepted, context, listener, err);
+}
+
 void listener_close(struct listener *listener) {
     timer_stop(&listener->retry);
     watch_free(listener->watch);
-    if (listener->fd >= 0) close(listener->fd);
+    close(listener->fd);
     free(listener);
 }

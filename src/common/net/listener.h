@@ -15,6 +15,9 @@ typedef void accept_callback(void *context, int fd, const struct host *peer);
 /* A wildcard takes both families where the machine has IPv6. Blocks to resolve a name. */
 int listener_open(struct loop *loop, const struct address *address, accept_callback *accepted,
                   void *context, struct listener **listener, crk_error *err);
+/* Takes over `fd`, a listening socket of any kind, even on failure. */
+int listener_adopt(struct loop *loop, int fd, const char *name, accept_callback *accepted,
+                   void *context, struct listener **listener, crk_error *err);
 void listener_close(struct listener *listener); /* Before loops_free. */
 
 #endif

@@ -36,9 +36,25 @@ int local_connect(const char *path, int *fd, crk_error *err) {
     return CRK_OK;
 }
 
+static int clear_path(const char *path, crk_error *err) {
+    struct stat file;
+    if (lstat(path, &file) != 0) return CRK_OK;
+    if (!S_ISSOCK(file.st_mode)) return crk_fail(err, CRK_ENET, "it exists, and is no socket");
+    struct sockaddr_un address;
+    int fd = -1, status = open_socket(path, &address, &fd, err);
+    if (status != CRK_OK) return status;
+    int cause = connect(fd, (struct sockaddr *)&address, sizeof address) == 0 ? 0 : errno;
+    close(fd);
+    if (cause == 0 || cause == EAGAIN)
+        return crk_fail(err, CRK_ENET, "another process listens there");
+    if (cause == ECONNREFUSED) cause = unlink(path) == 0 ? 0 : errno;
+    return cause == 0 ? CRK_OK : crk_fail(err, CRK_ENET, "%s", strerror(cause));
+}
+
 int local_listen(const char *path, mode_t mode, int *fd, crk_error *err) {
     struct sockaddr_un address;
-    int status = open_socket(path, &address, fd, err);
+    int status = clear_path(path, err);
+    if (status == CRK_OK) status = open_socket(path, &address, fd, err);
     if (status != CRK_OK) return status;
     if (bind(*fd, (struct sockaddr *)&address, sizeof address) != 0 || chmod(path, mode) != 0 ||
         listen(*fd, SOMAXCONN) != 0)

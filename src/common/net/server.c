@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/net/conn_internal.h"
 #include "common/net/listener.h"
+#include "common/net/local.h"
 
 enum { PORTS_MAX = 8, DRAIN_CHECK_MS = 2 };
 
@@ -104,6 +105,17 @@ int server_listen(struct server *server, uint16_t port, crk_error *err) {
     if (status != CRK_OK) return error_wrap(err, "cannot listen");
     status = listener_open(server->shares[0].loop, &address, on_accepted, server,
                            &server->listeners[server->listener_count], err);
+    if (status == CRK_OK) server->listener_count++;
+    return status;
+}
+
+int server_listen_local(struct server *server, const char *path, mode_t mode, crk_error *err) {
+    CRK_ASSERT(server->listener_count < PORTS_MAX);
+    int fd = -1;
+    if (local_listen(path, mode, &fd, err) != CRK_OK)
+        return error_wrap(err, "cannot listen on %s", path);
+    int status = listener_adopt(server->shares[0].loop, fd, path, on_accepted, server,
+                                &server->listeners[server->listener_count], err);
     if (status == CRK_OK) server->listener_count++;
     return status;
 }

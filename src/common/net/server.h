@@ -16,6 +16,8 @@ struct server;
 struct server *server_create(struct loops *loops, const struct server_options *options);
 /* Binds one more port, before loops_start. Errors name the address and the cause. */
 int server_listen(struct server *server, uint16_t port, crk_error *err);
+/* The same on a Unix socket, whose file the caller removes in the end. */
+int server_listen_local(struct server *server, const char *path, mode_t mode, crk_error *err);
 /* Stops accepting and reading. Replies can still be written. */
 void server_stop_reading(struct server *server);
 /* Waits until every connection's output has reached its peer, or for `timeout_ms`. */

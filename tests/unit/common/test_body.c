@@ -3,8 +3,10 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "client/body.h"
-#include "fixture.h"
+#include "common/protocol/body.h"
+#include "unit.h"
+
+enum { MUTATION_ROUNDS = 500 };
 
 enum { PLAIN_SIZE = 100000, CODEC_LZ4 = 1, CODEC_ZSTD = 2, CODECS = 4 };
 
@@ -71,9 +73,9 @@ TEST(test_a_mutated_body_stays_within_the_limit) {
     uint64_t seed = 3;
     for (int codec = 0; codec <= CODEC_ZSTD; codec++) {
         const struct record original = packed(codec);
-        for (int round = 0; round < MUTATION_ROUNDS / 10; round++) {
+        for (int round = 0; round < MUTATION_ROUNDS; round++) {
             struct record record = original;
-            uint8_t *mutant = fixture_mutant(original.body, &seed, &record.body.size);
+            uint8_t *mutant = unit_mutate(&seed, original.body, &record.body.size);
             record.body.data = mutant;
             bool intact;
             int status = unpack(&record, PLAIN_SIZE, &intact);

@@ -1,7 +1,7 @@
 /* body.h: a message's body as its producer gave it. Producers compress large bodies with zlib, LZ4
  * or zstd, and brokers store them so. Thread: any. */
-#ifndef CROCKET_CLIENT_BODY_H
-#define CROCKET_CLIENT_BODY_H
+#ifndef CROCKET_COMMON_PROTOCOL_BODY_H
+#define CROCKET_COMMON_PROTOCOL_BODY_H
 
 #include "common/protocol/record.h"
 

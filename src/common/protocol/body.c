@@ -1,4 +1,4 @@
-#include "client/body.h"
+#include "common/protocol/body.h"
 
 #define ZLIB_CONST
 #include <lz4frame.h>
