@@ -22,7 +22,7 @@ struct call *pull_build(struct pull_call *storage, const struct pull_request *re
     *field++ = CALL_INT("suspendTimeoutMillis", (int64_t)request->wait_ms);
     *field++ = CALL_TEXT("subscription", request->expression);
     *field++ = CALL_INT("subVersion", request->version);
-    *field++ = CALL_TEXT("expressionType", SLICE("TAG"));
+    *field++ = CALL_TEXT("expressionType", slice_text(request->is_sql ? "SQL92" : "TAG"));
     CRK_ASSERT(field == storage->fields + PULL_FIELD_COUNT);
     storage->call = (struct call){.code = REQ_PULL_MESSAGE,
                                   .timeout_ms = request->wait_ms + PULL_REPLY_TIMEOUT_MS,

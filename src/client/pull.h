@@ -14,6 +14,7 @@ struct pull_request {
     int32_t count_max;
     struct slice expression; /* Tags, or "*". SLICE_NONE relies on the group's heartbeat, */
     int64_t version;         /* whose subscription must be at least this recent. */
+    bool is_sql;             /* The subscription is SQL92, not tags. */
     int64_t commit_offset;   /* If positive, the broker also stores it as the group's offset. */
     uint64_t wait_ms;        /* How long the broker may wait for a message; 0 for not at all. */
 };

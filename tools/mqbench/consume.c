@@ -1,6 +1,7 @@
 /* Pulls as Java's push consumer does: the queues are dealt among the clients, each has one pull of
  * 32 messages under way, and a pull relies on the heartbeat's subscription and commits the offset
- * reached. Every offset that a queue held at the start must arrive once, in order and intact. */
+ * reached. Every offset that a queue held at the start must arrive once, in order and intact.
+ * With a filter, the broker may pass over any, and only the digest shows if it chose rightly. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -33,6 +34,11 @@ static void reader_stop(struct reader *r) {
     if (--r->consumer->active == 0) run_finish(r->consumer->run, clock_monotonic_ns());
 }
 
+static uint64_t wait_ms(const struct options *o) {
+    if (o->sql != NULL) return 0; /* A queue's last messages may hold no match to wait for. */
+    return (uint64_t)(o->timers ? MIN(PULL_WAIT_MS, o->timeout_ms / 2) : PULL_WAIT_MS);
+}
+
 static void pull_next(struct reader *r) {
     struct run *run = r->consumer->run;
     r->pulled_ns = clock_monotonic_ns();
@@ -48,8 +54,8 @@ static void pull_next(struct reader *r) {
         .count_max = (int32_t)MIN(r->end - r->offset, PULL_BATCH_DEFAULT),
         .version = run->subscription_version,
         .commit_offset = r->offset,
-        .wait_ms = (uint64_t)(run->options->timers ? MIN(PULL_WAIT_MS, run->options->timeout_ms / 2)
-                                                   : PULL_WAIT_MS),
+        .is_sql = run->options->sql != NULL,
+        .wait_ms = wait_ms(run->options),
     };
     struct pull_call storage;
     const struct call *call = pull_build(&storage, &request);
@@ -72,6 +78,13 @@ static void skip_to(struct reader *r, int64_t offset) {
     if (offset <= r->offset) return;
     reader_fail(r, "MISSING", offset - r->offset, "the broker did not deliver it");
     r->offset = offset;
+}
+
+static void pass_to(struct reader *r, int64_t offset) {
+    if (r->consumer->run->options->sql == NULL)
+        skip_to(r, offset);
+    else
+        r->offset = MAX(r->offset, MIN(offset, r->end));
 }
 
 /* False if the message is no timer, or came early. */
@@ -114,7 +127,7 @@ static int verify_records(struct reader *r, struct pull_result *result, crk_erro
             reader_fail(r, "OUT_OF_ORDER", 1, "an earlier message or another queue's came instead");
             continue;
         }
-        skip_to(r, record.queue_offset);
+        pass_to(r, record.queue_offset);
         if (r->offset == r->end) break;
         verify_content(r, &record);
         r->offset++;
@@ -132,7 +145,7 @@ static int read_reply(struct reader *r, const struct frame *reply, crk_error *er
     if (status != CRK_OK) return status;
     if (result.status == RESULT_OK && !o->timers)
         histogram_add(&r->consumer->run->tally.latency_ns, now_ns - r->pulled_ns);
-    skip_to(r, result.next_offset);
+    (result.status == RESULT_PULL_OFFSET_MOVED ? skip_to : pass_to)(r, result.next_offset);
     if (r->offset != asked)
         r->advanced_ns = now_ns;
     else if (!o->timers || now_ns - r->advanced_ns >= (uint64_t)o->timeout_ms * NS_PER_MS)

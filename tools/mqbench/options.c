@@ -37,9 +37,11 @@ const char options_help[] =
     "  --rate N             send N a second in all, and time each from when it was due\n"
     "                       (default: send whenever a reply arrives)\n"
     "  --delay S            make each message a timer, due S seconds after its send\n"
+    "  --mark PERCENT       give about so many the property marked=1, and the rest marked=0\n"
     "\n"
     "For consume only:\n"
     "  --timers             wait for --count timers, and time each from when it was due\n"
+    "  --sql EXPRESSION     subscribe with this SQL92 filter, such as \"marked = 1\"\n"
     "\n"
     "Exits with 0 if nothing failed, 1 if anything did, and 2 for a bad command line.\n";
 
@@ -51,10 +53,12 @@ enum {
     FLAG_JSON,
     FLAG_VERSION,
     FLAG_TIMERS,
+    FLAG_SQL,
     FLAG_SIZE, /* This and the rest are for produce only. */
     FLAG_IN_FLIGHT,
     FLAG_RATE,
     FLAG_DELAY,
+    FLAG_MARK,
 };
 
 static const struct option flags[] = {
@@ -73,6 +77,8 @@ static const struct option flags[] = {
     {"rate", required_argument, NULL, FLAG_RATE},
     {"delay", required_argument, NULL, FLAG_DELAY},
     {"timers", no_argument, NULL, FLAG_TIMERS},
+    {"mark", required_argument, NULL, FLAG_MARK},
+    {"sql", required_argument, NULL, FLAG_SQL},
     {0},
 };
 
@@ -101,6 +107,8 @@ static int apply_flag(int flag, const char *name, struct options *o, crk_error *
     case FLAG_VERSION: o->command = COMMAND_VERSION; break;
     case FLAG_JSON: o->json = true; break;
     case FLAG_TIMERS: o->timers = true; break;
+    case FLAG_SQL: o->sql = optarg; break;
+    case FLAG_MARK: return read_count(name, 100, &o->marked_percent, err);
     case FLAG_DELAY: return read_seconds(name, &o->delay_ms, err);
     case FLAG_CONNECTIONS: return read_count(name, CONNECTIONS_MAX, &o->connections, err);
     case FLAG_COUNT: return read_count(name, INT64_MAX, &o->count, err);
@@ -131,6 +139,9 @@ static int check(const struct options *o, crk_error *err) {
     if (o->topic == NULL) return crk_fail(err, CRK_EINVAL, "give a topic with -t");
     if (o->timers && (o->command != COMMAND_CONSUME || o->count == 0))
         return crk_fail(err, CRK_EINVAL, "--timers is for consume, and needs --count");
+    if (o->sql != NULL && (o->command != COMMAND_CONSUME || o->timers))
+        return crk_fail(err, CRK_EINVAL, "--sql is for consume, without --timers");
+    if (o->sql != NULL && o->sql[0] == '\0') return crk_fail(err, CRK_EINVAL, "--sql is empty");
     if (o->command == COMMAND_PRODUCE &&
         o->connections * o->in_flight * (o->body_size + SEND_OVERHEAD) > IN_FLIGHT_BYTES_MAX)
         return crk_fail(err, CRK_EINVAL,

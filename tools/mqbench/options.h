@@ -13,7 +13,9 @@ struct options {
     int64_t rate;               /* Messages a second; 0 for a closed loop. */
     int64_t count, duration_ms; /* 0 for no bound. */
     int64_t timeout_ms;
-    int64_t delay_ms; /* 0 unless the sends are timers. */
+    int64_t delay_ms;       /* 0 unless the sends are timers. */
+    int64_t marked_percent; /* 0 if the sends have no such property. */
+    const char *sql;        /* NULL to consume everything. */
     bool json, timers;
 };
 

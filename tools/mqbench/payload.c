@@ -17,6 +17,10 @@ struct slice payload_body(struct buf *noise, uint64_t number, size_t size) {
     return slice_of(noise->data + mix(number) % WINDOW_STARTS, size);
 }
 
+bool payload_is_marked(uint64_t number, int64_t percent) {
+    return percent > 0 && mix(~number) % 100 < (uint64_t)percent;
+}
+
 struct slice payload_key(uint64_t number, char key[PAYLOAD_KEY_SIZE]) {
     for (size_t i = PAYLOAD_KEY_SIZE; i-- > 0; number >>= 4) key[i] = (char)('a' + (number & 0xF));
     return slice_of(key, PAYLOAD_KEY_SIZE);

@@ -10,8 +10,13 @@ enum { PAYLOAD_KEY_SIZE = 16 };
 /* A timer's time once more, in a property that no broker changes. */
 #define PAYLOAD_PROPERTY_DUE SLICE("MQBENCH_DUE_MS")
 
+#define PAYLOAD_PROPERTY_MARKED SLICE("marked")
+
 /* A window on a fixed stream of noise, which `noise` caches. It lasts until the next call. */
 struct slice payload_body(struct buf *noise, uint64_t number, size_t size);
+
+/* True for about so many in a hundred, in no pattern that follows the queues. */
+bool payload_is_marked(uint64_t number, int64_t percent);
 
 struct slice payload_key(uint64_t number, char key[PAYLOAD_KEY_SIZE]);
 bool payload_parse_key(struct slice key, uint64_t *number);

@@ -23,9 +23,9 @@ struct producer {
     struct run *run;
     struct send_builder builder;
     struct message message;
-    struct buf noise, due_text, timer_properties;
+    struct buf noise, due_text, properties;
     int64_t start_wall_ms;
-    struct stencil *stencils; /* One for each queue. */
+    struct stencil *stencils; /* Two for each queue: unmarked, then marked. */
     struct list idle;         /* Oldest first, so that a light load still uses every client. */
     struct alarm *alarm;
     uint64_t first_number, sent, planned, unanswered;
@@ -37,13 +37,12 @@ static reply_callback on_reply;
 
 /* Returns the time of the send by the schedule, so that timers fall due at --rate even if their
  * sends are held up. The properties depend on that time alone, as a stencil needs. */
-static int64_t make_timer(struct producer *p, uint64_t due_ns, struct message *m) {
+static int64_t make_timer(struct producer *p, uint64_t due_ns) {
     int64_t sent_ms = p->start_wall_ms + (int64_t)((due_ns - p->run->start_ns) / NS_PER_MS);
-    p->due_text.size = p->timer_properties.size = 0;
+    p->due_text.size = 0;
     buf_add_decimal(&p->due_text, sent_ms + p->run->options->delay_ms);
-    properties_add(&p->timer_properties, SLICE("TIMER_DELIVER_MS"), buf_slice(&p->due_text));
-    properties_add(&p->timer_properties, PAYLOAD_PROPERTY_DUE, buf_slice(&p->due_text));
-    m->properties = buf_slice(&p->timer_properties);
+    properties_add(&p->properties, SLICE("TIMER_DELIVER_MS"), buf_slice(&p->due_text));
+    properties_add(&p->properties, PAYLOAD_PROPERTY_DUE, buf_slice(&p->due_text));
     return sent_ms;
 }
 
@@ -61,10 +60,16 @@ static void send_next(struct producer *p, uint64_t due_ns) {
     struct message m = p->message;
     m.keys = payload_key(slot->number, key);
     m.body = payload_body(&p->noise, slot->number, (size_t)o->body_size);
-    int64_t born_ms = o->delay_ms > 0 ? make_timer(p, due_ns, &m) : clock_wall_ms();
+    bool marked = payload_is_marked(slot->number, o->marked_percent);
+    p->properties.size = 0;
+    if (o->marked_percent > 0)
+        properties_add(&p->properties, PAYLOAD_PROPERTY_MARKED, marked ? SLICE("1") : SLICE("0"));
+    int64_t born_ms = o->delay_ms > 0 ? make_timer(p, due_ns) : clock_wall_ms();
+    m.properties = buf_slice(&p->properties);
     struct frame_writer w;
     run_call(p->run, slot->client, slot->queue, &w, REQ_SEND_MESSAGE_V2, on_reply, slot);
-    stencil_write(&p->stencils[queue_index], &p->builder, &m, slot->queue, born_ms, &w);
+    stencil_write(&p->stencils[2 * queue_index + marked], &p->builder, &m, slot->queue, born_ms,
+                  &w);
     frame_body(&w);
     buf_add(w.out, m.body);
     frame_end(&w, 0);
@@ -120,9 +125,11 @@ static void count_reply(const struct slot *slot, const struct frame *reply, uint
         return;
     }
     size_t size = (size_t)run->options->body_size;
-    tally_message(&run->tally, size,
-                  payload_digest(slot->number, size, slot->queue->broker, result.queue_id,
-                                 result.queue_offset));
+    uint64_t digest = payload_digest(slot->number, size, slot->queue->broker, result.queue_id,
+                                     result.queue_offset);
+    tally_message(&run->tally, size, digest);
+    if (payload_is_marked(slot->number, run->options->marked_percent))
+        tally_mark(&run->tally, digest);
     histogram_add(&run->tally.latency_ns, now_ns - slot->due_ns);
 }
 
@@ -173,7 +180,8 @@ int produce(struct run *run, crk_error *err) {
                                  .tags = SLICE("mqbench"),
                                  .body = payload_body(&p.noise, 0, (size_t)o->body_size)};
     send_builder_init(&p.builder, slice_text(o->group));
-    p.stencils = mem_alloc(run->queue_count * sizeof *p.stencils);
+    run->tally.shows_marked = o->marked_percent > 0;
+    p.stencils = mem_alloc(2 * run->queue_count * sizeof *p.stencils);
 
     size_t slot_count = (size_t)(o->connections * o->in_flight);
     struct slot *slots = mem_resize(NULL, slot_count, sizeof *slots);
@@ -186,11 +194,11 @@ int produce(struct run *run, crk_error *err) {
     status = message_check(&p.message, err);
     if (status == CRK_OK) status = run_execute(run, begin, &p, err);
     free(slots);
-    for (size_t i = 0; i < run->queue_count; i++) buf_free(&p.stencils[i].fields);
+    for (size_t i = 0; i < 2 * run->queue_count; i++) buf_free(&p.stencils[i].fields);
     free(p.stencils);
     send_builder_free(&p.builder);
     buf_free(&p.noise);
     buf_free(&p.due_text);
-    buf_free(&p.timer_properties);
+    buf_free(&p.properties);
     return status;
 }

@@ -36,14 +36,15 @@ void run_close(struct run *run) {
 }
 
 static void write_consumer(const struct run *run, struct json_writer *w) {
+    const char *sql = run->options->sql;
     json_add_text(w, "consumeType", "CONSUME_PASSIVELY");
     json_add_text(w, "messageModel", "CLUSTERING");
     json_add_text(w, "consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET");
     json_begin_array(w, "subscriptionDataSet");
     json_begin_object(w, NULL);
     json_add_text(w, "topic", run->options->topic);
-    json_add_text(w, "subString", "*");
-    json_add_text(w, "expressionType", "TAG");
+    json_add_text(w, "subString", sql != NULL ? sql : "*");
+    json_add_text(w, "expressionType", sql != NULL ? "SQL92" : "TAG");
     json_add_int(w, "subVersion", run->subscription_version);
     json_end_object(w);
     json_end_array(w);

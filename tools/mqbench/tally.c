@@ -17,6 +17,11 @@ void tally_message(struct tally *t, size_t body_size, uint64_t digest) {
     t->digest += digest;
 }
 
+void tally_mark(struct tally *t, uint64_t digest) {
+    t->marked++;
+    t->marked_digest += digest;
+}
+
 static const char *cause_of(int code) {
     if (code == CRK_ETIMEOUT) return "TIMEOUT";
     if (code == CRK_ENET) return "CONNECTION";
@@ -60,6 +65,9 @@ void tally_write_text(const struct tally *t, struct buf *out) {
         buf_add_text(out, "\n");
     }
     buf_printf(out, "digest      %016" PRIx64 "\n", t->digest);
+    if (t->shows_marked)
+        buf_printf(out, "marked      %" PRIu64 " with digest %016" PRIx64 "\n", t->marked,
+                   t->marked_digest);
     buf_printf(out, "failed      %" PRIu64 "\n", t->failed);
     for (size_t i = 0; i < t->cause_count; i++) {
         buf_printf(out, "  %" PRIu64 " %s, first ", t->failures[i].count, t->failures[i].cause);
@@ -79,6 +87,12 @@ static void write_failures(const struct tally *t, struct json_writer *w) {
     json_end_object(w);
 }
 
+static void write_digest(uint64_t digest, struct json_writer *w) {
+    char text[2 * sizeof digest + 1];
+    snprintf(text, sizeof text, "%016" PRIx64, digest);
+    json_add_text(w, "digest", text);
+}
+
 void tally_write_json(const struct tally *t, struct buf *out) {
     struct json_writer w = {.out = out};
     json_begin_object(&w, NULL);
@@ -90,9 +104,13 @@ void tally_write_json(const struct tally *t, struct buf *out) {
     for (size_t i = 0; i < ARRAY_SIZE(quantiles) && t->latency_ns.count > 0; i++)
         json_add_real(&w, quantiles[i].name, latency_ms(t, i));
     json_end_object(&w);
-    char digest[2 * sizeof t->digest + 1];
-    snprintf(digest, sizeof digest, "%016" PRIx64, t->digest);
-    json_add_text(&w, "digest", digest);
+    write_digest(t->digest, &w);
+    if (t->shows_marked) {
+        json_begin_object(&w, "marked");
+        json_add_int(&w, "messages", (int64_t)t->marked);
+        write_digest(t->marked_digest, &w);
+        json_end_object(&w);
+    }
     json_add_int(&w, "failed", (int64_t)t->failed);
     write_failures(t, &w);
     json_end_object(&w);

@@ -17,6 +17,8 @@ struct failure {
 
 struct tally {
     uint64_t messages, body_bytes, digest; /* Of successes only, like the latencies. */
+    uint64_t marked, marked_digest;        /* Of those among them that --mark chose. */
+    bool shows_marked;
     uint64_t elapsed_ns;
     struct histogram latency_ns;
     uint64_t failed;
@@ -25,6 +27,7 @@ struct tally {
 };
 
 void tally_message(struct tally *t, size_t body_size, uint64_t digest);
+void tally_mark(struct tally *t, uint64_t digest);
 /* `cause` is a literal, or NULL to name it after the error's code. */
 void tally_fail(struct tally *t, const char *cause, uint64_t count, const crk_error *err);
 
