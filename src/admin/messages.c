@@ -9,9 +9,8 @@
 
 enum { SEND_ATTEMPTS = 3, PULLS_WITHOUT_PROGRESS_MAX = 100 };
 
-/* Keeps the chosen ones of `queues`, and fails if that leaves none. */
-static int narrow(struct route_queue *queues, size_t *count, struct queue_choice choice,
-                  struct slice topic, const char *purpose, crk_error *err) {
+int queue_choice_narrow(struct route_queue *queues, size_t *count, struct queue_choice choice,
+                        struct slice topic, const char *purpose, crk_error *err) {
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++)
         if ((choice.broker.size == 0 || slice_is(choice.broker, queues[i].broker->name)) &&
@@ -63,7 +62,7 @@ int admin_message_send(struct remoting *r, const struct message *message,
     if (status != CRK_OK) return status;
     size_t count;
     struct route_queue *queues = route_write_queues(&route, &count);
-    status = narrow(queues, &count, choice, message->topic, "write", err);
+    status = queue_choice_narrow(queues, &count, choice, message->topic, "write", err);
     for (size_t attempt = 0; attempt < SEND_ATTEMPTS && count > 0; attempt++) {
         const struct route_queue *queue = &queues[clock_monotonic_ns() / 1000 % count];
         status = send_to(r, message, queue, sent, err);
@@ -148,7 +147,7 @@ int admin_messages_browse(struct remoting *r, const struct browse *b, crk_error 
     if (status != CRK_OK) return status;
     size_t count;
     struct route_queue *queues = route_read_queues(&route, &count);
-    status = narrow(queues, &count, b->choice, b->topic, "read", err);
+    status = queue_choice_narrow(queues, &count, b->choice, b->topic, "read", err);
     int64_t left = b->count_max;
     for (size_t i = 0; i < count && status == CRK_OK && left > 0; i++)
         status = browse_queue(r, b, &queues[i], &left, err);

@@ -13,6 +13,10 @@ struct queue_choice {
     int32_t id;          /* Or ANY_QUEUE. */
 };
 
+/* Keeps the chosen ones of `queues`, and fails if that leaves none. `purpose` is a verb. */
+int queue_choice_narrow(struct route_queue *queues, size_t *count, struct queue_choice choice,
+                        struct slice topic, const char *purpose, crk_error *err);
+
 struct sent_message {
     char *broker;             /* The caller frees it. */
     int32_t queue_id, status; /* As in send_result. */

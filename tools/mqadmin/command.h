@@ -69,6 +69,8 @@ int64_t flag_number(const struct invocation *in, char letter);
 
 extern const struct command check_store_command, repair_store_command;
 extern const struct command cluster_list_command;
+extern const struct command delete_filter_command, filter_list_command;
+extern const struct command test_filter_command, update_filter_command;
 extern const struct command hand_back_store_command;
 extern const struct command consume_message_command, send_message_command;
 extern const struct command reset_offset_by_time_command;

@@ -1,28 +1,13 @@
 /* consume_mode.c: the command that chooses between pull and POP. */
-#include "admin/clusters.h"
 #include "command.h"
 #include "common/protocol/json_writer.h"
+#include "masters.h"
 #include "output.h"
 
-static int set_at(struct remoting *r, const char *address, const struct call *call,
-                  crk_error *err) {
-    if (address == NULL) return crk_fail(err, CRK_ENOTFOUND, "it has no master");
+static int set_at(struct remoting *r, const char *address, void *call, crk_error *err) {
     int status = remoting_ask(r, address, call, NULL, err);
     if (status == CRK_OK) print("set consume mode to %s success.\n", address);
     return status;
-}
-
-static int set_on_cluster(const struct invocation *in, const struct call *call, crk_error *err) {
-    struct route cluster;
-    if (clusters_fetch_brokers(in->remoting, flag_text(in, 'c'), &cluster, err) != CRK_OK)
-        return err->code;
-    struct failures failures = {0};
-    for (size_t i = 0; i < cluster.broker_count; i++) {
-        int status = set_at(in->remoting, route_broker_master(&cluster.brokers[i]), call, err);
-        failures_note(&failures, status, cluster.brokers[i].name, err);
-    }
-    route_free(&cluster);
-    return failures_verdict(&failures, "brokers", err);
 }
 
 static int set_consume_mode(const struct invocation *in, crk_error *err) {
@@ -38,8 +23,7 @@ static int set_consume_mode(const struct invocation *in, crk_error *err) {
     json_add_int(&w, "popShareQueueNum", flag_number(in, 'q'));
     json_end_object(&w);
     struct call call = {.code = REQ_SET_MESSAGE_REQUEST_MODE, .body = buf_slice(&body)};
-    int status = flag_given(in, 'b') ? set_at(in->remoting, flag_text(in, 'b'), &call, err)
-                                     : set_on_cluster(in, &call, err);
+    int status = masters_visit(in, set_at, &call, err);
     buf_free(&body);
     if (status == CRK_OK)
         print("topic[%s] group[%s] consume mode[%s] popShareQueueNum[%d]\n", flag_text(in, 't'),
@@ -51,8 +35,7 @@ static const struct flag flags[] = {
     {'t', "topicName", FLAG_TEXT, "The topic.", .required = true},
     {'g', "groupName", FLAG_TEXT, "The consumer group.", .required = true},
     {'m', "mode", FLAG_TEXT, "PULL or POP.", .required = true},
-    {'b', "brokerAddr", FLAG_TEXT, "One broker, as host:port.", .instead_of = 'c'},
-    {'c', "clusterName", FLAG_TEXT, .help = "Every master of this cluster."},
+    MASTERS_FLAGS,
     {'q', "popShareQueueNum", FLAG_INT,
      "Each consumer also pops the queues of so many others; 0 or less means of all.", "0",
      .min = INT32_MIN, .max = INT32_MAX},
