@@ -65,6 +65,12 @@ def test_mqshutdown_spares_a_process_that_took_over_a_dead_daemons_id(
     assert bystander.route("any") is None
 
 
+def test_mqshutdown_stops_a_filter_server(cluster, env, mqshutdown):
+    filtersrv = cluster.filtersrv(env=env)
+    assert mqshutdown("filtersrv").returncode == 0
+    assert filtersrv.wait_exit() == 0
+
+
 def test_mqshutdown_explains_a_wrong_argument(mqshutdown):
     result = mqshutdown("brokers")
     assert result.returncode == 2
