@@ -45,7 +45,7 @@ def link(filtersrv):
 
 
 def judge(link, source, *messages, name="test"):
-    """Asks again after a partial answer, as a broker does. Gives the outcome, verdicts and cause."""
+    """Asks again after a partial answer, as a broker does. Gives outcome, verdicts and cause."""
     verdicts = []
     while True:
         reply = link.call(*script_request(source, *messages[len(verdicts) :], name=name))

@@ -32,9 +32,9 @@ enum script_outcome {
      * again for the rest. */
     SCRIPT_ANSWERED = 0,
     /* The verdicts that come with these are good. The cause concerns the message after them. */
-    SCRIPT_INVALID = 9110,   /* The source does not compile, or yields no function. */
-    SCRIPT_FAILED = 9111,    /* It raised an error. */
-    SCRIPT_EXHAUSTED = 9112, /* It ran out of time or memory, or its worker died. */
+    SCRIPT_INVALID = 9110,     /* The source does not compile, or yields no function. */
+    SCRIPT_FAILED = 9111,      /* It raised an error. */
+    SCRIPT_EXHAUSTED = 9112,   /* It ran out of time or memory, or its worker died. */
     SCRIPT_UNAVAILABLE = 9113, /* Not the script's fault: busy, stopping, a bad request. */
 };
 
