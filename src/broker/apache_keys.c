@@ -88,9 +88,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "popResponseReturnActualRetryTopic=false popInflightMessageThreshold=10000 "
      "enablePopMessageThreshold=false skipWhenCKRePutReachMaxTimes=false appendAckAsync=false "
      "appendCkAsync=false"},
-    {FOREIGN_UNSUPPORTED, "Java filter servers",
-     "filterDataCleanTimeSpan=86400000 "
-     "filterServerNums=0"},
+    {FOREIGN_UNSUPPORTED, "Java filter servers", "filterServerNums=0"},
     {FOREIGN_UNSUPPORTED, "other ways to keep the key index",
      "indexFileWriteEnable=true indexFileReadEnable=true messageIndexSafe=false"},
     {FOREIGN_UNSUPPORTED, "metrics",
@@ -150,7 +148,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "commercialBaseCount commercialSizePerMsg transferMsgByHeap brokerFastFailureEnable "
      "waitTimeMillsInSendQueue waitTimeMillsInPullQueue waitTimeMillsInLitePullQueue "
      "waitTimeMillsInHeartbeatQueue waitTimeMillsInTransactionQueue waitTimeMillsInAckQueue "
-     "waitTimeMillsInAdminBrokerQueue enableCalcFilterBitMap expectConsumerNumUseFilter "
+     "waitTimeMillsInAdminBrokerQueue expectConsumerNumUseFilter "
      "maxErrorRateOfBloomFilter realTimeNotifyConsumerChange transactionCheckRocksdbCoreThreads "
      "transactionCheckRocksdbMaxThreads transactionCheckRocksdbQueueCapacity isolateLogEnable "
      "asyncSendEnable consumerOffsetUpdateVersionStep delayOffsetUpdateVersionStep "

@@ -222,6 +222,14 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(BOOL, priority_ascending, "priorityOrderAsc", "true",                                        \
       "In a PRIORITY topic the highest queue id is popped first; if false, the lowest.")
 
+#define BROKER_BITMAP_SETTINGS(X)                                                                  \
+    X(BOOL, filter_bitmaps, "enableCalcFilterBitMap", "false",                                     \
+      "Evaluates registered SQL92 filters as messages arrive, so that pulls skip the rest "        \
+      "unread.")                                                                                   \
+    X(INT, filter_unused_ms, "filterDataCleanTimeSpan", "86400000",                                \
+      "Milliseconds for which a filter that no consumer uses keeps its bitmap.", .min = 1,         \
+      .max = INT64_MAX)
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
@@ -231,6 +239,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_SEND_SETTINGS(X)                                                                        \
     BROKER_ASSIGNMENT_SETTINGS(X)                                                                  \
     BROKER_CONSUMER_SETTINGS(X)                                                                    \
+    BROKER_BITMAP_SETTINGS(X)                                                                      \
     BROKER_DELAY_SETTINGS(X)                                                                       \
     BROKER_REVIVE_SETTINGS(X)                                                                      \
     DAEMON_SETTINGS(X)

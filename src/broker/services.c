@@ -4,6 +4,7 @@
 
 #include "broker/assign/assign.h"
 #include "broker/assign/modes.h"
+#include "broker/bitmaps/bitmaps.h"
 #include "broker/clients/clients.h"
 #include "broker/commit_wait.h"
 #include "broker/delay/delay.h"
@@ -41,6 +42,7 @@ static void on_store_progress(void *context) {
     pops_progress(s->pops);
     timers_progress(s->timers);
     delay_progress(s->delay);
+    bitmaps_progress(s->bitmaps);
     export_progress(s->export);
 }
 
@@ -74,7 +76,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->parking = parking_create(loops);
     s->topics = topics_create(config, store, s->commit_wait);
     s->groups = groups_create(config, store, s->commit_wait);
-    s->clients = clients_create(config, loops, s->topics, s->groups);
+    s->bitmaps = bitmaps_create(config, store, s->topics);
+    s->clients = clients_create(config, loops, s->topics, s->groups, s->bitmaps);
     s->modes =
         modes_create(&(struct modes_needs){config, store, s->commit_wait, s->topics, s->groups});
     s->assign = assign_create(config, loops, s->modes, s->clients);
@@ -85,23 +88,24 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->replies = replies_create(config, loops, s->send, s->clients);
     s->ordered = ordered_create(&(struct ordered_needs){store, s->parking, s->topics, s->offsets});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
-                                                 s->groups, s->clients, s->offsets});
+                                                 s->groups, s->clients, s->offsets, s->bitmaps});
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets);
     struct relay_needs relay = {store, s->topics, s->identity};
     s->delay = delay_create(config, &relay, s->expiry);
     s->retry =
         retry_create(&(struct retry_needs){config, relay, s->groups, s->readers, s->commit_wait});
-    s->status = status_create(config, store, s->readers, s->expiry);
+    s->status = status_create(config, store, s->readers, s->expiry, s->bitmaps);
     s->timers =
         timers_create(config, &(struct relay_needs){store, s->topics, s->identity}, s->expiry);
     s->recalls = recalls_create(config, &(struct relay_needs){store, s->topics, s->identity},
                                 s->commit_wait);
     s->transactions = transactions_create(&(struct transaction_needs){
         config, loops, relay, s->commit_wait, s->clients, s->offsets, s->expiry});
-    s->pops = pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
-                                              s->identity, s->topics, s->groups, s->offsets},
-                          s->ordered);
+    s->pops =
+        pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
+                                        s->identity, s->topics, s->groups, s->offsets, s->bitmaps},
+                    s->ordered);
     struct retention_holder popped = pops_holder(s->pops);
     expiry_add_holder(s->expiry, &popped);
     s->query = query_create(config, store, s->readers);
@@ -132,12 +136,14 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     export_start(s->export, &hashes);
     if (purpose == PURPOSE_SERVE) delay_start(s->delay);
     if (purpose == PURPOSE_SERVE) pops_start(s->pops);
+    if (purpose == PURPOSE_SERVE) bitmaps_start(s->bitmaps);
     if (purpose == PURPOSE_SERVE) expiry_start(s->expiry);
     return CRK_OK;
 }
 
 int services_stop(struct services *s, crk_error *err) {
     expiry_stop(s->expiry);
+    bitmaps_stop(s->bitmaps);
     timers_stop(s->timers);
     delay_stop(s->delay);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
@@ -176,6 +182,7 @@ void services_free(struct services *s) {
     offsets_free(s->offsets);
     locks_free(s->locks);
     clients_free(s->clients);
+    bitmaps_free(s->bitmaps);
     groups_free(s->groups);
     topics_free(s->topics);
     parking_free(s->parking);

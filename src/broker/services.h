@@ -17,6 +17,7 @@ struct services {
     struct parking *parking;
     struct topics *topics;
     struct groups *groups;
+    struct bitmaps *bitmaps;
     struct clients *clients;
     struct modes *modes;
     struct assign *assign;

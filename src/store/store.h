@@ -89,6 +89,8 @@ int32_t queue_id(const struct queue *queue);
 /* Readable offsets are min..max - 1. Both take NULL for a queue that has never had a message. */
 int64_t queue_min_offset(const struct queue *queue);
 int64_t queue_max_offset(const struct queue *queue);
+/* Rises before the queue's offsets are given to other messages. Counts from this start. */
+uint64_t queue_generation(const struct queue *queue);
 /* Asks for one queue_changed call with bit `watcher` (0..63) set. Check queue_max_offset again
  * afterwards: a message that arrived just before is not announced. */
 void queue_watch(struct queue *queue, size_t watcher);

@@ -89,10 +89,11 @@ static uint64_t expire_members(void *context) {
 }
 
 struct clients *clients_create(const struct broker_config *config, struct loops *loops,
-                               struct topics *topics, struct groups *groups) {
+                               struct topics *topics, struct groups *groups,
+                               struct bitmaps *bitmaps) {
     struct clients *clients = mem_alloc(sizeof *clients);
-    *clients =
-        (struct clients){.config = config, .loops = loops, .topics = topics, .groups = groups};
+    *clients = (struct clients){
+        .config = config, .loops = loops, .topics = topics, .groups = groups, .bitmaps = bitmaps};
     CRK_ASSERT(uv_rwlock_init(&clients->lock) == 0);
     membership_init(&clients->members, limits);
     return clients;

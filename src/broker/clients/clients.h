@@ -9,6 +9,7 @@
 
 enum { CLIENT_ID_MAX = 512 };
 
+struct bitmaps;
 struct broker_config;
 struct clients;
 struct filter;
@@ -16,7 +17,8 @@ struct groups;
 struct topics;
 
 struct clients *clients_create(const struct broker_config *config, struct loops *loops,
-                               struct topics *topics, struct groups *groups);
+                               struct topics *topics, struct groups *groups,
+                               struct bitmaps *bitmaps);
 void clients_start(struct clients *clients);
 void clients_stop(struct clients *clients);
 void clients_free(struct clients *clients); /* Takes NULL too. */

@@ -9,6 +9,7 @@ struct clients {
     struct loops *loops;
     struct topics *topics;
     struct groups *groups;
+    struct bitmaps *bitmaps;
     uv_rwlock_t lock; /* Guards the rest. Pulls only read. */
     struct membership members;
     struct chore *expiry; /* NULL while stopped. */

@@ -1,6 +1,7 @@
 /* The requests by which clients join and leave their groups. */
 #include <stdlib.h>
 
+#include "broker/bitmaps/bitmaps.h"
 #include "broker/clients/internal.h"
 #include "broker/config.h"
 #include "broker/groups/groups.h"
@@ -22,6 +23,14 @@ static void ensure_retry_topic(struct clients *clients, const struct consumer_cl
     free(name);
 }
 
+static void register_filters(struct clients *clients, const struct subscription_set *set) {
+    if (set == NULL) return;
+    TABLE_FOR_EACH (entry, &set->by_topic) {
+        const struct topic_subscription *s = entry->value;
+        bitmaps_register(clients->bitmaps, slice_text(s->topic), s->filter);
+    }
+}
+
 /* Takes the write lock. The time is read under it, because the loops' own times differ. */
 static void lock_for(struct clients *clients, struct sender *sender) {
     uv_rwlock_wrlock(&clients->lock);
@@ -41,6 +50,7 @@ static int hear_consumer(struct clients *clients, struct sender *sender,
         return CRK_OK;
     }
     ensure_retry_topic(clients, claim, &group);
+    register_filters(clients, claim->subscriptions);
     struct group_policy policy = {
         .strict = clients->config->strict_subscriptions,
         .wants_notices =

@@ -1,5 +1,6 @@
 #include "broker/pop/sources.h"
 
+#include "broker/bitmaps/bitmaps.h"
 #include "broker/config.h"
 #include "broker/filter/scan.h"
 #include "broker/groups/groups.h"
@@ -47,6 +48,7 @@ int pop_scope_admit(const struct pop_needs *needs, struct pop_scope *scope, crk_
                         group.consume_enable ? "the topic is forbidden to it"
                                              : "its consumeEnable is false");
     scope->priority_factor = group.priority_factor;
+    scope->bitmaps = needs->bitmaps;
     return CRK_OK;
 }
 
@@ -197,7 +199,7 @@ int pop_source_read(const struct pop_scope *scope, const struct pop_source *sour
         query.filter.glance = retry_record_passes;
         query.filter.glance_context = &retry;
     }
-    return store_read(reader, &query, result, err);
+    return bitmaps_read(scope->bitmaps, scope->filter, reader, &query, result, err);
 }
 
 static bool render_retry(struct buf *out, struct slice topic, struct slice bytes,

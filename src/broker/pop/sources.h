@@ -28,6 +28,7 @@ struct pop_needs {
     struct topics *topics;
     struct groups *groups;
     struct offsets *offsets;
+    struct bitmaps *bitmaps;
 };
 
 /* What is asked for. The names and the filter are borrowed. */
@@ -41,6 +42,7 @@ struct pop_scope {
     /* Set by pop_scope_admit: */
     struct topic_config config;
     int32_t priority_factor;
+    struct bitmaps *bitmaps;
 };
 
 struct pop_source {

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "broker/bitmaps/bitmaps.h"
 #include "broker/config.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pull/parking.h"
@@ -78,7 +79,7 @@ static int read_queue(const struct pull *pull, struct store_reader *reader, bool
                                .bytes_max = (size_t)MIN(bytes, REPLY_BYTES_MAX)};
     if (filter_prepare(pull->filter, reader, &query, err) != CRK_OK) return err->code;
     pull_filter_retries(pull, reader, &query);
-    return store_read(reader, &query, result, err);
+    return bitmaps_read(pull->pulls->needs.bitmaps, pull->filter, reader, &query, result, err);
 }
 
 /* A connection stops taking requests when its peer stops reading, but that cannot hold back pulls

@@ -16,6 +16,7 @@ struct pull_needs {
     struct groups *groups;
     struct clients *clients;
     struct offsets *offsets;
+    struct bitmaps *bitmaps;
 };
 
 struct pulls;

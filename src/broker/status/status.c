@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "broker/bitmaps/bitmaps.h"
 #include "broker/config.h"
 #include "broker/expiry/expiry.h"
 #include "broker/readers/readers.h"
@@ -23,16 +24,18 @@ struct status {
     struct store *store;
     struct readers *readers;
     const struct expiry *expiry;
+    struct bitmaps *bitmaps;
     int64_t boot_wall_ms;
     uint64_t boot_ms;
 };
 
 struct status *status_create(const struct broker_config *config, struct store *store,
-                             struct readers *readers, const struct expiry *expiry) {
+                             struct readers *readers, const struct expiry *expiry,
+                             struct bitmaps *bitmaps) {
     tzset(); /* Reads a file, which the first count on a loop would otherwise do. */
     struct status *status = mem_alloc(sizeof *status);
-    *status =
-        (struct status){config, store, readers, expiry, clock_wall_ms(), clock_monotonic_ms()};
+    *status = (struct status){
+        config, store, readers, expiry, bitmaps, clock_wall_ms(), clock_monotonic_ms()};
     return status;
 }
 
@@ -143,6 +146,13 @@ static void add_disks(struct json_writer *w, const struct broker_config *config)
     if (root >= 0) add_figure(w, "consumeQueueDiskRatio", "%.4f", root);
 }
 
+static void add_bitmaps(struct json_writer *w, struct bitmap_figures figures) {
+    add_number(w, "filterBitMapFilters", figures.filters);
+    add_number(w, "filterBitMapEntries", figures.entries);
+    add_number(w, "filterBitMapSkipped", figures.skipped);
+    add_number(w, "filterBitMapRecordsRead", figures.records_read);
+}
+
 static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
     const struct status *status = l->service;
     frame_body(l->reply);
@@ -159,6 +169,7 @@ static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
     if (store_earliest_time(l->reader, &earliest_ms, err) == CRK_OK)
         add_number(&w, "earliestMessageTimeStamp", earliest_ms);
     add_disks(&w, status->config);
+    add_bitmaps(&w, bitmaps_figures(status->bitmaps));
     json_end_object(&w);
     json_end_object(&w);
     return CRK_OK;

@@ -6,6 +6,7 @@
 
 #include "common/net/request.h"
 
+struct bitmaps;
 struct broker_config;
 struct expiry;
 struct readers;
@@ -13,7 +14,8 @@ struct status;
 struct store;
 
 struct status *status_create(const struct broker_config *config, struct store *store,
-                             struct readers *readers, const struct expiry *expiry);
+                             struct readers *readers, const struct expiry *expiry,
+                             struct bitmaps *bitmaps);
 void status_free(struct status *status); /* After readers_stop. */
 
 request_handler status_handle_runtime_info; /* REQ_GET_BROKER_RUNTIME_INFO */

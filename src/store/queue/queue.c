@@ -148,6 +148,10 @@ int64_t queue_max_offset(const struct queue *queue) {
     return queue != NULL ? queue->max : 0;
 }
 
+uint64_t queue_generation(const struct queue *queue) {
+    return queue->generation;
+}
+
 void queue_watch(struct queue *queue, size_t watcher) {
     CRK_ASSERT(watcher < 64);
     queue->watchers |= UINT64_C(1) << watcher;
