@@ -40,14 +40,23 @@ def build_jvm(client: str) -> str:
     jars = class_path(kind, version)
     shared = JAVA_SHARED if client == GRPC_CLIENT else REMOTING_SHARED
     sources = sorted({*shared, *(DRIVERS / kind).glob("*.java")})
-    javac = [*JAVAC, *(f"-J{flag}" for flag in QUICK_START_FLAGS), "-cp", jars]
-    classes = _build(client, sources, lambda out: [*javac, "-d", out, *sources])
-    return f"{classes}{os.pathsep}{jars}"
+    return _build_java(client, sources, jars)
+
+
+def build_sql_oracle() -> str:
+    """Compiles the program around Apache's SQL92 filter, and returns its class path."""
+    return _build_java("sql", [DRIVERS / "sql" / "SqlOracle.java"], class_path("apache", "5.5.0"))
 
 
 def build_go() -> Path:
     folder = DRIVERS / "go"
     return _build("go", sorted(folder.iterdir()), lambda out: ["go", "build", "-o", out], folder)
+
+
+def _build_java(name: str, sources: Sequence[Path], jars: str) -> str:
+    javac = [*JAVAC, *(f"-J{flag}" for flag in QUICK_START_FLAGS), "-cp", jars]
+    classes = _build(name, sources, lambda out: [*javac, "-d", out, *sources])
+    return f"{classes}{os.pathsep}{jars}"
 
 
 def _build(
@@ -73,3 +82,4 @@ if __name__ == "__main__":
     for jvm_client in JVM_CLIENTS:
         build_jvm(jvm_client)
     proxy_class_path()
+    build_sql_oracle()
