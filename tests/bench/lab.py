@@ -104,11 +104,13 @@ class Lab:
         self.broker.wait_ready()
         process.move_compilers_here(running.pid)
 
-    def empty_store(self) -> None:
+    def empty_store(self, **settings: object) -> None:
+        """The settings stay for the rows that follow."""
         self.say("starting again with an empty store")
         self.broker.kill()
         shutil.rmtree(self.broker.store)
         self.topics.clear()
+        self.broker.settings.update(settings)
         self.start_broker()
 
     @property

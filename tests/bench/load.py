@@ -11,6 +11,8 @@ BODY_BYTES = 1024
 TIMER_BODY_BYTES = 32
 TIMEOUT_S = 60  # A cold JVM on one core can stall for seconds.
 DIGEST_MODULUS = 1 << 64
+GROUP = "mqbench"
+MARKED_FILTER = "marked = 1"
 
 
 class BenchError(Exception):
@@ -30,6 +32,7 @@ class Outcome:
     digest: int
     failures: Counter[str]
     latency_ms: dict[str, float]
+    marked: tuple[int, int] = (0, 0)  # The count and the digest.
 
 
 @dataclass
@@ -40,9 +43,12 @@ class Topic:
     digest: int = 0
     refusals: Counter[str] = field(default_factory=Counter)
 
-    def produce(self, shape: Shape, count: int, seconds: float | None = None) -> Outcome:
+    def produce(
+        self, shape: Shape, count: int, seconds: float | None = None, marked_percent: int = 0
+    ) -> Outcome:
         """Sends until either bound. Only acknowledged messages count."""
-        outcome = self._send(shape, "--count", count, *(("--seconds", seconds) if seconds else ()))
+        flags = {"--count": count, "--seconds": seconds, "--mark": marked_percent}
+        outcome = self._send(shape, *(word for flag in flags.items() if flag[1] for word in flag))
         if not outcome.messages or "CONNECTION" in outcome.failures:
             raise BenchError(f"sends to {self.name} failed: {dict(outcome.failures)}")
         self.messages += outcome.messages
@@ -89,12 +95,33 @@ class Topic:
             )
         return read
 
+    def read_marked(self, sent: Outcome) -> Outcome:
+        """Drains the topic through a filter, which must give exactly the marked ones of `sent`."""
+        read = self._mqbench("consume", "--sql", MARKED_FILTER)
+        if read.failures or (read.messages, read.digest) != sent.marked:
+            raise BenchError(
+                f"{self.name} holds {sent.marked[0]} matches with digest {sent.marked[1]:016x}, "
+                f"but gave back {read.messages} with digest {read.digest:016x} and the failures "
+                f"{dict(read.failures)}"
+            )
+        return read
+
     def _send(self, shape: Shape, *bounds: object, size: int = BODY_BYTES) -> Outcome:
         flags = ("--connections", shape.connections, "--in-flight", shape.in_flight)
         return self._mqbench("produce", *flags, "--size", size, *bounds)
 
     def _mqbench(self, *args: object) -> Outcome:
-        common = ("-n", self.namesrv, "-t", self.name, "--timeout", TIMEOUT_S, "--json")
+        common = (
+            "-n",
+            self.namesrv,
+            "-t",
+            self.name,
+            "-g",
+            GROUP,
+            "--timeout",
+            TIMEOUT_S,
+            "--json",
+        )
         command = [str(word) for word in (binary("mqbench"), *args, *common)]
         done = subprocess.run(command, capture_output=True, text=True)
         if not done.stdout:
@@ -102,6 +129,8 @@ class Topic:
         report = json.loads(done.stdout)
         failures = Counter({cause: entry["count"] for cause, entry in report["failures"].items()})
         digest = int(report["digest"], 16)
+        part = report.get("marked")
+        marked = (part["messages"], int(part["digest"], 16)) if part else (0, 0)
         return Outcome(
-            report["messages"], report["seconds"], digest, failures, report["latency_ms"]
+            report["messages"], report["seconds"], digest, failures, report["latency_ms"], marked
         )

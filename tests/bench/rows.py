@@ -1,15 +1,21 @@
 """The rows of the comparison. Each measures one figure of a running lab, on topics of its own."""
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.lab import Lab
-from bench.load import Outcome, Shape
+from bench.load import GROUP, MARKED_FILTER, Outcome, Shape
 from bench.method import Figure, rate_per_cpu_second
+from harness import Client, consumer_data
+from harness.daemons import Crocket
 
 PIPELINED = Shape(connections=4, in_flight=64)
 BLOCKING = Shape(connections=64, in_flight=1)
 DRAIN_SHARE = 0.5  # Pulls run far less code than sends, and their rate steadies sooner.
+MATCHING_PERCENT = 1
+# By default a pull passes over 800 entries at most, which would leave its batch mostly empty.
+APACHE_FILTER_SCAN_BYTES = 320_000
 
 
 @dataclass(frozen=True)
@@ -49,19 +55,55 @@ def blocking(lab: Lab) -> Figure:
     return store_rate(lab, "blocking", BLOCKING)
 
 
-def backlog(lab: Lab) -> Figure:
-    topic = lab.new_topic("backlog")
-    topic.produce(PIPELINED, lab.pace.backlog_messages)
+def drain_rate(lab: Lab, drain: Callable[[], Outcome]) -> Figure:
     lab.settle()
 
     def drain_repeatedly(_count: int, seconds: float) -> list[Outcome]:
         """Reading fills no disk, so only the time bounds it."""
-        drains = [topic.read_back()]
-        while sum(drain.seconds for drain in drains) < seconds * DRAIN_SHARE:
-            drains.append(topic.read_back())
+        deadline = time.monotonic() + seconds * DRAIN_SHARE
+        drains = [drain()]
+        while time.monotonic() < deadline:
+            drains.append(drain())
         return drains
 
     return rate_per_cpu_second(lab, drain_repeatedly)
+
+
+def backlog(lab: Lab) -> Figure:
+    topic = lab.new_topic("backlog")
+    topic.produce(PIPELINED, lab.pace.backlog_messages)
+    return drain_rate(lab, topic.read_back)
+
+
+def filtered_rate(lab: Lab, bitmaps: bool) -> Figure:
+    """Counts every message of the backlog, whether it was delivered or passed over."""
+    settings: dict[str, object] = {"enablePropertyFilter": True, "enableCalcFilterBitMap": bitmaps}
+    if lab.name != Crocket.name:
+        settings.update(
+            enableConsumeQueueExt=bitmaps, maxFilterMessageSize=APACHE_FILTER_SCAN_BYTES
+        )
+    lab.empty_store(**settings)
+    topic = lab.new_topic("filtered")
+    subscription = {
+        "topic": topic.name,
+        "subString": MARKED_FILTER,
+        "subVersion": 1,
+        "expressionType": "SQL92",
+    }
+    subscriber = consumer_data(GROUP, {}, subscriptionDataSet=[subscription])
+    # Bitmaps cover only the filters that are registered while the messages arrive.
+    with Client(lab.broker.address) as member:
+        member.heartbeat("bench@member", [subscriber]).ok()
+        sent = topic.produce(PIPELINED, lab.pace.backlog_messages, marked_percent=MATCHING_PERCENT)
+        return drain_rate(lab, lambda: replace(topic.read_marked(sent), messages=sent.messages))
+
+
+def filter_evaluated(lab: Lab) -> Figure:
+    return filtered_rate(lab, bitmaps=False)
+
+
+def filter_bitmaps(lab: Lab) -> Figure:
+    return filtered_rate(lab, bitmaps=True)
 
 
 def loaded_memory(lab: Lab) -> Figure:
@@ -81,4 +123,6 @@ ROWS = (
     Row("blocking", "Stored per CPU second, 64 blocking", blocking, 3, fills_store=True),
     Row("backlog", "Served from a backlog per CPU second", backlog, 2),
     Row("loaded-memory", "Memory after load, MiB", loaded_memory, 20, higher_is_better=False),
+    Row("filter", "Filtered to 1% per CPU second", filter_evaluated, 5),
+    Row("filter-bitmaps", "Filtered to 1% per CPU second, bitmaps", filter_bitmaps, 5),
 )

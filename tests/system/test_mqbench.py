@@ -66,6 +66,19 @@ def test_consume_finds_exactly_what_produce_was_acknowledged(cluster, namesrv, b
     assert part["digest"] != sent["digest"]
 
 
+@pytest.mark.broker_settings(enablePropertyFilter=True)
+def test_a_filter_finds_exactly_the_marked_messages(namesrv, client, topic):
+    sent = report(namesrv, "produce --count 2000 --size 10 --mark 10")
+    wait_stored(client, 2000)
+
+    marked = report(namesrv, "consume --sql marked=1")
+
+    assert 100 < marked["messages"] < 300
+    assert marked.items() >= sent["marked"].items()
+    assert report(namesrv, "consume --sql marked=0")["messages"] == 2000 - marked["messages"]
+    assert report(namesrv, "consume --sql marked=2")["messages"] == 0
+
+
 def test_messages_carry_what_the_java_client_gives_them(namesrv, client, topic):
     assert "messages    64 in" in run(namesrv, "produce --count 64").stdout
     wait_stored(client, 64)
@@ -177,6 +190,8 @@ def test_a_name_server_that_is_down_is_passed_over(cluster, namesrv, topic):
         ("produce --speed 1", "unknown option --speed"),
         ("produce -t a/b", "a/b"),
         ("produce --size 16000000", "more than 1 GiB"),
+        ("produce --mark 101", '--mark: "101" is not an integer in 1..100'),
+        ("produce --sql a=1", "--sql is for consume"),
         ("consume --rate 5", "--rate is for produce only"),
     ],
 )
