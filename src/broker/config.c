@@ -6,6 +6,7 @@
 #include "broker/apache_keys.h"
 #include "broker/delay/levels.h"
 #include "common/net/address.h"
+#include "common/net/local.h"
 #include "common/protocol/names.h"
 #include "store/retention/policy.h"
 

@@ -230,6 +230,11 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Milliseconds for which a filter that no consumer uses keeps its bitmap.", .min = 1,         \
       .max = INT64_MAX)
 
+#define BROKER_SCRIPT_SETTINGS(X)                                                                  \
+    X(PATH, filter_server_socket, "filterServerSocket", "",                                        \
+      "The Unix socket of mqfiltersrv, which runs filter scripts. If empty, scripts are off.",     \
+      .check = local_check_path)
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
@@ -242,6 +247,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_BITMAP_SETTINGS(X)                                                                      \
     BROKER_DELAY_SETTINGS(X)                                                                       \
     BROKER_REVIVE_SETTINGS(X)                                                                      \
+    BROKER_SCRIPT_SETTINGS(X)                                                                      \
     DAEMON_SETTINGS(X)
 
 struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order. */

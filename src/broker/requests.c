@@ -16,6 +16,7 @@
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
+#include "broker/scripts/scripts.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/timers/recall.h"
@@ -84,6 +85,10 @@ static const struct request_def requests[] = {
     ROW(REQ_POLLING_INFO, pops_handle_polling_info, pops, NEEDS_SUB),
     ROW(REQ_QUERY_ASSIGNMENT, assign_handle_query, assign, NEEDS_SUB),
     ROW(REQ_SET_MESSAGE_REQUEST_MODE, modes_handle_set, modes, NEEDS_ADMIN),
+    ROW(REQ_UPDATE_FILTER_SCRIPT, scripts_handle_update, scripts, NEEDS_ADMIN),
+    ROW(REQ_LIST_FILTER_SCRIPTS, scripts_handle_list, scripts, NEEDS_ADMIN),
+    ROW(REQ_DELETE_FILTER_SCRIPT, scripts_handle_delete, scripts, NEEDS_ADMIN),
+    ROW(REQ_TEST_FILTER_SCRIPT, scripts_handle_test, scripts, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_MESSAGE_REQUEST_MODE, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_LOCK_BATCH_MQ, locks_handle_lock, locks, NEEDS_SUB),
     ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),

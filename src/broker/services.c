@@ -26,6 +26,7 @@
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
+#include "broker/scripts/scripts.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
 #include "broker/timers/apache_files.h"
@@ -62,6 +63,7 @@ static struct document_owners document_owners_of(const struct services *s) {
                                     .offsets = s->offsets,
                                     .delay_cursors = delay_cursors(s->delay),
                                     .modes = s->modes,
+                                    .scripts = scripts_library(s->scripts),
                                     .ordered = s->ordered};
 }
 
@@ -82,13 +84,16 @@ struct services *services_create(const struct broker_config *config, struct stor
         modes_create(&(struct modes_needs){config, store, s->commit_wait, s->topics, s->groups});
     s->assign = assign_create(config, loops, s->modes, s->clients);
     s->locks = locks_create();
+    s->scripts = scripts_create(&(struct scripts_needs){config->filter_server_socket, loops, store,
+                                                        s->readers, s->commit_wait, s->topics});
     s->offsets = offsets_create(config, store, s->topics, s->groups, s->clients, s->readers);
     s->send = send_create(loops, &(struct send_needs){config, store, s->commit_wait, s->topics,
                                                       s->identity, s->groups, s->locks});
     s->replies = replies_create(config, loops, s->send, s->clients);
     s->ordered = ordered_create(&(struct ordered_needs){store, s->parking, s->topics, s->offsets});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
-                                                 s->groups, s->clients, s->offsets, s->bitmaps});
+                                                 s->groups, s->clients, s->offsets, s->bitmaps,
+                                                 s->scripts});
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets);
     struct relay_needs relay = {store, s->topics, s->identity};
@@ -102,10 +107,10 @@ struct services *services_create(const struct broker_config *config, struct stor
                                 s->commit_wait);
     s->transactions = transactions_create(&(struct transaction_needs){
         config, loops, relay, s->commit_wait, s->clients, s->offsets, s->expiry});
-    s->pops =
-        pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
-                                        s->identity, s->topics, s->groups, s->offsets, s->bitmaps},
-                    s->ordered);
+    s->pops = pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
+                                              s->identity, s->topics, s->groups, s->offsets,
+                                              s->bitmaps, s->scripts},
+                          s->ordered);
     struct retention_holder popped = pops_holder(s->pops);
     expiry_add_holder(s->expiry, &popped);
     s->query = query_create(config, store, s->readers);
@@ -146,6 +151,7 @@ int services_stop(struct services *s, crk_error *err) {
     bitmaps_stop(s->bitmaps);
     timers_stop(s->timers);
     delay_stop(s->delay);
+    scripts_stop(s->scripts);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
     transactions_stop(s->transactions);
@@ -177,6 +183,7 @@ void services_free(struct services *s) {
     replies_free(s->replies);
     send_free(s->send);
     ordered_free(s->ordered);
+    scripts_free(s->scripts);
     assign_free(s->assign);
     modes_free(s->modes);
     offsets_free(s->offsets);

@@ -22,6 +22,7 @@ struct services {
     struct modes *modes;
     struct assign *assign;
     struct ordered *ordered;
+    struct scripts *scripts;
     struct locks *locks;
     struct offsets *offsets;
     struct send *send;

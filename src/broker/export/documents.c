@@ -6,6 +6,7 @@
 #include "broker/groups/groups.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pop/ordered.h"
+#include "broker/scripts/library.h"
 #include "broker/topics/topics.h"
 
 static uint64_t version_of_topics(const struct document_owners *o) {
@@ -86,6 +87,19 @@ static int read_ordered(const struct document_owners *o, const struct json *root
     return ordered_import(o->ordered, root, changes, err);
 }
 
+static uint64_t version_of_scripts(const struct document_owners *o) {
+    return library_version(o->scripts);
+}
+
+static void write_scripts(const struct document_owners *o, struct buf *out) {
+    library_write_json(o->scripts, out);
+}
+
+static int read_scripts(const struct document_owners *o, const struct json *root,
+                        struct meta_batch *changes, crk_error *err) {
+    return library_import(o->scripts, root, changes, err);
+}
+
 const struct document documents[] = {
     {"topics.json", "topicConfigTable", "topics", REQ_GET_ALL_TOPIC_CONFIG, version_of_topics,
      write_topics, read_topics},
@@ -99,6 +113,9 @@ const struct document documents[] = {
      REQ_GET_ALL_MESSAGE_REQUEST_MODE, version_of_modes, write_modes, read_modes},
     {"consumerOrderInfo.json", "table", "ordered pops in flight", 0, version_of_ordered,
      write_ordered, read_ordered},
+    /* Our own. Apache leaves it alone, so the scripts are there again on a return. */
+    {"filterScripts.json", "filterScriptTable", "filter scripts", 0, version_of_scripts,
+     write_scripts, read_scripts},
 };
 
 char *document_path(const struct document *document, const char *store_root, const char *suffix) {

@@ -1,4 +1,4 @@
-/* documents.h: the one table of Apache's files under config/ that the broker writes and reads.
+/* documents.h: the one table of the files under config/ that the broker writes and reads.
  * Any other file there is left alone.
  * Thread: `read` runs at the start, before any request; the rest on any thread but a loop. */
 #ifndef CROCKET_BROKER_EXPORT_DOCUMENTS_H
@@ -9,6 +9,7 @@
 
 struct delay_cursors;
 struct groups;
+struct library;
 struct modes;
 struct offsets;
 struct ordered;
@@ -22,6 +23,7 @@ struct document_owners {
     struct delay_cursors *delay_cursors;
     struct modes *modes;
     struct ordered *ordered;
+    struct library *scripts;
 };
 
 struct document {
@@ -36,7 +38,7 @@ struct document {
                 struct meta_batch *changes, crk_error *err);
 };
 
-enum { DOCUMENT_COUNT = 6 };
+enum { DOCUMENT_COUNT = 7 };
 
 extern const struct document documents[DOCUMENT_COUNT];
 

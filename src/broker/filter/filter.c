@@ -192,11 +192,6 @@ static enum read_verdict stop_if_pending(void *context, const struct record *rec
     return sql_evaluate(f->sql, record, NULL) == SQL_PENDING ? READ_STOP : READ_TAKE;
 }
 
-int filter_undecided(const struct filter *filter, crk_error *err) {
-    return crk_fail(err, RESULT_SYSTEM_ERROR, "script %.*s cannot run: scripts are not supported",
-                    SLICE_ARG(shown(sql_script_name(filter->sql, 0))));
-}
-
 struct read_filter filter_for_read(struct filter *filter) {
     if (filter->sql != NULL)
         return (struct read_filter){.glance = glance_matches,

@@ -34,8 +34,6 @@ bool filter_is(const struct filter *filter, struct slice type, struct slice expr
 
 /* False if an SQL92 filter rejects the record whatever its scripts say. */
 bool filter_may_match(const struct filter *filter, const struct record *record);
-/* The error for a read that stopped at a message which only a script could decide. */
-int filter_undecided(const struct filter *filter, crk_error *err);
 
 /* The tests for store_read, which borrow the filter. SQL92 leaves `entry` free. Its `glance` passes
  * what matches or depends on a script; with scripts, its `record` stops the read at the latter, so

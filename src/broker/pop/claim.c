@@ -41,14 +41,16 @@ static int read_portion(struct pop *pop, size_t index, struct store_reader *read
     }
     pop->portions[index].count = result.count;
     pop->portions[index].next = result.next_offset;
-    pop->undecided |= result.stopped;
+    if (result.stopped && pop->undecided.queue == NULL)
+        pop->undecided = (struct script_wait){.queue = pop->sources.items[index].queue,
+                                              .offset = result.next_offset};
     return CRK_OK;
 }
 
 int pop_read(struct pop *pop, struct store_reader *reader, crk_error *err) {
     size_t budget = (size_t)MIN(pop->pops->needs.config->pull_bytes_in_memory, BODY_SIZE_MAX);
     pop->count = pop->raw.size = 0;
-    pop->undecided = false;
+    pop->undecided.queue = NULL;
     pop_scope_begin_scan(&pop->scope, reader);
     bool out_of_time = false;
     for (size_t i = 0; i < pop->sources.count; i++) {

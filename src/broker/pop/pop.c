@@ -10,8 +10,9 @@
 
 enum {
     INIT_MODE_FIRST = 0,
-    LATE_MS_MAX = 500, /* Past its poll time by more than this, a client has stopped waiting. */
-    WAKE_AT_ONCE = -1, /* A watch's offset that no queue's end equals. */
+    LATE_MS_MAX = 500,     /* Past its poll time by more than this, a client has stopped waiting. */
+    SCRIPT_WAITS_MAX = 16, /* For a pop that has no poll time left. */
+    WAKE_AT_ONCE = -1,     /* A watch's offset that no queue's end equals. */
 };
 
 static void attempt(struct pop *pop);
@@ -172,15 +173,32 @@ static void park(struct pop *pop, bool look_again) {
         answer(pop, RESULT_POLLING_FULL, err.message);
 }
 
+static void on_decided(struct script_wait *wait, const crk_error *err) {
+    struct pop *pop = CONTAINER_OF(wait, struct pop, undecided);
+    if (err != NULL)
+        refuse(pop, err);
+    else if (is_awaited(pop))
+        attempt(pop);
+    else
+        time_out(pop);
+}
+
+static void await_scripts(struct pop *pop) {
+    pop->script_waits++;
+    pop->undecided.sql = filter_sql(pop->scope.filter);
+    pop->undecided.topic = pop->scope.topic;
+    pop->undecided.done = on_decided;
+    scripts_decide(pop->pops->needs.scripts, pop->loop, &pop->undecided);
+}
+
 static void conclude(struct pop *pop, bool look_again) {
     if (pop->claimed > 0) {
         buf_free(&pop->raw);
         pop->waiter = (struct commit_waiter){.done = answer_when_readable, .end = pop->log_end};
         commit_wait_add(pop->pops->needs.commit_wait, pop->loop, &pop->waiter);
-    } else if (pop->undecided) {
-        crk_error err;
-        filter_undecided(pop->scope.filter, &err);
-        refuse(pop, &err);
+    } else if (pop->undecided.queue != NULL && (pop->script_waits < SCRIPT_WAITS_MAX ||
+                                                loop_now_ms(pop->loop) < pop->deadline_ms)) {
+        await_scripts(pop);
     } else if (loop_now_ms(pop->loop) < pop->deadline_ms) {
         park(pop, look_again);
     } else {

@@ -10,6 +10,7 @@
 #include "broker/pop/revive.h"
 #include "broker/pull/parking.h"
 #include "broker/readers/readers.h"
+#include "broker/scripts/scripts.h"
 
 enum { CLAIM_LOCKS = 256 };
 
@@ -48,6 +49,7 @@ struct pop {
     size_t count_max;
     int64_t invisible_ms;
     uint64_t deadline_ms; /* Until when it may wait, on the loop's clock. */
+    size_t script_waits;
 
     /* Of one attempt: */
     struct pop_sources sources;
@@ -55,8 +57,8 @@ struct pop {
     struct buf raw;           /* The records read; record i ends at `ends[i]`. */
     int64_t offsets[POP_COUNT_MAX];
     size_t ends[POP_COUNT_MAX], count;
-    bool undecided; /* A read stopped at a message that only a script can decide. */
-    bool overtaken; /* Another request moved an offset meanwhile. */
+    struct script_wait undecided; /* The first place where a read stopped, or no queue. */
+    bool overtaken;               /* Another request moved an offset meanwhile. */
 
     /* The reply: */
     int64_t pop_ms, log_end;

@@ -4,6 +4,7 @@
 #include "broker/config.h"
 #include "broker/filter/scan.h"
 #include "broker/groups/groups.h"
+#include "broker/scripts/scripts.h"
 #include "common/base/table.h"
 #include "common/protocol/properties.h"
 
@@ -49,6 +50,7 @@ int pop_scope_admit(const struct pop_needs *needs, struct pop_scope *scope, crk_
                                              : "its consumeEnable is false");
     scope->priority_factor = group.priority_factor;
     scope->bitmaps = needs->bitmaps;
+    scope->scripts = needs->scripts;
     return CRK_OK;
 }
 
@@ -194,6 +196,9 @@ int pop_source_read(const struct pop_scope *scope, const struct pop_source *sour
                                .bytes_max = bytes_max,
                                .deadline_ns = scope->scan_deadline_ns};
     if (filter_prepare(scope->filter, reader, &query, err) != CRK_OK) return err->code;
+    struct script_test test = {scope->scripts,
+                               scope->filter != NULL ? filter_sql(scope->filter) : NULL};
+    scripts_add_test(&test, &query.filter);
     struct retry_filter retry = {query.filter, scope->group};
     if (source->kind == POP_KIND_RETRY_V1) {
         query.filter.glance = retry_record_passes;

@@ -29,6 +29,7 @@ struct pop_needs {
     struct groups *groups;
     struct offsets *offsets;
     struct bitmaps *bitmaps;
+    struct scripts *scripts;
 };
 
 /* What is asked for. The names and the filter are borrowed. */
@@ -43,6 +44,7 @@ struct pop_scope {
     struct topic_config config;
     int32_t priority_factor;
     struct bitmaps *bitmaps;
+    struct scripts *scripts;
 };
 
 struct pop_source {

@@ -4,6 +4,7 @@
 #include "broker/groups/groups.h"
 #include "broker/pull/parking.h"
 #include "broker/pull/pull_internal.h"
+#include "broker/scripts/scripts.h"
 #include "broker/topics/topics.h"
 #include "common/protocol/json.h"
 
@@ -120,6 +121,7 @@ int pulls_handle_check_filter(void *service, struct request *request, crk_error 
     status = filter_cache_get(&pulls->filters[loop_index(request->loop)], pulls->needs.config,
                               json_text(json_get(subscription, "expressionType")),
                               json_text(json_get(subscription, "subString")), &filter, err);
+    if (status == CRK_OK) status = scripts_check(pulls->needs.scripts, filter_sql(filter), err);
     filter_unref(filter);
     json_free(root);
     if (status == CRK_OK) reply_ok(request->loop, &request->reply_to, SLICE_NONE);

@@ -6,16 +6,18 @@
 #include "broker/pull/parking.h"
 #include "broker/pull/pull_internal.h"
 #include "broker/readers/readers.h"
+#include "broker/scripts/scripts.h"
 #include "common/base/log.h"
 
 enum { REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB }; /* Leaves room for the header. */
 
-/* A pull that outlives its handler, while it is parked or its read is with another thread.
- * It has its own copy of the names and its own reference to the filter. */
+/* A pull that outlives its handler, while it is parked, waits for a script, or has its read with
+ * another thread. It has its own copy of the names and its own reference to the filter. */
 struct held_pull {
     struct pull pull;
     struct parked parked;
     struct watch watch;
+    struct script_wait undecided;
 
     struct cold_read cold;
     int status;
@@ -78,6 +80,8 @@ static int read_queue(const struct pull *pull, struct store_reader *reader, bool
                                    MIN(pull->count_max, (size_t)MIN(count, READ_COUNT_MAX)),
                                .bytes_max = (size_t)MIN(bytes, REPLY_BYTES_MAX)};
     if (filter_prepare(pull->filter, reader, &query, err) != CRK_OK) return err->code;
+    struct script_test test = {pull->pulls->needs.scripts, filter_sql(pull->filter)};
+    scripts_add_test(&test, &query.filter);
     pull_filter_retries(pull, reader, &query);
     return bitmaps_read(pull->pulls->needs.bitmaps, pull->filter, reader, &query, result, err);
 }
@@ -127,20 +131,36 @@ static void park(const struct pull *pull, int64_t offset) {
     held_free(held);
 }
 
+static void on_decided(struct script_wait *wait, const crk_error *err) {
+    struct held_pull *held = CONTAINER_OF(wait, struct held_pull, undecided);
+    if (err == NULL) {
+        wake(&held->parked, WAKE_CHANGED);
+        return;
+    }
+    pull_refuse(&held->pull, err);
+    held_free(held);
+}
+
+static void await_scripts(const struct pull *pull) {
+    struct held_pull *held = hold(pull);
+    held->undecided = (struct script_wait){.sql = filter_sql(pull->filter),
+                                           .topic = held->pull.topic,
+                                           .queue = pull->queue,
+                                           .offset = pull->offset,
+                                           .done = on_decided};
+    scripts_decide(pull->pulls->needs.scripts, pull->loop, &held->undecided);
+}
+
 /* A waiting pull moves past what it does not want, so that a busy queue of other messages costs its
  * consumer no round trips. */
 static void conclude(const struct pull *pull, const struct read_result *result) {
-    if (result->stopped && result->count == 0) {
-        crk_error err;
-        filter_undecided(pull->filter, &err);
-        pull_refuse(pull, &err);
-        return;
-    }
     struct offset_key key = key_of(pull);
     offsets_note_served(pull->pulls->needs.offsets, &key, pull->offset, result->next_offset);
     bool nothing_yet =
         result->outcome == READ_AT_END || (result->outcome == READ_NO_MATCH && pull->has_waited);
-    if (nothing_yet && loop_now_ms(pull->loop) < pull->deadline_ms)
+    if (result->stopped && result->next_offset == pull->offset)
+        await_scripts(pull);
+    else if (nothing_yet && loop_now_ms(pull->loop) < pull->deadline_ms)
         park(pull, result->next_offset);
     else
         pull_reply(pull, result);

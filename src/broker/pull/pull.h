@@ -17,6 +17,7 @@ struct pull_needs {
     struct clients *clients;
     struct offsets *offsets;
     struct bitmaps *bitmaps;
+    struct scripts *scripts;
 };
 
 struct pulls;
