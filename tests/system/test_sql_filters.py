@@ -122,7 +122,6 @@ def test_one_text_is_a_different_filter_for_each_type(client):
 def test_waiting_requests_are_answered_only_for_a_match(broker, client):
     waiter = broker.connect()
     pull = waiter.begin_pull(TOPIC, suspend_ms=FOREVER_MS, **for_pull("a > 5"))
-    notification = begin_notification(waiter, "a > 5", FOREVER_MS)
     popped = begin_pop(waiter, TOPIC, group="poppers", poll_ms=FOREVER_MS, **for_pop("a > 5"))
     waiter.max_offset(TOPIC)  # A connection's requests are handled in order.
     send_many(client, 2000, a="1")
@@ -130,8 +129,18 @@ def test_waiting_requests_are_answered_only_for_a_match(broker, client):
     assert not waiter.replies
     send(client, b"wanted", a="9")
     assert bodies(waiter.reply(pull).ok().records()) == [b"wanted"]
-    assert waiter.reply(notification).ok().fields["hasMsg"] == "true"
     assert bodies(messages_of(waiter.reply(popped), TOPIC, "poppers")) == [b"wanted"]
+
+
+@pytest.mark.crocket_only
+def test_a_notification_waits_for_a_match(client):
+    send(client, b"other", a="1")
+    assert client.reply(begin_notification(client, "a > 5")).ok().fields["hasMsg"] == "false"
+    notification = begin_notification(client, "a > 5", FOREVER_MS)
+    client.fill(TOPIC, [b"other"] * 5, properties={"a": "1"})  # After a long scan it may guess.
+    assert notification not in client.replies
+    send(client, b"wanted", a="9")
+    assert client.reply(notification).ok().fields["hasMsg"] == "true"
 
 
 @pytest.mark.crocket_only
