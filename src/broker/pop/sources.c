@@ -195,7 +195,8 @@ int pop_source_read(const struct pop_scope *scope, const struct pop_source *sour
                                .count_max = count_max,
                                .bytes_max = bytes_max,
                                .deadline_ns = scope->scan_deadline_ns};
-    if (filter_prepare(scope->filter, reader, &query, err) != CRK_OK) return err->code;
+    int status = filter_prepare(scope->filter, reader, &query, err);
+    if (status != CRK_OK) return status;
     struct script_test test = {scope->scripts,
                                scope->filter != NULL ? filter_sql(scope->filter) : NULL};
     scripts_add_test(&test, &query.filter);

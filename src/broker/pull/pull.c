@@ -79,7 +79,8 @@ static int read_queue(const struct pull *pull, struct store_reader *reader, bool
                                .count_max =
                                    MIN(pull->count_max, (size_t)MIN(count, READ_COUNT_MAX)),
                                .bytes_max = (size_t)MIN(bytes, REPLY_BYTES_MAX)};
-    if (filter_prepare(pull->filter, reader, &query, err) != CRK_OK) return err->code;
+    int status = filter_prepare(pull->filter, reader, &query, err);
+    if (status != CRK_OK) return status;
     struct script_test test = {pull->pulls->needs.scripts, filter_sql(pull->filter)};
     scripts_add_test(&test, &query.filter);
     pull_filter_retries(pull, reader, &query);
