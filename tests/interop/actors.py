@@ -92,7 +92,7 @@ class Library:
         return actor
 
     def push(self, topic: str, **options: object) -> Consumer:
-        """Options are group, tags, orderly and broadcast."""
+        """Options are group, tags, sql, orderly and broadcast."""
         return self.start("push", topic=topic, **{"tags": "*", **options})
 
     def start(self, area: str, **options: object) -> Consumer:

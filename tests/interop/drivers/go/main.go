@@ -15,6 +15,7 @@ import (
 type args struct {
 	Command, Name, Namesrv, Group string
 	Topic, Tags, Mode, Broker     string
+	SQL                           string
 	Orderly, Broadcast            bool
 	Queue, Queues                 int
 	Retries                       int32

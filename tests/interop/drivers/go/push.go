@@ -41,8 +41,11 @@ func startPush(a args) (any, error) {
 		}
 		return consumer.ConsumeSuccess, nil
 	}
-	tags := consumer.MessageSelector{Type: consumer.TAG, Expression: a.Tags}
-	if err := c.Subscribe(a.Topic, tags, listener); err != nil {
+	selector := consumer.MessageSelector{Type: consumer.TAG, Expression: a.Tags}
+	if a.SQL != "" {
+		selector = consumer.MessageSelector{Type: consumer.SQL92, Expression: a.SQL}
+	}
+	if err := c.Subscribe(a.Topic, selector, listener); err != nil {
 		return nil, err
 	}
 	pushConsumers[a.Name] = c

@@ -1,6 +1,8 @@
 package driver;
 
 import org.apache.rocketmq.client.ClientConfig;
+import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
+import org.apache.rocketmq.client.consumer.MessageSelector;
 
 /** The options that every producer and consumer takes. */
 final class Clients {
@@ -14,5 +16,13 @@ final class Clients {
         client.setInstanceName(args.text("name"));
         client.setMqClientApiTimeout(CALL_TIMEOUT_MS);
         client.setVipChannelEnabled(args.flag("vip"));
+    }
+
+    static void subscribe(DefaultMQPushConsumer consumer, Args args) throws Exception {
+        if (args.has("sql")) {
+            consumer.subscribe(args.text("topic"), MessageSelector.bySql(args.text("sql")));
+        } else {
+            consumer.subscribe(args.text("topic"), args.has("tags") ? args.text("tags") : "*");
+        }
     }
 }

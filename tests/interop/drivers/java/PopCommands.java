@@ -27,7 +27,7 @@ final class PopCommands {
         consumer.getClass().getMethod("setPopInvisibleTime", long.class)
             .invoke(consumer, args.number("invisible_ms"));
         setFirstRetry(consumer, (int) args.number("retry_s"));
-        consumer.subscribe(args.text("topic"), "*");
+        Clients.subscribe(consumer, args);
         Set<Object> seen = ConcurrentHashMap.newKeySet();
         consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
             var event = new HashMap<>(Messages.describe(messages.get(0)));

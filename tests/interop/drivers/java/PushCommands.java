@@ -30,9 +30,14 @@ final class PushCommands {
             var models = consumer.getMessageModel().getDeclaringClass();
             consumer.setMessageModel(Enum.valueOf(models, "BROADCASTING"));
         }
-        consumer.subscribe(args.text("topic"), args.text("tags"));
+        Clients.subscribe(consumer, args);
         listen(consumer, args.text("name"), args.flag("orderly"));
-        consumer.start();
+        try {
+            consumer.start();
+        } catch (Exception refused) {
+            consumer.shutdown(); // Its threads are running by the time a filter is refused.
+            throw refused;
+        }
         CONSUMERS.put(args.text("name"), consumer);
     }
 
