@@ -1,5 +1,6 @@
 """Filter bitmaps spare a read the records that it does not want, and never cost it a match."""
 
+import os
 import shutil
 
 import pytest
@@ -13,6 +14,7 @@ pytestmark = [pytest.mark.crocket_only, pytest.mark.broker_settings(**SETTINGS)]
 
 TOPIC = "orders"
 WANTED = "n = 7"
+EVERY_HOUR = ";".join(f"{hour:02}" for hour in range(24))
 
 
 def figure(client, name):
@@ -38,10 +40,10 @@ def await_entries(client, count):
     wait_until(lambda: figure(client, "filterBitMapEntries") == count, what=f"{count} bits")
 
 
-def drain(client, expression=WANTED, queue=0):
+def drain(client, expression=WANTED, queue=0, offset=0):
     """The offsets that match, and how many records the broker read to find them."""
     before = figure(client, "filterBitMapRecordsRead")
-    records = client.pull_all(TOPIC, queue, subscription=expression, expressionType="SQL92")
+    records = client.pull_all(TOPIC, queue, offset, subscription=expression, expressionType="SQL92")
     offsets = [record.queue_offset for record in records]
     return offsets, figure(client, "filterBitMapRecordsRead") - before
 
@@ -147,6 +149,33 @@ def test_a_filter_is_forgotten_once_nothing_uses_it(broker, client):
     wait_until(lambda: register(broker) or files(broker), what="the file")
     wait_until(lambda: figure(client, "filterBitMapFilters") == 0, what="the filter to go")
     assert not files(broker)
+
+
+@pytest.mark.broker_settings(
+    mappedFileSizeCommitLog=64 * 1024, deleteWhen=EVERY_HOUR, cleanResourceInterval=50
+)
+def test_bits_go_when_their_messages_expire(broker, client, backlog):
+    send(client, 500)
+    await_entries(client, 800)
+    os.utime(min((broker.store / "commitlog").glob("0*")), (1, 1))
+    first = wait_until(lambda: client.min_offset(TOPIC), what="the first segment to expire")
+    send(client, 100)
+    await_entries(client, 900 - first // 8 * 8)
+    wanted = [offset for offset in range(7, 900, 100) if offset >= first]
+    assert drain(client, offset=first) == (wanted, len(wanted))
+
+
+@pytest.mark.full
+def test_a_filter_beyond_the_limit_is_evaluated_by_its_pulls(broker, client):
+    client.create_topic(TOPIC)
+    for number in range(1024):
+        register(broker, f"other = {number}")
+    register(broker)
+    send(client, 100)
+    await_entries(client, 1024 * 100)
+    assert drain(client)[0] == [7]
+    assert figure(client, "filterBitMapFilters") == 1024
+    assert "gets no bitmap, since 1024 have one" in broker.log()
 
 
 def test_turning_bitmaps_off_removes_them(broker, backlog):
