@@ -118,7 +118,9 @@ def test_a_script_sees_a_compressed_body_as_it_was_sent(client):
 )
 def test_nothing_is_skipped_where_a_script_fails(client, misdeed, cause):
     upload(client, "even", EVEN).ok()
-    upload(client, "bad", f"return function(m) if m.body == '2' then {misdeed} end return 1 end").ok()
+    upload(
+        client, "bad", f"return function(m) if m.body == '2' then {misdeed} end return 1 end"
+    ).ok()
     fill(client, range(5))
     first = client.pull("orders", **sql("SCRIPT('bad')")).ok()
     assert [r.body for r in first.records()] == [b"0", b"1"]
