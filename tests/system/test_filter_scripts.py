@@ -222,6 +222,13 @@ def test_a_bad_upload_changes_nothing(client):
     assert listed(client, name="even")[0]["source"] == EVEN
 
 
+def test_a_full_broker_takes_updates_but_no_new_script(client):
+    for number in range(256):
+        upload(client, f"s{number}", ALL).ok()
+    assert "at most 256" in upload(client, "another", ALL).remark
+    upload(client, "s0", EVEN).ok()
+
+
 def test_scripts_survive_a_kill_and_follow_their_export(broker, client):
     source = EVEN + ' -- "größer"\n'
     upload(client, "even", source).ok()
