@@ -16,7 +16,8 @@ ODD_NUMBERS = (
     *("-2147483648", "-2147483649", "9223372036854775808", "-9223372036854775808"),
     *("9007199254740993", "\u0665", "\uff11\uff10", "-\u0967", "\U0001d7d3", "\u0665.0"),
 )
-BAD_LITERALS = ("0.0", "1e999", "1e-999", "9223372036854775808", "007", "0x1F", "1f", "NULL")
+BAD_LITERALS = ("1e999", "1e-999", "9223372036854775808", "007", "0x1F", "1f", "NULL")
+DOCUMENTED_DIFFERENCE = re.compile(r"(?<![1-9])0[lL]|(?<![\d.])(0+\.0*|\.0+)(?!\d)")
 ORDERS = ("<", "<=", ">", ">=")
 GAPS = (*(" ",) * 30, "", "\t", "\n", "\r\n", "\f", "/* * / */", "/**/", " -- c\n", "--'\r")
 STRAYS = ("(", ")", ",", "'", '"', "!=", "==", "-", "+", "/*", "--", ".", "é", "LIKE", "NOT", "x")
@@ -30,7 +31,7 @@ class Pairs:
     def next(self) -> tuple[str, str]:
         while True:
             text, properties = self._near_tie() if self._chance(0.05) else self._general()
-            if not re.search(r"(?<![1-9])0[lL]", text):  # A documented difference.
+            if not DOCUMENTED_DIFFERENCE.search(text):
                 return text, properties
 
     def _chance(self, probability: float) -> bool:

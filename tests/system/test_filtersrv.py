@@ -1,6 +1,7 @@
 """mqfiltersrv on its own socket, with the test in the broker's place."""
 
 import os
+import resource
 import signal
 import stat
 import zlib
@@ -54,9 +55,9 @@ def judge(link, source, *messages, name="test"):
             return reply.code, verdicts, reply.remark
 
 
-def frozen_worker(filtersrv, link):
-    """Stops the worker of IS_YES, so that its requests stay unanswered."""
-    assert judge(link, IS_YES, YES) == (ANSWERED, [1], "")
+def frozen_worker(filtersrv, link, source=IS_YES):
+    """Stops the source's worker, so that its requests stay unanswered."""
+    assert judge(link, source, YES) == (ANSWERED, [1], "")
     [worker] = filtersrv.workers()
     os.kill(worker, signal.SIGSTOP)
     wait_until(lambda: "State:\tT" in Path(f"/proc/{worker}/status").read_text())
@@ -185,6 +186,28 @@ def test_a_stuck_script_holds_up_no_other_and_its_death_is_reported(filtersrv, l
     assert [reply.ok().body for reply in rest] == [b"\1"] * 255
 
 
+def test_a_queue_is_bounded_in_bytes_and_has_room_again_afterwards(filtersrv, link):
+    source, large = script("return true"), message(bytes(7 * MIB))
+    worker = frozen_worker(filtersrv, link, source)
+    queued = [link.begin(*script_request(source, large)) for _ in range(4)]
+    code, _, remark = judge(link, source, large)
+    assert (code, "32 MiB" in remark) == (UNAVAILABLE, True)
+    os.kill(worker, signal.SIGCONT)
+    assert [link.reply(request).ok().body for request in queued] == [b"\1"] * 4
+    assert judge(link, source, large) == (ANSWERED, [1], "")
+
+
+@pytest.mark.full
+def test_a_request_that_waited_too_long_is_refused(cluster):
+    link = cluster.filtersrv(scriptTimeoutMillis=1000).connect()
+    source = script("while m.body == 'no' do end return true")
+    queued = [link.begin(*script_request(source, each)) for each in [NO] * 6 + [YES]]
+    first, *_, last = map(link.reply, queued)
+    assert first.code == EXHAUSTED
+    assert (last.code, "waited over 4000 ms" in last.remark) == (UNAVAILABLE, True)
+    assert judge(link, source, YES) == (ANSWERED, [1], "")
+
+
 @pytest.mark.full
 def test_a_worker_that_never_answers_is_killed(filtersrv, link):
     worker = frozen_worker(filtersrv, link)
@@ -216,8 +239,12 @@ def test_a_worker_yields_the_cpu_and_holds_nothing_of_the_daemons(filtersrv, lin
     assert os.getpriority(os.PRIO_PROCESS, worker) == min(niceness + 10, 19)
     process = Path(f"/proc/{worker}")
     assert {fd.name for fd in (process / "fd").iterdir()} == {"0", "1", "2", "3"}
+    assert (process / "oom_score_adj").read_text() == "1000\n"
     if "san.so" not in (process / "maps").read_text():
         assert "Seccomp:\t2" in (process / "status").read_text()
+        assert resource.prlimit(worker, resource.RLIMIT_AS) == (384 * MIB, 384 * MIB)
+        for limit in (resource.RLIMIT_CORE, resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC):
+            assert resource.prlimit(worker, limit) == (0, 0)
 
 
 def test_a_bad_request_is_refused_with_the_cause(link):

@@ -45,10 +45,18 @@ static struct sql_value integer_literal(struct sql_parser *p) {
     return (struct sql_value){value > INT32_MAX ? TYPE_LONG : TYPE_INT, .integer = value};
 }
 
+/* As opposed to a number so small that it rounds to zero. */
+static bool is_written_zero(struct slice real) {
+    size_t i = 0;
+    while (i < real.size && (real.data[i] == '0' || real.data[i] == '.')) i++;
+    return i == real.size || real.data[i] == 'e' || real.data[i] == 'E';
+}
+
 static struct sql_value real_literal(struct sql_parser *p) {
     double value = 0;
-    if (!sql_parse_double(p->token.text, &value) || value == 0 || isinf(value))
-        sql_fail_expecting(p, "a decimal from 4.9E-324 to 1.79E308 (write zero as 0)");
+    if (!sql_parse_double(p->token.text, &value) || isinf(value) ||
+        (value == 0 && !is_written_zero(p->token.text)))
+        sql_fail_expecting(p, "0.0 or a decimal from 4.9E-324 to 1.79E308");
     return (struct sql_value){TYPE_DOUBLE, .real = value};
 }
 

@@ -28,12 +28,15 @@ static double real_of(struct sql_value v) {
 }
 
 enum sql_order sql_order_of(struct sql_value left, struct sql_value right) {
+    bool has_literal = sql_is_number(&left) || sql_is_number(&right);
     if (left.type == TYPE_TEXT && !convert(&left, sql_is_number(&right) ? right.type : TYPE_DOUBLE))
         return ORDER_NONE;
     if (right.type == TYPE_TEXT && !convert(&right, left.type)) return ORDER_NONE;
-    if (left.type == TYPE_DOUBLE || right.type == TYPE_DOUBLE)
-        return order_reals(real_of(left), real_of(right));
-    return order_integers(left.integer, right.integer);
+    if (left.type != TYPE_DOUBLE && right.type != TYPE_DOUBLE)
+        return order_integers(left.integer, right.integer);
+    /* Apache has no literal 0.0, so it need not inherit the order of Java's two zeros. */
+    if (has_literal && real_of(left) == real_of(right)) return ORDER_EQUAL;
+    return order_reals(real_of(left), real_of(right));
 }
 
 struct sql_value sql_equal(struct sql_value left, struct sql_value right) {
