@@ -69,10 +69,10 @@ def test_a_script_sees_each_part_of_a_message(link):
         assert(m.topic == 'orders' and m.tags == 'paid' and m.body == 'a\\0b')
         assert(table.concat(m.keys, ',') == 'k1,k2' and m.properties['__CRC32#'] == nil)
         return tonumber(m.properties.amount) > 100""")
-    usual = {"TAGS": "paid", "KEYS": "k1  k2", "__CRC32#": "1", "RETRY_TOPIC": "orders"}
+    usual = {"TAGS": "paid", "KEYS": "k1  k2", "__CRC32#": "1"}
     messages = [
         message(b"a\0b", usual | {"amount": "100"}),
-        message(b"a\0b", usual | {"amount": "101"}, topic="%RETRY%billing"),
+        message(b"a\0b", usual | {"amount": "101"}),
         message(zlib.compress(b"a\0b"), usual | {"amount": "500"}, sys_flag=COMPRESSED),
     ]
     assert judge(link, source, *messages) == (ANSWERED, [0, 1, 1], "")

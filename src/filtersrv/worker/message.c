@@ -77,16 +77,9 @@ void message_register(lua_State *lua, struct message_source *source) {
     lua_pop(lua, 1);
 }
 
-/* A retried message is stored under its group's topic, but consumers see the original one. */
-static struct slice topic_of(const struct record *record) {
-    if (!slice_starts_with(record->topic, SLICE("%RETRY%"))) return record->topic;
-    struct slice original = properties_get(record->properties, SLICE("RETRY_TOPIC"));
-    return original.data != NULL ? original : record->topic;
-}
-
 void message_push(lua_State *lua, const struct record *record) {
     lua_createtable(lua, 0, FIELD_COUNT);
-    push_slice(lua, topic_of(record));
+    push_slice(lua, record->topic);
     lua_setfield(lua, -2, "topic");
     luaL_setmetatable(lua, METATABLE);
 }
