@@ -83,7 +83,8 @@ static int read_queue(const struct pull *pull, struct store_reader *reader, bool
     if (status != CRK_OK) return status;
     struct script_test test = {pull->pulls->needs.scripts, filter_sql(pull->filter)};
     scripts_add_test(&test, &query.filter);
-    pull_filter_retries(pull, reader, &query);
+    status = pull_filter_retries(pull, reader, &query, err);
+    if (status != CRK_OK) return status;
     return bitmaps_read(pull->pulls->needs.bitmaps, pull->filter, reader, &query, result, err);
 }
 

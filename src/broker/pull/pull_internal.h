@@ -54,8 +54,8 @@ int pull_parse(struct pull *pull, const struct frame *frame, crk_error *err);
 /* Checks that the group may read the queue now, and finds the queue and the current filter. */
 int pull_admit(struct pull *pull, crk_error *err);
 /* Any thread. Adds what filterSupportRetry asks for to a query, which then borrows the pull. */
-void pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
-                         struct read_query *query);
+int pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
+                        struct read_query *query, crk_error *err);
 
 void pull_reply(const struct pull *pull, const struct read_result *result);
 void pull_redirect(const struct pull *pull, int64_t target); /* After a reset. */

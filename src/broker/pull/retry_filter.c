@@ -20,13 +20,17 @@ static bool is_still_wanted(void *context, const struct record *record) {
     return wanted;
 }
 
-void pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
-                         struct read_query *query) {
+int pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
+                        struct read_query *query, crk_error *err) {
     const struct broker_config *config = pull->pulls->needs.config;
     if (!config->filter_retries || !config->property_filter || query->filter.glance != NULL ||
         !slice_starts_with(pull->topic, SLICE(RETRY_TOPIC_PREFIX)))
-        return;
+        return CRK_OK;
+    /* Which expression applies, and so how long it takes, is known only from each record. */
+    if (!store_reader_may_block(reader) && query->offset < queue_max_offset(query->queue))
+        return crk_fail(err, CRK_EBUSY, "retries are not filtered on an event loop");
     query->filter.glance = is_still_wanted;
     query->filter.glance_context = (void *)pull;
     query->deadline_ns = filter_deadline_ns(reader);
+    return CRK_OK;
 }
