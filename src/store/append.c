@@ -234,6 +234,7 @@ int store_append(struct store *store, struct append_batch *batch) {
         if (status == CRK_OK)
             run = (struct run){.items = run.items + run.count, .bytes = run.bytes + run.size};
     }
+    if (store->append_listener != NULL) store->append_listener(store->append_context);
     pthread_mutex_unlock(&store->append_lock);
 
     if (run.write_failed) flush_beyond_end(store);

@@ -45,6 +45,7 @@ struct store {
     struct index *index;
     int64_t sealed_from;  /* Where the records that we encoded begin. */
     bool stopped_cleanly; /* The marker was absent at this start. */
+    bool may_have_lost_tail;
     int64_t unsynced_max;
     _Atomic int64_t min;
 
@@ -53,6 +54,8 @@ struct store {
     struct segment *active;       /* Holds `appended`. NULL until it is needed. */
     int64_t soiled_until;         /* A failed write may have left bytes up to here. */
     _Atomic int64_t prepared_end; /* Segments are ready up to here. */
+    store_append_listener *append_listener;
+    void *append_context;
 
     pthread_mutex_t derive_lock;
     _Atomic int64_t

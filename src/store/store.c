@@ -188,6 +188,17 @@ void store_observe(struct store *store, const struct store_observer *observer) {
     pthread_mutex_unlock(&store->derive_lock);
 }
 
+void store_observe_appends(struct store *store, store_append_listener *listener, void *context) {
+    pthread_mutex_lock(&store->append_lock);
+    store->append_listener = listener;
+    store->append_context = context;
+    pthread_mutex_unlock(&store->append_lock);
+}
+
+bool store_may_have_lost_tail(struct store *store) {
+    return store->may_have_lost_tail;
+}
+
 int64_t store_min_offset(struct store *store) {
     return store->min;
 }

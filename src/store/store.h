@@ -27,6 +27,7 @@ struct store_options {
      * until the store closes. Without any, Apache's default levels apply. */
     const int64_t *delays_ms;
     size_t delay_count;
+    bool copying;   /* Begins as a copy of another store: see copy.h. */
     bool repairing; /* Set by store_repair, which needs no advice to run a repair. */
 };
 
@@ -43,10 +44,16 @@ struct store_observer {
     void *context;
 };
 
+/* Called with the append lock held, on the thread that has just moved the appended offset: before
+ * the sync under SYNC_FLUSH. It must be quick and must not append. */
+typedef void store_append_listener(void *context);
+
 /* Locks the directory, making it if need be, and recovers. Options are copied. */
 int store_open(const struct store_options *options, struct store **store, crk_error *err);
 /* Replaces the observer; NULL removes it. No call to the old one is under way afterwards. */
 void store_observe(struct store *store, const struct store_observer *observer);
+/* The same for the one listener to appends, which is independent of the observer. */
+void store_observe_appends(struct store *store, store_append_listener *listener, void *context);
 /* Makes all that was appended durable and readable. Blocks. */
 int store_flush(struct store *store, crk_error *err);
 /* Flushes, writes a checkpoint, marks the stop as clean, and frees the store even if that fails. */
@@ -65,6 +72,9 @@ int store_finish_import(struct store *store, crk_error *err);
 /* Whether the marker was absent at this start, so that Apache or a person may have had the store.
  */
 bool store_stopped_cleanly(struct store *store);
+/* Whether records that were appended before this start may be gone: the last stop was not clean,
+ * or the log was shorter than the checkpoint said. */
+bool store_may_have_lost_tail(struct store *store);
 /* For offline tools: sets `root` and the two file sizes, from the snapshot, else from the files,
  * else to Apache's defaults. Reads `log_paths` if that is set. Changes no file. */
 int store_probe_options(const char *root, struct store_options *options, crk_error *err);

@@ -19,6 +19,7 @@ enum {
     CRK_ENET = -9,      /* Cannot resolve, listen or connect, or the connection closed. */
     CRK_ETIMEOUT = -10,
     CRK_ENOTSUP = -11,
+    CRK_EREADONLY = -12, /* The store is a copy of another, and takes no writes. */
 };
 
 typedef struct crk_error {
