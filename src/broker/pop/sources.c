@@ -171,7 +171,7 @@ static bool retry_record_passes(void *context, const struct record *record) {
     const struct retry_filter *filter = context;
     struct slice origin = properties_get(record->properties, PROPERTY_ORIGIN_GROUP);
     if (origin.size > 0 && !slice_equal(origin, filter->group)) return false;
-    if (origin.size == 0 && properties_get(record->properties, SLICE("RETRY_TOPIC")).size > 0 &&
+    if (origin.size == 0 && properties_get(record->properties, PROPERTY_RETRY_TOPIC).size > 0 &&
         properties_get(record->properties, PROPERTY_FIRST_POP_TIME).size == 0)
         return false;
     const struct read_filter *inner = &filter->subscription;

@@ -9,7 +9,7 @@
 /* In doubt the retry is delivered, as it matched once. So no script is asked again. */
 static bool is_still_wanted(void *context, const struct record *record) {
     const struct pull *pull = context;
-    struct slice origin = properties_get(record->properties, SLICE("RETRY_TOPIC"));
+    struct slice origin = properties_get(record->properties, PROPERTY_RETRY_TOPIC);
     struct subscription found;
     crk_error err;
     if (clients_find_subscription(pull->pulls->needs.clients, pull->group, origin,

@@ -23,7 +23,7 @@ int retry_copy_add(struct relay *relay, const struct record *failed,
     char id[MESSAGE_ID_SIZE_MAX], level[NUMBER_SIZE], queue[NUMBER_SIZE];
     size_t id_size = message_id_format(id, &failed->store_host, failed->log_offset);
     const struct relay_edit edits[] = {
-        set_once(failed, SLICE("RETRY_TOPIC"), failed->topic),
+        set_once(failed, PROPERTY_RETRY_TOPIC, failed->topic),
         set_once(failed, SLICE("ORIGIN_MESSAGE_ID"), slice_of(id, id_size)),
         {PROPERTY_DELAY_LEVEL, delayed ? format_number(level, target->level) : SLICE_NONE},
         {PROPERTY_REAL_TOPIC, delayed ? target->topic : SLICE_NONE},

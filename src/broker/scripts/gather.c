@@ -1,10 +1,13 @@
 #include "broker/scripts/gather.h"
 
+#include "common/base/clock.h"
+
 enum { SCAN_ENTRIES = 4096, SCAN_BYTES = 16 * MIB };
 
 struct gathering {
     const struct script_wait *wait;
     struct gathered *out;
+    const struct setbacks *setbacks;
     size_t last_asked, bytes_seen;
 };
 
@@ -32,7 +35,7 @@ static bool take(struct gathering *g, const struct record *record) {
     if (!script_batch_add(&out->batch, &view)) return false;
     out->log_offsets[at] = record->log_offset;
     out->queue_offsets[at] = record->queue_offset;
-    return true;
+    return at > 0 || setbacks_bar(g->setbacks, record->log_offset, clock_monotonic_ms()) == NULL;
 }
 
 static enum read_verdict visit(void *context, const struct record *record) {
@@ -41,10 +44,10 @@ static enum read_verdict visit(void *context, const struct record *record) {
     return take(g, record) && g->bytes_seen < SCAN_BYTES ? READ_SKIP : READ_STOP;
 }
 
-int gather(const struct script_wait *wait, struct store_reader *reader, struct gathered *out,
-           crk_error *err) {
+int gather(const struct script_wait *wait, const struct setbacks *setbacks,
+           struct store_reader *reader, struct gathered *out, crk_error *err) {
     out->script_index = wait->script_index;
-    struct gathering g = {.wait = wait, .out = out};
+    struct gathering g = {.wait = wait, .setbacks = setbacks, .out = out};
     struct read_query query = {.queue = wait->queue,
                                .offset = wait->offset,
                                .count_max = GATHER_COUNT_MAX,

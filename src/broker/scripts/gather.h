@@ -4,6 +4,7 @@
 #define CROCKET_BROKER_SCRIPTS_GATHER_H
 
 #include "broker/scripts/internal.h"
+#include "broker/scripts/setbacks.h"
 #include "store/read.h"
 
 enum { GATHER_COUNT_MAX = 256 };
@@ -16,8 +17,9 @@ struct gathered {
     int64_t log_offsets[GATHER_COUNT_MAX], queue_offsets[GATHER_COUNT_MAX];
 };
 
-/* `out->batch` is empty. The caller frees it either way. */
-int gather(const struct script_wait *wait, struct store_reader *reader, struct gathered *out,
-           crk_error *err);
+/* `out->batch` is empty. The caller frees it either way. A first message that a setback bars
+ * is gathered alone, so that a failing script costs the readers next to nothing. */
+int gather(const struct script_wait *wait, const struct setbacks *setbacks,
+           struct store_reader *reader, struct gathered *out, crk_error *err);
 
 #endif

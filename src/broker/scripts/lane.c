@@ -110,10 +110,8 @@ static void on_answer(void *context, const struct frame *reply, const crk_error 
 }
 
 static void run_batch(struct lane *lane) {
-    uint64_t now_ms = loop_now_ms(lane->loop);
     const crk_error *cause =
-        setbacks_of_message(&lane->setbacks, lane->gathered.log_offsets[0], now_ms);
-    if (cause == NULL) cause = setbacks_of_script(&lane->setbacks, now_ms);
+        setbacks_bar(&lane->setbacks, lane->gathered.log_offsets[0], loop_now_ms(lane->loop));
     struct script_request run = {lane->script->name, lane->script->source,
                                  buf_slice(&lane->gathered.batch.bytes)};
     if (cause != NULL)
@@ -124,7 +122,7 @@ static void run_batch(struct lane *lane) {
 
 static void read_batch(struct cold_read *cold, struct store_reader *reader) {
     struct lane *lane = CONTAINER_OF(cold, struct lane, cold);
-    lane->status = gather(lane->current, reader, &lane->gathered, &lane->error);
+    lane->status = gather(lane->current, &lane->setbacks, reader, &lane->gathered, &lane->error);
 }
 
 static void on_gathered(struct cold_read *cold) {

@@ -74,7 +74,7 @@ struct record scripts_view_of(const struct record *record, struct slice topic) {
     struct record view = *record;
     view.topic = topic;
     if (slice_starts_with(topic, SLICE(RETRY_TOPIC_PREFIX))) {
-        struct slice first = properties_get(record->properties, SLICE("RETRY_TOPIC"));
+        struct slice first = properties_get(record->properties, PROPERTY_RETRY_TOPIC);
         if (first.size > 0) view.topic = first;
     }
     return view;

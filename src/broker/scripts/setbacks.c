@@ -19,3 +19,8 @@ const crk_error *setbacks_of_message(const struct setbacks *s, int64_t log_offse
     }
     return NULL;
 }
+
+const crk_error *setbacks_bar(const struct setbacks *s, int64_t log_offset, uint64_t now_ms) {
+    const crk_error *cause = setbacks_of_message(s, log_offset, now_ms);
+    return cause != NULL ? cause : setbacks_of_script(s, now_ms);
+}

@@ -22,5 +22,7 @@ void setbacks_add(struct setbacks *s, int64_t log_offset, const crk_error *cause
 /* Why the script is not to be run now, at all or on that message; or NULL. */
 const crk_error *setbacks_of_script(const struct setbacks *s, uint64_t now_ms);
 const crk_error *setbacks_of_message(const struct setbacks *s, int64_t log_offset, uint64_t now_ms);
+/* Either of those. */
+const crk_error *setbacks_bar(const struct setbacks *s, int64_t log_offset, uint64_t now_ms);
 
 #endif

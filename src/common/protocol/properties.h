@@ -11,6 +11,7 @@ enum { PROPERTY_KEY_END = 0x01, PROPERTY_END = 0x02 };
 #define PROPERTY_KEYS SLICE("KEYS")
 #define PROPERTY_UNIQUE_KEY SLICE("UNIQ_KEY")
 #define PROPERTY_WAIT SLICE("WAIT")
+#define PROPERTY_RETRY_TOPIC SLICE("RETRY_TOPIC")
 #define PROPERTY_TRAILER SLICE("__CRC32#")
 
 /* Takes the next property from `rest`. False at the end. */
