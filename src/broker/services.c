@@ -26,6 +26,7 @@
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
+#include "broker/role.h"
 #include "broker/scripts/scripts.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
@@ -72,6 +73,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     struct services *s = mem_alloc(sizeof *s);
     s->config = config;
     s->store = store;
+    s->role = role_create(MASTER_BROKER_ID);
+    role_set_may_write(s->role, true);
     s->identity = identity_create(config);
     s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
     s->readers = readers_create(store, loops);
@@ -196,5 +199,6 @@ void services_free(struct services *s) {
     readers_free(s->readers);
     commit_wait_free(s->commit_wait);
     identity_free(s->identity);
+    role_free(s->role);
     free(s);
 }

@@ -1,0 +1,73 @@
+#include "broker/role.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct role {
+    atomic_bool may_write;
+    _Atomic int64_t broker_id, master_min_offset;
+    pthread_mutex_t lock; /* Guards the rest. */
+    struct master_addresses master;
+    void (*master_changed)(void *context);
+    void *context;
+};
+
+struct role *role_create(int64_t broker_id) {
+    struct role *role = mem_alloc(sizeof *role);
+    role->broker_id = broker_id;
+    pthread_mutex_init(&role->lock, NULL);
+    return role;
+}
+
+void role_free(struct role *role) {
+    pthread_mutex_destroy(&role->lock);
+    free(role);
+}
+
+bool role_may_write(const struct role *role) {
+    return role->may_write;
+}
+
+int64_t role_broker_id(const struct role *role) {
+    return role->broker_id;
+}
+
+void role_set_may_write(struct role *role, bool may_write) {
+    role->may_write = may_write;
+}
+
+void role_set_broker_id(struct role *role, int64_t broker_id) {
+    role->broker_id = broker_id;
+}
+
+bool role_master(struct role *role, struct master_addresses *master) {
+    pthread_mutex_lock(&role->lock);
+    *master = role->master;
+    pthread_mutex_unlock(&role->lock);
+    return master->rpc[0] != '\0';
+}
+
+void role_set_master(struct role *role, const struct master_addresses *master) {
+    pthread_mutex_lock(&role->lock);
+    bool same = strcmp(role->master.rpc, master->rpc) == 0 &&
+                strcmp(role->master.replication, master->replication) == 0;
+    role->master = *master;
+    if (!same && role->master_changed != NULL) role->master_changed(role->context);
+    pthread_mutex_unlock(&role->lock);
+}
+
+void role_watch_master(struct role *role, void (*changed)(void *context), void *context) {
+    pthread_mutex_lock(&role->lock);
+    role->master_changed = changed;
+    role->context = context;
+    pthread_mutex_unlock(&role->lock);
+}
+
+int64_t role_master_min_offset(const struct role *role) {
+    return role->master_min_offset;
+}
+
+void role_set_master_min_offset(struct role *role, int64_t offset) {
+    role->master_min_offset = offset;
+}

@@ -1,0 +1,41 @@
+/* role.h: what this broker is within its group at the moment, and what it knows of its master.
+ * The role can change while clients are connected, so ask each time: that costs one atomic load.
+ * Thread: any, apart from create and free. */
+#ifndef CROCKET_BROKER_ROLE_H
+#define CROCKET_BROKER_ROLE_H
+
+#include "common/base/error.h"
+#include "common/net/address.h"
+
+enum { MASTER_BROKER_ID = 0 };
+
+struct role;
+
+struct role *role_create(int64_t broker_id); /* It may not write yet. */
+void role_free(struct role *role);
+
+/* False on a slave. A write that races with a change of role fails in the store. */
+bool role_may_write(const struct role *role);
+int64_t role_broker_id(const struct role *role);
+/* For services.c, which starts and stops what depends on them. */
+void role_set_may_write(struct role *role, bool may_write);
+void role_set_broker_id(struct role *role, int64_t broker_id);
+
+/* Both as "host:port", or empty while unknown. */
+struct master_addresses {
+    char rpc[ADDRESS_TEXT_SIZE], replication[ADDRESS_TEXT_SIZE];
+};
+
+/* The last that was named, by a NameServer or from the disk. False if there is none yet. */
+bool role_master(struct role *role, struct master_addresses *master);
+void role_set_master(struct role *role, const struct master_addresses *master);
+/* One watcher, told when the addresses change; NULL removes it. It runs under the role's lock,
+ * often on a loop, so it only passes the news on. */
+void role_watch_master(struct role *role, void (*changed)(void *context), void *context);
+
+/* Where the master's log begins. Age alone deletes nothing of a slave's from there on. It is 0
+ * until the master has said; set INT64_MAX for a master that cannot say. */
+int64_t role_master_min_offset(const struct role *role);
+void role_set_master_min_offset(struct role *role, int64_t offset);
+
+#endif
