@@ -7,9 +7,16 @@ from typing import Any, Self, TypeVar
 from harness.apache import VERSIONS, Apache
 from harness.daemons import Broker, Crocket, Daemon, NameServer
 from harness.filtersrv import FilterServer
+from harness.relay import Relay
+from harness.replicas import wait_in_sync
 
 D = TypeVar("D", bound=Daemon)
 SERVERS = {server.name: server for server in (Crocket(), *map(Apache, VERSIONS))}
+GROUP_SETTINGS = ("brokerClusterName", "brokerName", "mappedFileSizeCommitLog", "haSecret")
+
+
+def _is_named(daemon: Daemon, broker_name: str) -> bool:
+    return isinstance(daemon, Broker) and daemon.name == broker_name
 
 
 class Cluster:
@@ -34,6 +41,26 @@ class Cluster:
     def broker(self, *namesrvs: NameServer, start: bool = True, **options: Any) -> Broker:
         options.setdefault("server", self.server)
         return self._adopt(Broker(self._next_home("broker"), *namesrvs, **options), start)
+
+    def slave(self, master: Broker, *, start: bool = True, **options: Any) -> Broker:
+        """A slave with the next id, and the settings that must match its master's."""
+        ids = (d.settings.get("brokerId") for d in self.daemons if _is_named(d, master.name))
+        shared = {key: master.settings[key] for key in GROUP_SETTINGS if key in master.settings}
+        own = {"brokerRole": "SLAVE", "brokerId": max(int(str(id_ or 0)) for id_ in ids) + 1}
+        return self.broker(*master.namesrvs, start=start, **shared | own | options)
+
+    def group(
+        self, *namesrvs: NameServer, role: str = "SYNC_MASTER", slaves: int = 1, **options: Any
+    ) -> list[Broker]:
+        """A master and then its slaves, all with the options, once those are in sync."""
+        master = self.broker(*namesrvs, brokerRole=role, **options)
+        members = [master, *(self.slave(master, **options) for _ in range(slaves))]
+        wait_in_sync(master, slaves)
+        return members
+
+    def relay(self, target_port: int) -> Relay:
+        """`cluster.slave(master, haMasterAddress=cluster.relay(master.ha_port).address)`."""
+        return self._cleanup.enter_context(Relay(target_port))
 
     def filtersrv(self, *, start: bool = True, **options: Any) -> FilterServer:
         return self._adopt(FilterServer(self._next_home("filtersrv"), **options), start)

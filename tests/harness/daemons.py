@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.client import Client
+from harness.codes import Request
 from harness.paths import binary
 from harness.ports import VIP_DISTANCE, PortBlock
 from harness.waiting import wait_until
@@ -199,6 +200,13 @@ class NameServer(Daemon):
         with Client(self.address) as client:
             return client.route(topic)
 
+    def members(self, broker_name: str) -> dict[int, str]:
+        """The addresses of a master and its slaves, by broker id."""
+        with Client(self.address) as client:
+            table = client.call(Request.GET_BROKER_CLUSTER_INFO).ok().json()["brokerAddrTable"]
+        addresses = table.get(broker_name, {}).get("brokerAddrs", {})
+        return {int(broker_id): address for broker_id, address in addresses.items()}
+
     def brokers_of(self, topic: str) -> set[str]:
         """The names of the brokers that have queues in the topic's route."""
         route = self.route(topic)
@@ -218,6 +226,7 @@ class Broker(Daemon):
             "brokerName": "broker-a",
             "brokerIP1": LOOPBACK,
             "brokerIP2": LOOPBACK,
+            "haListenPort": self._ports.port + 1,  # Apache 4.9 takes no other.
             "namesrvAddr": ";".join(namesrv.address for namesrv in self.namesrvs) or None,
             "storePathRootDir": self.home / "store",
             "mappedFileSizeCommitLog": 8 << 20,
@@ -235,11 +244,36 @@ class Broker(Daemon):
     def vip_address(self) -> str:
         return f"{self.address.rpartition(':')[0]}:{self.port - VIP_DISTANCE}"
 
+    @property
+    def ha_port(self) -> int:
+        return int(str(self.settings["haListenPort"]))
+
+    @property
+    def ha_address(self) -> str:
+        return f"{LOOPBACK}:{self.ha_port}"
+
     def wait_ready(self) -> Self:
         super().wait_ready()
         if self.server.name != Crocket.name:  # Apache can print its line before it is routable.
-            self.wait_routable(self.name)
+            self.wait_registered()
+            if self.settings.get("brokerRole") != "SLAVE":
+                self.wait_routable(self.name)
         return self
+
+    def wait_registered(self, timeout: float = 60) -> None:
+        """Waits until each running NameServer lists this broker, as a master or as a slave."""
+        running = [namesrv for namesrv in self.namesrvs if namesrv.process]
+        address = f"{self.settings['brokerIP1']}:{self.port}"
+        wait_until(
+            lambda: all(address in namesrv.members(self.name).values() for namesrv in running),
+            timeout=timeout,
+            what=f"{address} to register",
+        )
+
+    def promote(self, role: str = "ASYNC_MASTER", **settings: object) -> Self:
+        """Restarts a slave as its group's master."""
+        master = {"brokerRole": role, "brokerId": 0, "haMasterAddress": None}
+        return self.restart(**master | settings)
 
     def wait_routable(self, topic: str, timeout: float = 60) -> None:
         """Waits until each running NameServer routes the topic to this broker."""

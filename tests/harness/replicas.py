@@ -1,0 +1,62 @@
+"""Waiting for a master's slaves, and losing a disk's contents as an accident would."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.client import Client
+from harness.codes import Request
+from harness.daemons import Broker
+from harness.waiting import wait_until
+
+COPY_TIMEOUT_S = 60
+
+
+def ha_status(broker: Broker) -> Any:
+    """The body of request 907, which Apache 4.9 lacks."""
+    with Client(broker.address) as client:
+        return client.call(Request.GET_BROKER_HA_STATUS).ok().json()
+
+
+def wait_in_sync(master: Broker, slaves: int = 1) -> None:
+    """Waits until so many slaves have acknowledged all that the master's log now holds."""
+    end = ha_status(master)["masterCommitLogMaxOffset"]
+
+    def holders() -> int:
+        links = ha_status(master)["haConnectionInfo"]
+        return sum(link["inSync"] and link["slaveAckOffset"] >= end for link in links)
+
+    wait_until(lambda: holders() >= slaves, COPY_TIMEOUT_S, f"{slaves} slaves to hold {end} bytes")
+
+
+def wait_copied(master: Broker, slave: Broker, topic: str, queues: int = 1) -> None:
+    """Waits until the slave's queues are as long as the master's now are. Any server will do."""
+    with Client(master.address) as ours, Client(slave.address) as theirs:
+        ends = [ours.max_offset(topic, queue) for queue in range(queues)]
+        wait_until(
+            lambda: all(theirs.max_offset(topic, queue) >= end for queue, end in enumerate(ends)),
+            COPY_TIMEOUT_S,
+            f"the slave to hold all of {topic}",
+        )
+
+
+def delete_disk(broker: Broker) -> None:
+    assert not broker.process
+    shutil.rmtree(broker.store)
+
+
+def cut_tail(broker: Broker, offset: int) -> None:
+    """Zeroes a killed broker's log from `offset` on, which no checkpoint may have passed."""
+    assert not broker.process
+    for start, path in _segments(broker):
+        size = path.stat().st_size
+        if start + size > offset:
+            with path.open("r+b") as segment:
+                segment.truncate(max(offset - start, 0))
+                segment.truncate(size)
+
+
+def _segments(broker: Broker) -> Iterator[tuple[int, Path]]:
+    paths = sorted((broker.store / "commitlog").iterdir())
+    return ((int(path.name), path) for path in paths if path.name.isdigit())
