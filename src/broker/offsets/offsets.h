@@ -24,11 +24,19 @@ struct topics;
 struct offsets *offsets_create(const struct broker_config *config, struct store *store,
                                struct topics *topics, struct groups *groups,
                                struct clients *clients, struct readers *readers);
-/* Loads the stored offsets, lowers any that lie past the end of their queue and makes that
- * durable. Call it before any message can be appended. Blocks. */
+/* These three may alternate, in any order, while clients are connected. They block. */
+/* Leads: loads the stored offsets and any progress made here as a slave, lowers those that lie past
+ * the end of their queue and makes that durable. The store must take appends, and must not have
+ * been given a message yet. */
 int offsets_start(struct offsets *offsets, crk_error *err);
-/* Appends what is unsaved. Call it when no more commits can arrive, before the store closes. */
+/* Follows: takes the master's offsets as they arrive in the store, and never appends. Commits go
+ * to a side file, and are offered to the master. */
+int offsets_follow(struct offsets *offsets, crk_error *err);
+/* Ends either, saving what is unsaved. So a leader calls it before the store stops writing. */
 void offsets_stop(struct offsets *offsets);
+/* Any thread. The RPC address of the master, Crocket or Apache, once it has accepted this log as a
+ * copy of its own; NULL when that link ends. A diverged slave's offsets would skip messages. */
+void offsets_set_master(struct offsets *offsets, const char *address);
 void offsets_free(struct offsets *offsets); /* Takes NULL too. */
 
 struct offset_key {
@@ -63,7 +71,7 @@ void offsets_note_served(struct offsets *offsets, const struct offset_key *key, 
 uint64_t offsets_version(struct offsets *offsets);
 /* Appends the content of config/consumerOffset.json. Takes time, so never on a loop. */
 void offsets_write_json(struct offsets *offsets, struct buf *out);
-/* Adds the changes that make the stored offsets what that file says. Only before offsets_start. */
+/* Adds the changes that make the stored offsets what that file says. Not while leading. */
 int offsets_import(struct offsets *offsets, const struct json *root, struct meta_batch *changes,
                    crk_error *err);
 
@@ -72,5 +80,6 @@ request_handler offsets_handle_update;        /* 15 */
 request_handler offsets_handle_get_all;       /* 43 */
 request_handler offsets_handle_consume_stats; /* 208 */
 request_handler offsets_handle_topic_groups;  /* 300 */
+request_handler offsets_handle_offer;         /* 9011 */
 
 #endif
