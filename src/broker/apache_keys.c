@@ -9,9 +9,8 @@ const struct foreign_keys broker_apache_keys[] = {
     {FOREIGN_UNSAFE, "TLS",
      "useTLS=false tls.enable=false tls.server.mode=disabled|permissive "
      "tls.server.need.client.auth=none tls.client.authServer=false"},
-    {FOREIGN_UNSAFE, "replication",
-     "lockInStrictMode=false brokerId=0 haMasterAddress= brokerRole=ASYNC_MASTER "
-     "duplicationEnable=false inSyncReplicas=1 minInSyncReplicas=1 allAckInSyncStateSet=false"},
+    {FOREIGN_UNSAFE, "this variant of replication",
+     "lockInStrictMode=false duplicationEnable=false allAckInSyncStateSet=false"},
     {FOREIGN_UNSAFE, "automatic failover",
      "enableSlaveActingMaster=false enableControllerMode=false enableDLegerCommitLog=false"},
     {FOREIGN_UNSAFE, "other kinds of store",
@@ -25,15 +24,11 @@ const struct foreign_keys broker_apache_keys[] = {
      "authenticationMetadataProvider= authenticationStrategy= authenticationWhitelist= "
      "initAuthenticationUser= innerClientAuthenticationCredentials= authorizationProvider= "
      "authorizationMetadataProvider= authorizationStrategy= authorizationWhitelist="},
-    {FOREIGN_UNSUPPORTED, "replication",
-     "slaveReadEnable=false syncBrokerMemberGroupPeriod=1000 haListenPort=10912 "
-     "haSendHeartbeatInterval=5000 haHousekeepingInterval=20000 haTransferBatchSize=32768 "
-     "haMaxGapNotInSync=268435456 slaveTimeout=3000 offsetCheckInSlave=false totalReplicas=1 "
-     "enableAutoInSyncReplicas=false haFlowControlEnable=false "
+    {FOREIGN_UNSUPPORTED, "this variant of replication",
+     "syncBrokerMemberGroupPeriod=1000 haFlowControlEnable=false "
      "maxHaTransferByteInSecond=104857600 haMaxTimeSlaveNotCatchup=15000 "
      "syncMasterFlushOffsetWhenStartup=false maxChecksumRange=1073741824 "
-     "maxSlaveResendLength=268435456 syncFromLastFile=false asyncLearner=false "
-     "haSlaveFallbehindMax=268435456"},
+     "maxSlaveResendLength=268435456 syncFromLastFile=false asyncLearner=false"},
     {FOREIGN_UNSUPPORTED, "automatic failover",
      "sendHeartbeatTimeoutMillis=1000 brokerHeartbeatInterval=1000 "
      "brokerNotActiveTimeoutMillis=10000 cleanOfflineBrokerInterval=30000 forwardTimeout=3000 "
@@ -131,7 +126,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableRegisterProducer=true maxFilterMessageSize=16000 "
      "maxTopicLength=127 pullBatchMaxMessageCount=160"},
     {FOREIGN_NOT_NEEDED, NULL,
-     "flushDelayOffsetInterval enableScheduleAsyncDeliver "
+     "totalReplicas flushDelayOffsetInterval enableScheduleAsyncDeliver "
      "scheduleAsyncDeliverMaxPendingLimit scheduleAsyncDeliverMaxResendNum2Blocked "
      "transactionMetricFlushInterval transactionOpMsgMaxSize transactionOpBatchInterval "
      "brokerConfigPath rocketmqHome recoverConcurrently sendMessageThreadPoolNums "

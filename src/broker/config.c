@@ -37,6 +37,11 @@ static int check_name(struct slice name, crk_error *err) {
     return CRK_OK;
 }
 
+static int check_address(struct slice text, crk_error *err) {
+    struct address address;
+    return address_parse(text, &address, err);
+}
+
 static int check_address_list(struct slice text, crk_error *err) {
     struct address *addresses;
     size_t count;
@@ -68,6 +73,35 @@ static int check_delay_levels(struct slice text, crk_error *err) {
     return delay_levels_parse(text, &levels, err);
 }
 
+int64_t config_broker_id(const struct broker_config *config) {
+    return config->broker_role == BROKER_SLAVE ? config->broker_id : 0;
+}
+
+uint16_t config_ha_port(const struct broker_config *config) {
+    return (uint16_t)(config->ha_listen_port != 0 ? config->ha_listen_port
+                                                  : config->listen_port + 1);
+}
+
+int64_t config_in_sync_gap(const struct broker_config *config) {
+    enum { DEFAULT_GAP = 256 * MIB };
+    return config->ha_gap_max != DEFAULT_GAP ? config->ha_gap_max : config->ha_fall_behind_max;
+}
+
+static int check_together(const void *settings, crk_error *err) {
+    const struct broker_config *config = settings;
+    int64_t ha_port = config_ha_port(config);
+    if (config->broker_role == BROKER_SLAVE && config->broker_id <= 0)
+        return crk_fail(err, CRK_EINVAL, "brokerId must be above 0 when brokerRole is SLAVE");
+    if (ha_port == config->listen_port || ha_port == config->listen_port - VIP_PORT_DISTANCE)
+        return crk_fail(
+            err, CRK_EINVAL,
+            "haListenPort must differ from listenPort and from the VIP port, %d below it",
+            VIP_PORT_DISTANCE);
+    if (config->in_sync_replicas_min > config->in_sync_replicas)
+        return crk_fail(err, CRK_EINVAL, "minInSyncReplicas must not be above inSyncReplicas");
+    return CRK_OK;
+}
+
 #define ROW(...) SETTING_ROW(struct broker_config, __VA_ARGS__)
 static const struct setting rows[] = {BROKER_SETTINGS(ROW)};
 
@@ -76,4 +110,5 @@ const struct settings_schema broker_schema = {
     .row_count = ARRAY_SIZE(rows),
     .config_size = sizeof(struct broker_config),
     .foreign = broker_apache_keys,
+    .check = check_together,
 };

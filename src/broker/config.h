@@ -7,6 +7,7 @@
 #include "common/base/daemon.h"
 
 enum flush_disk_type { FLUSH_ASYNC, FLUSH_SYNC };
+enum broker_role { BROKER_ASYNC_MASTER, BROKER_SYNC_MASTER, BROKER_SLAVE };
 enum request_mode { REQUEST_MODE_PULL, REQUEST_MODE_POP };
 enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far below the port. */
 
@@ -235,10 +236,58 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "The Unix socket of mqfiltersrv, which runs filter scripts. If empty, scripts are off.",     \
       .check = local_check_path)
 
+#define BROKER_REPLICATION_SETTINGS(X)                                                             \
+    X(CHOICE, broker_role, "brokerRole", "ASYNC_MASTER",                                           \
+      "A SYNC_MASTER acknowledges a message once slaves hold it too. A SLAVE copies its master.",  \
+      .choices = "ASYNC_MASTER|SYNC_MASTER|SLAVE")                                                 \
+    X(INT, broker_id, "brokerId", "0",                                                             \
+      "A slave's number in its group, from 1. A master is 0 whatever this says.", .min = -1,       \
+      .max = INT64_MAX)                                                                            \
+    X(INT, ha_listen_port, "haListenPort", "0",                                                    \
+      "TCP port for replication; 0 means the one above listenPort.", .max = UINT16_MAX)            \
+    X(TEXT, ha_master_address, "haMasterAddress", "",                                              \
+      "The master's replication port, as host:port. Without it, a slave asks the NameServers.",    \
+      .check = check_address)                                                                      \
+    X(TEXT, ha_secret, "haSecret", "",                                                             \
+      "A secret that every broker of the group must share. With one, Apache's stream is refused.", \
+      .secret = true)                                                                              \
+    X(INT, ha_heartbeat_ms, "haSendHeartbeatInterval", "5000",                                     \
+      "Milliseconds between heartbeats on an idle replication link.", .min = 1, .max = INT32_MAX)  \
+    X(INT, ha_timeout_ms, "haHousekeepingInterval", "20000",                                       \
+      "Milliseconds of silence after which a replication link is closed.", .min = 1,               \
+      .max = INT32_MAX)                                                                            \
+    X(INT, ha_batch_size, "haTransferBatchSize", "32768",                                          \
+      "Most bytes of the log in one frame to an Apache slave.", .min = 1, .max = 4194292)          \
+    X(INT, ha_recovery_timeout_ms, "haRecoveryTimeout", "10000",                                   \
+      "Milliseconds that a master which may have lost messages waits at start for a slave to "     \
+      "fetch them from.",                                                                          \
+      .max = INT32_MAX)                                                                            \
+    X(INT, in_sync_replicas, "inSyncReplicas", "2",                                                \
+      "Copies, its own included, that a SYNC_MASTER waits for. Apache 5's default is 1.",          \
+      .min = 1, .max = 33)                                                                         \
+    X(BOOL, auto_in_sync_replicas, "enableAutoInSyncReplicas", "false",                            \
+      "Lets a SYNC_MASTER wait for fewer copies while fewer slaves are in sync.")                  \
+    X(INT, in_sync_replicas_min, "minInSyncReplicas", "1",                                         \
+      "The fewest copies that enableAutoInSyncReplicas settles for.", .min = 1, .max = 33)         \
+    X(INT, slave_timeout_ms, "slaveTimeout", "3000",                                               \
+      "Milliseconds that a send waits for slaves before FLUSH_SLAVE_TIMEOUT.", .min = 1,           \
+      .max = INT32_MAX)                                                                            \
+    X(INT, ha_gap_max, "haMaxGapNotInSync", "268435456",                                           \
+      "A slave that is this many bytes behind is not in sync, and no send waits for it.",          \
+      .min = 1, .max = INT64_MAX)                                                                  \
+    X(INT, ha_fall_behind_max, "haSlaveFallbehindMax", "268435456",                                \
+      "Apache 4's name for haMaxGapNotInSync. If only one is changed, that one applies.",          \
+      .min = 1, .max = INT64_MAX)                                                                  \
+    X(BOOL, slave_read, "slaveReadEnable", "false",                                                \
+      "On a master, sends consumers that lag to a slave. On a slave, lets it serve them.")         \
+    X(BOOL, offset_check_in_slave, "offsetCheckInSlave", "false",                                  \
+      "Lets a slave correct a consumer whose offset is outside the queue.")
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
     BROKER_RETENTION_SETTINGS(X)                                                                   \
+    BROKER_REPLICATION_SETTINGS(X)                                                                 \
     BROKER_TOPIC_SETTINGS(X)                                                                       \
     BROKER_TRANSACTION_SETTINGS(X)                                                                 \
     BROKER_SEND_SETTINGS(X)                                                                        \
@@ -256,5 +305,10 @@ struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in r
 
 /* settings_create(&broker_schema) gives a `struct broker_config` of defaults. */
 extern const struct settings_schema broker_schema;
+
+/* What the settings come to, taken together. */
+int64_t config_broker_id(const struct broker_config *config);
+uint16_t config_ha_port(const struct broker_config *config);
+int64_t config_in_sync_gap(const struct broker_config *config);
 
 #endif

@@ -68,7 +68,8 @@ static void store_default_text(const struct setting *s, char **field) {
  * store, say, would quietly be made somewhere else. */
 static int check_text(const struct setting *s, struct slice text, crk_error *err) {
     if (slice_starts_with(text, SLICE("\"")) || slice_starts_with(text, SLICE("'")))
-        return crk_fail(err, CRK_EINVAL, "%.*s has quotes; leave them out", SLICE_ARG(text));
+        return crk_fail(err, CRK_EINVAL, "%.*s has quotes; leave them out",
+                        SLICE_ARG(s->secret ? SLICE("the value") : text));
     for (size_t i = 1; i < text.size; i++)
         if (text.data[i] == '#' && text.data[i - 1] <= ' ')
             return crk_fail(err, CRK_EINVAL, "a comment must have a line of its own");
@@ -155,6 +156,7 @@ static struct slice choice_at(const struct setting *s, int position) {
 
 void setting_format(const struct setting *s, const void *config, struct buf *out) {
     const void *field = setting_field(s, config);
+    if (s->secret) return;
     switch (s->type) {
     case SETTING_INT: buf_add_decimal(out, *(const int64_t *)field); break;
     case SETTING_BOOL: buf_add_text(out, *(const bool *)field ? "true" : "false"); break;
@@ -166,6 +168,7 @@ void setting_format(const struct setting *s, const void *config, struct buf *out
 void settings_print(const struct settings_schema *schema, const void *config, struct buf *out) {
     struct buf value = {0};
     for (size_t i = 0; i < schema->row_count; i++) {
+        if (schema->rows[i].secret) continue;
         value.size = 0;
         setting_format(&schema->rows[i], config, &value);
         config_file_add(out, slice_text(schema->rows[i].key), buf_slice(&value));

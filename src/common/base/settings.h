@@ -45,6 +45,7 @@ struct setting {
     const char *choices;                              /* Separated by '|'. */
     void (*compute)(struct buf *initial);             /* For a default that the machine decides. */
     int (*check)(struct slice value, crk_error *err); /* A further test of non-empty text. */
+    bool secret; /* Its value is never formatted, printed or quoted in an error. */
 };
 
 /* What becomes of a key of Apache's that is not a setting here. */
@@ -91,7 +92,7 @@ const char *settings_home_directory(void); /* Before other threads start. */
 int settings_load(const struct settings_schema *schema, void *config, const char *path,
                   crk_error *err);
 
-/* Every setting as a line of a file that loads again. */
+/* Every setting but the secret ones, as a line of a file that loads again. */
 void settings_print(const struct settings_schema *schema, const void *config, struct buf *out);
 /* Every setting with its default, its range and its meaning. */
 void settings_describe(const struct settings_schema *schema, struct buf *out);
