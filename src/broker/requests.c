@@ -19,6 +19,7 @@
 #include "broker/scripts/scripts.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
+#include "broker/timers/apache_slave.h"
 #include "broker/timers/recall.h"
 #include "broker/topics/topics.h"
 #include "broker/transactions/transactions.h"
@@ -97,6 +98,8 @@ static const struct request_def requests[] = {
     ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
     ROW(REQ_CLEAN_EXPIRED_CONSUMEQUEUE, expiry_handle_clean_queues, expiry, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_DELAY_OFFSET, export_handle_listing, export, NEEDS_ADMIN),
+    ROW(REQ_GET_TIMER_CHECK_POINT, timers_handle_checkpoint, timers, NEEDS_ADMIN),
+    ROW(REQ_GET_TIMER_METRICS, timers_handle_metrics, timers, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_TOPIC_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC, topics_handle_update, topics, NEEDS_ADMIN),

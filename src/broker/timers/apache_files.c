@@ -116,12 +116,17 @@ static int cover_newest_record(struct hand_back *h, struct store *store, crk_err
     return status == CRK_ENOTFOUND ? CRK_OK : status;
 }
 
+void timer_check_encode(uint8_t *check, struct timer_position position) {
+    memset(check, 0, TIMER_CHECK_USED_SIZE);
+    store_be64(check + CHECK_READ_TIME_AT, (uint64_t)position.read_time_ms);
+    store_be64(check + CHECK_OFFSET_AT, (uint64_t)position.queue_offset);
+    store_be64(check + CHECK_MASTER_OFFSET_AT, (uint64_t)position.queue_offset);
+}
+
 static int write_check(const char *root, int64_t read_time_ms, int64_t queue_offset,
                        crk_error *err) {
     uint8_t check[CHECK_SIZE] = {0};
-    store_be64(check + CHECK_READ_TIME_AT, (uint64_t)read_time_ms);
-    store_be64(check + CHECK_OFFSET_AT, (uint64_t)queue_offset);
-    store_be64(check + CHECK_MASTER_OFFSET_AT, (uint64_t)queue_offset);
+    timer_check_encode(check, (struct timer_position){read_time_ms, queue_offset});
     char *directory = mem_printf("%s/config", root), *path = mem_printf("%s/" CHECK_NAME, root);
     int status = file_make_directories(directory, err);
     if (status == CRK_OK) status = file_replace(path, slice_of(check, sizeof check), NULL, err);

@@ -1,6 +1,6 @@
 /* apache_files.h: the files in which Apache RocketMQ 5 keeps its progress through the timer queue:
  * config/timercheck, timerlog/ and timerwheel. See docs/switching.md.
- * Thread: the one that starts and stops the broker. Both calls block. */
+ * Thread: the one that starts and stops the broker. Its calls block. */
 #ifndef CROCKET_BROKER_TIMERS_APACHE_FILES_H
 #define CROCKET_BROKER_TIMERS_APACHE_FILES_H
 
@@ -13,5 +13,10 @@ int timers_import(struct store *store, const char *store_root, crk_error *err);
  * nothing else appends. After a failure the files are unusable, so Apache must be kept out. */
 int timers_hand_back(struct timers *timers, struct store *store, const struct broker_config *config,
                      crk_error *err);
+
+enum { TIMER_CHECK_USED_SIZE = 56 };
+
+/* Any thread. Writes so many bytes, which are the start of config/timercheck. */
+void timer_check_encode(uint8_t *check, struct timer_position position);
 
 #endif

@@ -17,6 +17,12 @@ enum {
     RETRY_FAILED_MS = 1000,
 };
 
+/* No record below `queue_end` is pending and due before `next_ms`. */
+struct outlook {
+    bool known;
+    int64_t queue_end, next_ms;
+};
+
 struct timers {
     const struct broker_config *config;
     struct relay_needs needs;
@@ -26,7 +32,15 @@ struct timers {
     atomic_bool running;
     pthread_mutex_t lock; /* The chore and retention take turns at the engine. */
     struct timer_engine engine;
+    pthread_mutex_t outlook_lock; /* Unlike `lock`, never held across I/O. */
+    struct outlook outlook;
 };
+
+static void set_outlook(struct timers *timers, struct outlook outlook) {
+    pthread_mutex_lock(&timers->outlook_lock);
+    timers->outlook = outlook;
+    pthread_mutex_unlock(&timers->outlook_lock);
+}
 
 static int open_engine(struct timers *timers, crk_error *err) {
     return timer_engine_open(&timers->engine, &timers->needs, timers->config->store_root,
@@ -51,6 +65,8 @@ static uint64_t run(void *context) {
     crk_error err;
     pthread_mutex_lock(&timers->lock);
     int status = timers->running ? turn(timers, &next_ms, &err) : CRK_OK;
+    if (status == CRK_OK && timers->running)
+        set_outlook(timers, (struct outlook){true, timer_index_end(timers->engine.index), next_ms});
     pthread_mutex_unlock(&timers->lock);
     if (status == CRK_EBUSY) return RETRY_BUSY_MS;
     if (status != CRK_OK) {
@@ -100,6 +116,7 @@ struct timers *timers_create(const struct broker_config *config, const struct re
     timers->needs = *needs;
     timers->queue = store_queue(needs->store, SLICE(TIMER_TOPIC), 0);
     pthread_mutex_init(&timers->lock, NULL);
+    pthread_mutex_init(&timers->outlook_lock, NULL);
     timers->chore = chore_start("timers", run, timers);
     expiry_add_holder(expiry, &(struct retention_holder){.let_go = carry_forward,
                                                          .overruled = carry_or_lose,
@@ -119,6 +136,7 @@ void timers_stop(struct timers *timers) {
     if (!atomic_exchange(&timers->running, false)) return;
     pthread_mutex_lock(&timers->lock);
     timer_engine_close(&timers->engine);
+    set_outlook(timers, (struct outlook){0});
     pthread_mutex_unlock(&timers->lock);
 }
 
@@ -126,6 +144,7 @@ void timers_free(struct timers *timers) {
     timers_stop(timers);
     chore_free(timers->chore);
     pthread_mutex_destroy(&timers->lock);
+    pthread_mutex_destroy(&timers->outlook_lock);
     free(timers);
 }
 
@@ -134,6 +153,17 @@ void timers_progress(struct timers *timers) {
     if (end == timers->announced_end) return;
     timers->announced_end = end;
     chore_request(timers->chore, 0);
+}
+
+bool timers_position(struct timers *timers, int64_t now_ms, struct timer_position *position) {
+    pthread_mutex_lock(&timers->outlook_lock);
+    struct outlook outlook = timers->outlook;
+    pthread_mutex_unlock(&timers->outlook_lock);
+    int64_t precision_ms = timers->config->timer_precision_ms;
+    int64_t live_ms = MIN(now_ms, outlook.next_ms) - TIMER_SLOT_MAX_MS;
+    position->read_time_ms = MAX(live_ms / precision_ms, 1) * precision_ms;
+    position->queue_offset = outlook.queue_end;
+    return outlook.known;
 }
 
 void timers_add_imported_cursor(struct meta_batch *batch, int64_t read_time_ms,

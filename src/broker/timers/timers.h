@@ -25,6 +25,15 @@ void timers_progress(struct timers *timers); /* Any thread. For the store observ
 void timers_add_imported_cursor(struct meta_batch *batch, int64_t read_time_ms,
                                 int64_t queue_offset);
 
+/* Progress in Apache's terms: every record below `queue_offset` (Q) whose slot is before
+ * `read_time_ms` (R) is done with. */
+struct timer_position {
+    int64_t read_time_ms, queue_offset;
+};
+
+/* Any thread; never waits for the disk. False unless the service is delivering. */
+bool timers_position(struct timers *timers, int64_t now_ms, struct timer_position *position);
+
 /* Borrowed for the call. */
 struct pending_timer {
     int64_t queue_offset, log_offset;

@@ -16,6 +16,11 @@ final class Clients {
         client.setInstanceName(args.text("name"));
         client.setMqClientApiTimeout(CALL_TIMEOUT_MS);
         client.setVipChannelEnabled(args.flag("vip"));
+        if (args.has("refresh_ms")) {
+            int period = Math.toIntExact(args.number("refresh_ms"));
+            client.setPollNameServerInterval(period);
+            client.setHeartbeatBrokerInterval(period);
+        }
     }
 
     static void subscribe(DefaultMQPushConsumer consumer, Args args) throws Exception {
