@@ -23,6 +23,7 @@
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
+#include "broker/replication/master.h"
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
@@ -74,6 +75,7 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->config = config;
     s->store = store;
     s->role = role_create(MASTER_BROKER_ID);
+    s->master = master_create(s->role);
     role_set_may_write(s->role, true);
     s->identity = identity_create(config);
     s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
@@ -199,6 +201,7 @@ void services_free(struct services *s) {
     readers_free(s->readers);
     commit_wait_free(s->commit_wait);
     identity_free(s->identity);
+    master_free(s->master);
     role_free(s->role);
     free(s);
 }

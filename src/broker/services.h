@@ -12,6 +12,7 @@ struct services {
     const struct broker_config *config;
     struct store *store;
     struct role *role;
+    struct master *master;
     struct identity *identity;
     struct commit_wait *commit_wait;
     struct readers *readers;
