@@ -51,9 +51,14 @@ void route_broker_free(struct route_broker *broker) {
     *broker = (struct route_broker){0};
 }
 
+const char *route_broker_member(const struct route_broker *broker, int64_t id) {
+    for (size_t i = 0; i < broker->member_count; i++)
+        if (broker->members[i].id == id) return broker->members[i].address;
+    return NULL;
+}
+
 const char *route_broker_master(const struct route_broker *broker) {
-    bool has_master = broker->member_count > 0 && broker->members[0].id == BROKER_ID_MASTER;
-    return has_master ? broker->members[0].address : NULL;
+    return route_broker_member(broker, BROKER_ID_MASTER);
 }
 
 static int parse_brokers(const struct json *list, struct route *route, crk_error *err) {

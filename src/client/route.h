@@ -41,6 +41,7 @@ struct route_queue {
 int route_broker_parse(const struct json *data, struct route_broker *broker, crk_error *err);
 void route_broker_free(struct route_broker *broker);
 const char *route_broker_master(const struct route_broker *broker); /* NULL if it has none. */
+const char *route_broker_member(const struct route_broker *broker, int64_t id); /* Likewise. */
 
 int route_parse(struct slice body, struct route *route, crk_error *err); /* Empty on failure. */
 void route_free(struct route *route);

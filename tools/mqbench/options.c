@@ -42,6 +42,7 @@ const char options_help[] =
     "For consume only:\n"
     "  --timers             wait for --count timers, and time each from when it was due\n"
     "  --sql EXPRESSION     subscribe with this SQL92 filter, such as \"marked = 1\"\n"
+    "  --broker-id N        read from the slave with this id, and not from the master\n"
     "\n"
     "Exits with 0 if nothing failed, 1 if anything did, and 2 for a bad command line.\n";
 
@@ -54,6 +55,7 @@ enum {
     FLAG_VERSION,
     FLAG_TIMERS,
     FLAG_SQL,
+    FLAG_BROKER_ID,
     FLAG_SIZE, /* This and the rest are for produce only. */
     FLAG_IN_FLIGHT,
     FLAG_RATE,
@@ -79,6 +81,7 @@ static const struct option flags[] = {
     {"timers", no_argument, NULL, FLAG_TIMERS},
     {"mark", required_argument, NULL, FLAG_MARK},
     {"sql", required_argument, NULL, FLAG_SQL},
+    {"broker-id", required_argument, NULL, FLAG_BROKER_ID},
     {0},
 };
 
@@ -108,6 +111,7 @@ static int apply_flag(int flag, const char *name, struct options *o, crk_error *
     case FLAG_JSON: o->json = true; break;
     case FLAG_TIMERS: o->timers = true; break;
     case FLAG_SQL: o->sql = optarg; break;
+    case FLAG_BROKER_ID: return read_count(name, INT64_MAX, &o->broker_id, err);
     case FLAG_MARK: return read_count(name, 100, &o->marked_percent, err);
     case FLAG_DELAY: return read_seconds(name, &o->delay_ms, err);
     case FLAG_CONNECTIONS: return read_count(name, CONNECTIONS_MAX, &o->connections, err);
@@ -141,6 +145,8 @@ static int check(const struct options *o, crk_error *err) {
         return crk_fail(err, CRK_EINVAL, "--timers is for consume, and needs --count");
     if (o->sql != NULL && (o->command != COMMAND_CONSUME || o->timers))
         return crk_fail(err, CRK_EINVAL, "--sql is for consume, without --timers");
+    if (o->broker_id != 0 && o->command != COMMAND_CONSUME)
+        return crk_fail(err, CRK_EINVAL, "--broker-id is for consume");
     if (o->sql != NULL && o->sql[0] == '\0') return crk_fail(err, CRK_EINVAL, "--sql is empty");
     if (o->command == COMMAND_PRODUCE &&
         o->connections * o->in_flight * (o->body_size + SEND_OVERHEAD) > IN_FLIGHT_BYTES_MAX)

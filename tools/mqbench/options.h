@@ -16,6 +16,7 @@ struct options {
     int64_t delay_ms;       /* 0 unless the sends are timers. */
     int64_t marked_percent; /* 0 if the sends have no such property. */
     const char *sql;        /* NULL to consume everything. */
+    int64_t broker_id;      /* 0 unless a slave is to be read. */
     bool json, timers;
 };
 

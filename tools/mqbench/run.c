@@ -11,6 +11,17 @@ enum { HEARTBEAT_INTERVAL_MS = 30000 };
 
 static atomic_bool interrupted;
 
+static int aim_at_slaves(struct run *run, int64_t id, crk_error *err) {
+    for (size_t i = 0; i < run->queue_count; i++) {
+        struct route_queue *queue = &run->queues[i];
+        queue->address = route_broker_member(queue->broker, id);
+        if (queue->address == NULL)
+            return crk_fail(err, CRK_ENOTFOUND, "broker %s has no slave with the id %jd",
+                            queue->broker->name, (intmax_t)id);
+    }
+    return CRK_OK;
+}
+
 int run_open(struct run *run, const struct options *options, crk_error *err) {
     run->options = options;
     run->subscription_version = clock_wall_ms();
@@ -26,7 +37,7 @@ int run_open(struct run *run, const struct options *options, crk_error *err) {
     if (run->queue_count == 0)
         return crk_fail(err, CRK_ENOTFOUND, "topic %s has no %s queue", options->topic,
                         writes ? "writable" : "readable");
-    return CRK_OK;
+    return options->broker_id != 0 ? aim_at_slaves(run, options->broker_id, err) : CRK_OK;
 }
 
 void run_close(struct run *run) {
