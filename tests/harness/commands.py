@@ -1,4 +1,4 @@
-"""Runs a daemon for one of the flags that make it print something and exit."""
+"""Runs mqadmin, or a daemon for one of the flags that make it print something and exit."""
 
 import os
 import subprocess
@@ -30,6 +30,17 @@ def run_daemon(
     )
     assert not SANITIZER_REPORT.search(result.stderr), result.stderr
     return result
+
+
+def run_mqadmin(
+    *args: object, namesrv_addr: str = "", status: int = 0
+) -> subprocess.CompletedProcess[str]:
+    """Demands the exit status."""
+    env = os.environ | {"NAMESRV_ADDR": namesrv_addr}
+    command = [str(word) for word in (binary("mqadmin"), *args)]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
+    assert done.returncode == status, done.stderr
+    return done
 
 
 def printed_settings(result: subprocess.CompletedProcess[str]) -> dict[str, str]:

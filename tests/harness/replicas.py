@@ -47,7 +47,7 @@ def delete_disk(broker: Broker) -> None:
 
 
 def cut_tail(broker: Broker, offset: int) -> None:
-    """Zeroes a killed broker's log from `offset` on, which no checkpoint may have passed."""
+    """Zeroes a killed broker's log from `offset` on, as a power cut would."""
     assert not broker.process
     for start, path in _segments(broker):
         size = path.stat().st_size

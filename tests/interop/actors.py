@@ -1,7 +1,8 @@
 """Producers and consumers that live in a driver, with one interface for every stock client."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 from harness import wait_until
@@ -59,6 +60,11 @@ class Producer(Actor):
         """
         messages = [{"topic": topic, "body": body, **fields} for body in bodies]
         return list(self.call("send", mode=mode, messages=messages))
+
+    def attempt(self, topic: str, bodies: Sequence[str]) -> list[str]:
+        """Java only. Sends all at once, and returns those that got SEND_OK."""
+        messages = [{"topic": topic, "body": body} for body in bodies]
+        return list(compress(bodies, self.call("attempt", messages=messages)))
 
 
 class Consumer(Actor):

@@ -1,25 +1,16 @@
 """mqadmin, run as a user runs it."""
 
-import os
 import re
-import subprocess
 import time
 import zlib
 
 import pytest
 
-from harness import Request, binary, wait_until
+from harness import Request, wait_until
+from harness.commands import run_mqadmin as run
 
 TOPIC = "orders"
 COMMANDS = ["updateTopic", "topicList", "clusterList", "sendMessage", "consumeMessage"]
-
-
-def run(*args, namesrv_addr="", status=0):
-    env = os.environ | {"NAMESRV_ADDR": namesrv_addr}
-    command = [binary("mqadmin"), *map(str, args)]
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
-    assert done.returncode == status, done.stderr
-    return done
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 /* cluster.c: the commands about whole clusters. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "admin/clusters.h"
 #include "command.h"
 #include "common/base/clock.h"
 #include "output.h"
+#include "watch.h"
 
 #define OVERVIEW_COLUMNS                                                                           \
     "%-22s  %-22s  %-4s  %-22s %-16s  %16s  %30s  %-22s  %11s  %-12s  %-8s  %10s\n"
@@ -127,18 +127,13 @@ static int print_brokers(const struct invocation *in, crk_error *err) {
 }
 
 static int list_clusters(const struct invocation *in, crk_error *err) {
-    if (!flag_given(in, 'i')) return print_brokers(in, err);
-    for (;;) { /* Someone who is watching wants to see an outage end, too. */
-        if (print_brokers(in, err) != CRK_OK) print_problem("%s", err->message);
-        if (fflush(stdout) != 0 || ferror(stdout)) return CRK_OK; /* main reports it. */
-        sleep((unsigned)flag_number(in, 'i'));
-    }
+    return watch(in, print_brokers, err);
 }
 
 static const struct flag cluster_list_flags[] = {
     {'c', "clusterName", FLAG_TEXT, .help = "Only this cluster."},
     {'m', "moreStats", FLAG_SWITCH, .help = "Shows yesterday's and today's totals instead."},
-    {'i', "interval", FLAG_INT, "Repeats every so many seconds.", .min = 1, .max = INT32_MAX},
+    WATCH_FLAG,
 };
 
 const struct command cluster_list_command = {"clusterList",

@@ -71,6 +71,8 @@ extern const struct command check_store_command, repair_store_command;
 extern const struct command cluster_list_command;
 extern const struct command delete_filter_command, filter_list_command;
 extern const struct command test_filter_command, update_filter_command;
+extern const struct command ha_status_command, reseed_slave_command;
+extern const struct command add_write_perm_command, wipe_write_perm_command;
 extern const struct command hand_back_store_command;
 extern const struct command consume_message_command, send_message_command;
 extern const struct command reset_offset_by_time_command;

@@ -138,6 +138,9 @@ enum request_code {
      * "keys","matched"}]}. The results end early at a size limit, and at a message on which the
      * script fails, which has "error" in place of "matched". */
     REQ_TEST_FILTER_SCRIPT = 9003,
+    /* To a slave, with no fields. It saves the records that its master lacks, and replies with
+     * `commonOffset`, `savedBytes` and, if there were any, `savedPath`. It then copies anew. */
+    REQ_RESEED_SLAVE = 9012,
     REQ_POP_MESSAGE = 200050,
     REQ_ACK_MESSAGE = 200051,
     REQ_PEEK_MESSAGE = 200052,

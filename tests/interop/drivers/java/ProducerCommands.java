@@ -8,6 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.MessageQueueSelector;
 import org.apache.rocketmq.client.producer.SendResult;
+import org.apache.rocketmq.client.producer.SendStatus;
 
 final class ProducerCommands {
     private static final int SEND_TIMEOUT_MS = 30_000;
@@ -47,6 +48,23 @@ final class ProducerCommands {
             }
         }
         return results.stream().map(result -> Messages.describe(result.join())).toList();
+    }
+
+    /** Sends all at once, and tells for each whether it got SEND_OK. */
+    static List<Boolean> attempt(Args args) {
+        var producer = PRODUCERS.get(args.text("name"));
+        List<CompletableFuture<SendResult>> results = new ArrayList<>();
+        for (Args spec : args.list("messages")) {
+            try {
+                results.add(async(producer, spec));
+            } catch (Exception refused) {
+                results.add(CompletableFuture.failedFuture(refused));
+            }
+        }
+        return results.stream()
+            .map(result -> result.handle(
+                (sent, failure) -> sent != null && sent.getSendStatus() == SendStatus.SEND_OK))
+            .map(CompletableFuture::join).toList();
     }
 
     @SuppressWarnings("deprecation") // Applications still call it.

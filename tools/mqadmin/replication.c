@@ -1,0 +1,101 @@
+/* replication.c: the commands about masters and their slaves. */
+#include "admin/replication.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "command.h"
+#include "masters.h"
+#include "output.h"
+#include "watch.h"
+
+/* Apache's columns come first, so that what reads its output can read ours. */
+static void print_replica(const struct ha_replica *replica) {
+    const char *standing = replica->in_sync ? "OK" : "Fall Behind";
+    print("%-32.*s  %-16jd %16jd %20.2f %12s %18jd", SLICE_ARG(replica->peer),
+          (intmax_t)replica->acknowledged, (intmax_t)replica->lag_bytes,
+          (double)replica->bytes_per_second / KIB, replica->diverged ? "Diverged" : standing,
+          (intmax_t)replica->next_offset);
+    if (replica->id >= 0 && replica->address.size > 0)
+        print(" %5jd  %.*s\n", (intmax_t)replica->id, SLICE_ARG(replica->address));
+    else
+        print(" %5s  -\n", "-");
+}
+
+static void print_master(const char *address, const struct ha_status *status) {
+    print("\n#MasterAddr\t%s\n#MasterCommitLogMaxOffset\t%jd\n", address, (intmax_t)status->end);
+    print("#SlaveNum\t%zu\n#InSyncSlaveNum\t%jd\n", status->replica_count,
+          (intmax_t)status->in_sync_count);
+    print("%-32s  %-16s %16s %20s %12s %18s %5s  %s\n", "#SlaveAddr", "#SlaveAckOffset", "#Diff",
+          "#TransferSpeed(KB/s)", "#Status", "#TransferFromWhere", "#BID", "#BrokerAddr");
+    for (size_t i = 0; i < status->replica_count; i++) print_replica(&status->replicas[i]);
+}
+
+static void print_time(const char *title, int64_t wall_ms) {
+    char text[64];
+    struct tm parts;
+    time_t seconds = wall_ms / 1000;
+    if (wall_ms > 0 && localtime_r(&seconds, &parts) != NULL &&
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts) > 0)
+        print("#%s\t%s,%03d\n", title, text, (int)(wall_ms % 1000));
+    else
+        print("#%s\t-\n", title);
+}
+
+static void print_slave(const struct ha_upstream *u) {
+    struct slice master = u->master.size > 0 ? u->master : SLICE("-");
+    print("\n#MasterAddr\t%.*s\n#CommitLogMaxOffset\t%jd\n", SLICE_ARG(master), (intmax_t)u->end);
+    print("#TransferSpeed(KB/s)\t%.2f\n", (double)u->bytes_per_second / KIB);
+    print_time("LastReadTime", u->last_read_ms);
+    print_time("LastWriteTime", u->last_write_ms);
+    print("#MasterFlushOffset\t%jd\n", (intmax_t)u->master_flushed);
+    if (u->state.size > 0) print("#State\t%.*s\n", SLICE_ARG(u->state));
+    if (u->master_end > 0) print("#Diff\t%jd\n", (intmax_t)MAX(u->master_end - u->end, 0));
+    if (u->problem.size > 0) print("#Problem\t%.*s\n", SLICE_ARG(u->problem));
+}
+
+static int print_status(struct remoting *r, const char *address, void *context, crk_error *err) {
+    (void)context;
+    struct ha_status status;
+    if (admin_ha_status(r, address, &status, err) != CRK_OK) return err->code;
+    if (status.is_master)
+        print_master(address, &status);
+    else
+        print_slave(&status.upstream);
+    ha_status_free(&status);
+    return CRK_OK;
+}
+
+static int print_statuses(const struct invocation *in, crk_error *err) {
+    return masters_visit(in, print_status, NULL, err);
+}
+
+static int show_ha_status(const struct invocation *in, crk_error *err) {
+    return watch(in, print_statuses, err);
+}
+
+static const struct flag ha_status_flags[] = {MASTERS_FLAGS, WATCH_FLAG};
+
+const struct command ha_status_command = {"haStatus", "Shows how far each slave lags.",
+                                          show_ha_status, COMMAND_FLAGS(ha_status_flags)};
+
+static int reseed_slave(const struct invocation *in, crk_error *err) {
+    const char *address = flag_text(in, 'b');
+    struct reseeding result;
+    if (admin_reseed(in->remoting, address, &result, err) != CRK_OK) return err->code;
+    if (result.saved_path != NULL)
+        print("Saved %jd bytes from offset %jd, which the master lacks, in %s on the slave.\n",
+              (intmax_t)result.saved_bytes, (intmax_t)result.common_offset, result.saved_path);
+    print("%s is copying its master's log again; haStatus shows the progress.\n", address);
+    free(result.saved_path);
+    return CRK_OK;
+}
+
+static const struct flag reseed_flags[] = {
+    {'b', "brokerAddr", FLAG_TEXT, "The slave, as host:port.", .required = true},
+};
+
+const struct command reseed_slave_command = {
+    "reseedSlave", "Makes a slave save what its master lacks, and copy the log again.",
+    reseed_slave, COMMAND_FLAGS(reseed_flags)};
