@@ -96,7 +96,7 @@ int append_ready_segment(struct store *store, crk_error *err) {
     return status;
 }
 
-static int write_at_end(struct store *store, struct slice bytes, crk_error *err) {
+int append_write(struct store *store, struct slice bytes, crk_error *err) {
     int status =
         file_write(&store->active->file, bytes, store->appended - store->active->base, err);
     if (status != CRK_OK) {
@@ -110,22 +110,26 @@ static size_t room_left(const struct store *store) {
     return (size_t)(store->active->base + store->segments.size - store->appended);
 }
 
-/* Leaves an active segment with room for `size` bytes and a blank marker after them. */
-static int make_room(struct store *store, size_t size, crk_error *err) {
-    int status = append_ready_segment(store, err);
-    if (status != CRK_OK || size + BLANK_MARKER_SIZE <= room_left(store)) return status;
+int append_close_segment(struct store *store, crk_error *err) {
     struct segment *next;
     int64_t next_base = store->active->base + store->segments.size;
-    status = prepare_segment(store, next_base, &next, err);
+    int status = prepare_segment(store, next_base, &next, err);
     if (status != CRK_OK) return status;
     uint8_t marker[BLANK_MARKER_SIZE];
     store_be32(marker, (uint32_t)room_left(store));
     store_be32(marker + 4, RECORD_MAGIC_BLANK);
-    status = write_at_end(store, slice_of(marker, sizeof marker), err);
+    status = append_write(store, slice_of(marker, sizeof marker), err);
     if (status != CRK_OK) return status;
     store->active = next;
     store->appended = next_base;
     return CRK_OK;
+}
+
+/* Leaves an active segment with room for `size` bytes and a blank marker after them. */
+static int make_room(struct store *store, size_t size, crk_error *err) {
+    int status = append_ready_segment(store, err);
+    if (status != CRK_OK || size + BLANK_MARKER_SIZE <= room_left(store)) return status;
+    return append_close_segment(store, err);
 }
 
 /* Deletions take effect here for appends, and in derive.c for readers. */
@@ -212,7 +216,7 @@ static int append_run(struct store *store, struct run *run, const struct append_
     int status = make_room(store, size, err);
     if (status != CRK_OK) return status;
     fill_run(store, run, end, clock_wall_ms());
-    status = write_at_end(store, slice_of(run->bytes, run->size), err);
+    status = append_write(store, slice_of(run->bytes, run->size), err);
     if (status == CRK_OK) {
         after_write(store, run);
         return CRK_OK;
@@ -223,26 +227,35 @@ static int append_run(struct store *store, struct run *run, const struct append_
     return status;
 }
 
+void append_announce(struct store *store) {
+    if (store->append_listener != NULL) store->append_listener(store->append_context);
+}
+
+void append_schedule_chores(struct store *store) {
+    flush_schedule(store);
+    if (store->prepared_end - store->appended < store->segments.size / 2 &&
+        !store->obstacles[OBSTACLE_SEGMENT].present)
+        chore_request(store->preparer, 0);
+}
+
 int store_append(struct store *store, struct append_batch *batch) {
     if (batch->count == 0) return CRK_OK;
     const struct append_item *end = batch->items + batch->count;
     struct run run = {.items = batch->items, .bytes = batch->bytes.data};
     pthread_mutex_lock(&store->append_lock);
-    int status = store_health(store, &batch->error);
+    int status = pressure_check_writable(store, &batch->error);
+    if (status == CRK_OK) status = store_health(store, &batch->error);
     while (status == CRK_OK && run.items < end) {
         status = append_run(store, &run, end, &batch->error);
         if (status == CRK_OK)
             run = (struct run){.items = run.items + run.count, .bytes = run.bytes + run.size};
     }
-    if (store->append_listener != NULL) store->append_listener(store->append_context);
+    append_announce(store);
     pthread_mutex_unlock(&store->append_lock);
 
     if (run.write_failed) flush_beyond_end(store);
     if (status == CRK_ENOTFOUND) status = batch->error.code = CRK_EIO; /* Not an item's topic. */
     for (struct append_item *item = run.items; item < end; item++) item->status = status;
-    flush_schedule(store);
-    if (store->prepared_end - store->appended < store->segments.size / 2 &&
-        !store->obstacles[OBSTACLE_SEGMENT].present)
-        chore_request(store->preparer, 0);
+    append_schedule_chores(store);
     return status;
 }

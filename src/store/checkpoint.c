@@ -22,7 +22,7 @@ int64_t checkpoint_entries_due(const struct store *store) {
 static uint64_t delay_ms(const struct store *store) {
     int64_t bytes = store->readable - store->checkpoint_offset,
             entries_due = checkpoint_entries_due(store);
-    if (bytes == 0) return CHORE_IDLE;
+    if (bytes == 0 && store->local_changes == store->checkpoint_local_changes) return CHORE_IDLE;
     bool due = bytes / CHECKPOINT_BYTES >= entries_due / CHECKPOINT_ENTRIES ||
                store->entry_count - store->checkpoint_entry_count >= entries_due;
     return due ? 0 : CHECKPOINT_DELAY_MS;
@@ -46,6 +46,7 @@ static int take_locked(struct store *store, struct buf *snapshot, crk_error *err
     if (status != CRK_OK) return status;
     pthread_mutex_lock(&store->derive_lock);
     int64_t offset = store->readable, entry_count = store->entry_count;
+    int64_t local_changes = store->local_changes;
     snapshot_encode(store, snapshot);
     pthread_mutex_unlock(&store->derive_lock);
 
@@ -61,6 +62,7 @@ static int take_locked(struct store *store, struct buf *snapshot, crk_error *err
     if (status != CRK_OK) return status;
     store->checkpoint_offset = offset;
     store->checkpoint_entry_count = entry_count;
+    store->checkpoint_local_changes = local_changes;
     return CRK_OK;
 }
 

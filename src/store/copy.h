@@ -6,7 +6,9 @@
 
 #include "store/meta.h"
 
-/* A store opened with `copying` begins as a copy. These change that while it is open. */
+/* A store opened with `copying` begins as a copy; one that is adopted then is a copy of Apache's
+ * log, and is imported with store_put_local_meta. These change the role while it is open. */
+
 /* Makes the whole log readable and takes appends from its end on. */
 int store_begin_writing(struct store *store, crk_error *err);
 /* No append is under way afterwards, and later ones fail with CRK_EREADONLY. */
@@ -29,7 +31,7 @@ bool store_is_empty(struct store *store); /* It has no record, and has taken no 
 
 /* Takes the metadata and the lineage from store_make_seed, durably. An empty store also moves to
  * the original's first offset. Metadata records from before the seed was made then change nothing.
- */
+ * CRK_EINVAL if the log is ahead of the seed. It ends any import. */
 int store_take_seed(struct store *store, struct slice seed, crk_error *err);
 /* False until the log has reached the offset at which its last seed was made. */
 bool store_has_reached_seed(struct store *store);

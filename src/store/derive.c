@@ -40,9 +40,15 @@ static void announce_queue(struct store *store, struct queue *queue) {
         store->observer.queue_changed(store->observer.context, queue, watchers);
 }
 
-static void empty_queue(struct queue *queue, void *store) {
+void derive_empty_queue(struct queue *queue, void *store) {
     queue_restart(queue, 0);
     announce_queue(store, queue);
+}
+
+void derive_deletion(struct store *store, const struct meta_change *change) {
+    if (change->kind == META_TOPIC && change->op == META_DELETE)
+        queue_table_visit_topic(&store->queues, queue_table_topic(&store->queues, change->key),
+                                derive_empty_queue, store);
 }
 
 static void derive_meta(struct store *store, const struct record *record) {
@@ -50,10 +56,9 @@ static void derive_meta(struct store *store, const struct record *record) {
     if (record->log_offset < store->sealed_from) return;
     struct meta_change change;
     for (struct slice rest = meta_changes_of(record); meta_change_next(&rest, &change);) {
-        if (change.kind == META_TOPIC && change.op == META_DELETE)
-            queue_table_visit_topic(&store->queues, queue_table_topic(&store->queues, change.key),
-                                    empty_queue, store);
-        meta_apply(store, &change, record->log_offset, record->log_offset);
+        derive_deletion(store, &change);
+        if (record->log_offset >= store->seed_offset)
+            meta_apply(store, &change, record->log_offset, record->log_offset);
     }
 }
 
@@ -83,9 +88,17 @@ static bool realign(struct store *store, struct queue *queue, const struct recor
     return true;
 }
 
+/* Whether the seed says that the record's topic was deleted later. */
+static bool is_overruled(const struct store *store, const struct record *record,
+                         const struct queue *queue) {
+    return record->log_offset < store->seed_offset &&
+           (!queue->seeded || record->log_offset < queue->seeded_since);
+}
+
 static void derive_message(struct store *store, const struct record *record, struct queue *queue) {
     if (queue == NULL && derive_names_a_queue(record))
         queue = store_queue(store, record->topic, record->queue_id);
+    if (queue != NULL && is_overruled(store, record, queue)) return;
     if (queue == NULL || (record->queue_offset != queue->max && !realign(store, queue, record))) {
         log_limited(
             LOG_LEVEL_ERROR,

@@ -28,6 +28,10 @@ int store_flush(struct store *store, crk_error *err) {
     return status;
 }
 
+int flush_to_readable(struct store *store, crk_error *err) {
+    return store->options.sync_flush ? store_flush(store, err) : CRK_OK;
+}
+
 void flush_beyond_end(struct store *store) {
     crk_error err;
     pthread_mutex_lock(&store->sync_lock);

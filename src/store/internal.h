@@ -9,6 +9,10 @@
 #include "store/queue/queue_files.h"
 #include "store/read.h"
 
+#define LOG_OFFSET_MAX (INT64_MAX / 4) /* That another store may name. */
+
+enum { SEED_NONE = -1 };
+
 /* A cause that holds sends back until it is lifted. */
 struct obstacle {
     _Atomic bool present;
@@ -43,13 +47,14 @@ struct store {
     struct queue_table queues;
     struct queue_files queue_files;
     struct index *index;
-    int64_t sealed_from;  /* Where the records that we encoded begin. */
-    bool stopped_cleanly; /* The marker was absent at this start. */
+    _Atomic int64_t sealed_from; /* Where the records that Crocket encoded begin. */
+    bool stopped_cleanly;        /* The marker was absent at this start. */
     bool may_have_lost_tail;
     int64_t unsynced_max;
     _Atomic int64_t min;
 
     pthread_mutex_t append_lock;
+    _Atomic bool copying;
     _Atomic int64_t appended;
     struct segment *active;       /* Holds `appended`. NULL until it is needed. */
     int64_t soiled_until;         /* A failed write may have left bytes up to here. */
@@ -65,12 +70,16 @@ struct store {
     _Atomic int64_t entry_count; /* Queue entries derived since the start. */
     struct meta_table meta[META_KIND_LIMIT];
     struct store_observer observer;
+    _Atomic int64_t seed_offset;   /* The metadata is as of here, if the log ends sooner. */
+    _Atomic int64_t local_changes; /* Batches of metadata without a record, since the start. */
+    int64_t local_generation;
+    bool unsettled; /* See copy_settle. The copying thread's. */
 
     pthread_mutex_t sync_lock;
     _Atomic int64_t synced;
 
     pthread_mutex_t checkpoint_lock;
-    _Atomic int64_t checkpoint_offset, checkpoint_entry_count;
+    _Atomic int64_t checkpoint_offset, checkpoint_entry_count, checkpoint_local_changes;
     _Atomic bool checkpoint_under_way; /* Or failing. */
 
     pthread_mutex_t rebuild_lock; /* Taken before any other. */
@@ -89,7 +98,10 @@ char *store_path(const struct store *store, const char *name); /* For the caller
 /* For offline tools: locks a store that exists and finds its segments, without recovering it.
  * store_free is due even if this fails. */
 int store_load(const struct store_options *options, struct store **store, crk_error *err);
+/* Only locks it, making the directory if need be. store_free is due here too. */
+int store_lock(const struct store_options *options, struct store **store, crk_error *err);
 void store_free(struct store *store);
+int store_make_durable_directory(const char *path, crk_error *err);
 int store_make_directories(const struct store *store, crk_error *err);
 
 /* pressure.c: these take the derive lock, to tell the observer. */
@@ -99,18 +111,27 @@ void obstacle_lift(struct store *store, enum obstacle_kind kind);
 /* After a failed sync the kernel may have dropped the pages, so no later sync proves anything. */
 int store_fail(struct store *store, crk_error *cause);
 int64_t pressure_unsynced_max(void);
+int pressure_check(struct store *store, size_t size, crk_error *err); /* For a copy too. */
+int pressure_check_writable(const struct store *store, crk_error *err);
 /* The second wakes the chore given to the first, if any, to look at the disks before it is due. */
 void pressure_watch_space(struct store *store, struct chore *watcher);
 void pressure_note_space(struct store *store);
 
-/* append.c */
+/* append.c: under the append lock, but for the last two. */
 int append_ready_segment(struct store *store, crk_error *err);
+/* Writes to the ready segment at the appended offset, which the caller moves. */
+int append_write(struct store *store, struct slice bytes, crk_error *err);
+/* Ends the ready segment with a blank marker, and moves to the next. */
+int append_close_segment(struct store *store, crk_error *err);
+void append_announce(struct store *store);
+void append_schedule_chores(struct store *store);
 uint64_t append_prepare_next_segment(void *context);
 
 /* derive.c: all under the derive lock, but for the first and the last. */
 int derive_from_log(struct store *store, int64_t end, crk_error *err);
 /* `queue` saves a look-up, and may be NULL. */
 void derive_record(struct store *store, const struct record *record, struct queue *queue);
+void derive_empty_queue(struct queue *queue, void *store);
 void derive_publish(struct store *store, int64_t end);
 void derive_announce_progress(struct store *store);
 /* Whether the record has a queue entry, and so a topic and a queue id that are safe in a path. */
@@ -132,9 +153,13 @@ bool meta_change_next(struct slice *changes, struct meta_change *change);
 void meta_apply(struct store *store, const struct meta_change *change, int64_t generation,
                 int64_t log_offset);
 void meta_clear(struct store *store);
+/* derive.c, under the derive lock: empties the queues if the change deletes a topic. */
+void derive_deletion(struct store *store, const struct meta_change *change);
 
 /* flush.c */
 void flush_schedule(struct store *store);
+/* Makes all that was appended readable, with a sync only if that takes one. */
+int flush_to_readable(struct store *store, crk_error *err);
 /* Makes durable the zeros that take back a failed write. */
 void flush_beyond_end(struct store *store);
 uint64_t flush_run(void *context);

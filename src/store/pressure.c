@@ -82,7 +82,7 @@ int store_health(struct store *store, crk_error *err) {
     return obstacle_check(store, OBSTACLE_FAILED, err);
 }
 
-int store_pressure(struct store *store, size_t size, crk_error *err) {
+int pressure_check(struct store *store, size_t size, crk_error *err) {
     for (int kind = 0; kind < OBSTACLE_KINDS; kind++) {
         int status = obstacle_check(store, (enum obstacle_kind)kind, err);
         if (status != CRK_OK) return status;
@@ -100,4 +100,14 @@ int store_pressure(struct store *store, size_t size, crk_error *err) {
         return crk_fail(err, CRK_EBUSY, "the disk is behind: the next log segment is not ready");
     }
     return CRK_OK;
+}
+
+int pressure_check_writable(const struct store *store, crk_error *err) {
+    if (!store->copying) return CRK_OK;
+    return crk_fail(err, CRK_EREADONLY, "the store is a copy of another, and takes no writes");
+}
+
+int store_pressure(struct store *store, size_t size, crk_error *err) {
+    int status = pressure_check_writable(store, err);
+    return status != CRK_OK ? status : pressure_check(store, size, err);
 }

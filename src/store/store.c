@@ -7,6 +7,7 @@
 #include "store/apache/apache.h"
 #include "store/apache/files.h"
 #include "store/check/damage.h"
+#include "store/copy/internal.h"
 #include "store/index/index.h"
 #include "store/internal.h"
 #include "store/recovery/recovery.h"
@@ -18,7 +19,7 @@ char *store_path(const struct store *store, const char *name) {
 
 /* A synced file is lost all the same if the name of a directory above it is. An earlier start may
  * have made any of those and died, as far up as we are allowed to make them. */
-static int make_durable_directory(const char *path, crk_error *err) {
+int store_make_durable_directory(const char *path, crk_error *err) {
     int status = file_make_directories(path, err);
     char *copy = mem_strdup(path), *above = copy;
     while (status == CRK_OK && strcmp(above, "/") != 0 && strcmp(above, ".") != 0) {
@@ -32,10 +33,10 @@ static int make_durable_directory(const char *path, crk_error *err) {
 
 int store_make_directories(const struct store *store, crk_error *err) {
     char *own = store_path(store, "crocket");
-    int status = make_durable_directory(own, err);
+    int status = store_make_durable_directory(own, err);
     free(own);
     for (size_t i = 0; i < store->segments.directory_count && status == CRK_OK; i++)
-        status = make_durable_directory(store->segments.directories[i], err);
+        status = store_make_durable_directory(store->segments.directories[i], err);
     return status;
 }
 
@@ -56,7 +57,9 @@ static struct store *store_new(const struct store_options *options) {
     *store = (struct store){
         .options = *options,
         .unsynced_max = pressure_unsynced_max(),
+        .copying = options->copying,
         .last_record = -1,
+        .seed_offset = SEED_NONE,
         .append_lock = PTHREAD_MUTEX_INITIALIZER,
         .derive_lock = PTHREAD_MUTEX_INITIALIZER,
         .sync_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -118,15 +121,21 @@ int store_load(const struct store_options *options, struct store **store, crk_er
     return status != CRK_OK || has_lock ? status : take_lock(loaded, err);
 }
 
+int store_lock(const struct store_options *options, struct store **store, crk_error *err) {
+    struct store *locked = *store = store_new(options);
+    struct segments *segments = &locked->segments;
+    int status = segments_init(segments, locked->options.log_paths, options->segment_size, err);
+    if (status == CRK_OK)
+        status = segments_add_read_only(segments, options->read_only_log_paths, err);
+    return status != CRK_OK ? status : take_lock(locked, err);
+}
+
 /* Sets `again` if it failed for want of space and has made some. */
 static int try_open(const struct store_options *options, struct store **store, bool *again,
                     crk_error *err) {
-    struct store *opened = store_new(options);
-    int status =
-        segments_init(&opened->segments, opened->options.log_paths, options->segment_size, err);
-    if (status == CRK_OK)
-        status = segments_add_read_only(&opened->segments, options->read_only_log_paths, err);
-    if (status == CRK_OK) status = take_lock(opened, err);
+    struct store *opened;
+    int status = store_lock(options, &opened, err);
+    if (status == CRK_OK) status = wipe_resume(opened, err);
     if (status == CRK_OK) status = segments_load(&opened->segments, err);
     if (status == CRK_OK) status = recovery_run(opened, err);
     *again = status == CRK_ENOSPC && reserve_release(opened, true);

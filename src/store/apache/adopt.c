@@ -191,7 +191,9 @@ int adopt_derive(struct store *store, crk_error *err) {
     if (status == CRK_OK) status = segments_extend_short(&store->segments, err);
     if (status == CRK_OK) status = load_topics(&a, err);
     if (status == CRK_OK) status = survey(&a, &end, err);
-    store->readable = store->sealed_from = end;
+    store->readable = end;
+    store->sealed_from = end;
+    store->may_have_lost_tail = store->may_have_lost_tail || a.progress.aborted;
     if (status == CRK_OK) status = replay(&a, end, err);
     if (status == CRK_OK) status = recover_log_cut(store, err);
     if (status == CRK_OK) status = recover_log_sync(store, a.progress.replay_from, INT64_MAX, err);
@@ -220,6 +222,7 @@ static int checkpoint_with_backup(struct store *store, crk_error *err) {
 
 int adopt_finish(struct store *store, crk_error *err) {
     char *from = store_path(store, ADOPTING_NAME), *to = store_path(store, IMPORTING_NAME);
+    if (store->copying) store->sealed_from = INT64_MAX; /* More of Apache's records may follow. */
     int status = checkpoint_with_backup(store, err);
     if (status == CRK_OK) status = file_rename(from, to, err);
     free(from);
@@ -232,7 +235,8 @@ bool store_needs_import(struct store *store) {
 }
 
 int store_finish_import(struct store *store, crk_error *err) {
-    int status = store_flush(store, err);
+    bool is_logged = store->local_changes == store->checkpoint_local_changes;
+    int status = is_logged ? store_flush(store, err) : checkpoint_with_backup(store, err);
     if (status == CRK_OK) status = store_remove_file(store, IMPORTING_NAME, err);
     return status != CRK_OK ? status : sync_own_directory(store, err);
 }

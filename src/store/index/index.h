@@ -41,6 +41,8 @@ void index_encode(struct store *store, struct buf *out);
 int index_decode(struct store *store, struct cursor *c, crk_error *err);
 /* During recovery: the log has lost what followed `log_end`. */
 void index_cut(struct index *index, int64_t log_end);
+/* The store's `sealed_from` has changed, although Apache has not had the files. */
+void index_note_lineage(struct index *index);
 void index_start(struct index *index);    /* After recovery. */
 void index_schedule(struct index *index); /* The readable offset has moved. Never blocks. */
 /* Ends the thread, indexes all that is readable, and leaves files that Apache can use. They are

@@ -90,6 +90,12 @@ void index_cut(struct index *index, int64_t log_end) {
     uv_mutex_unlock(&index->lock);
 }
 
+void index_note_lineage(struct index *index) {
+    uv_mutex_lock(&index->lock);
+    index->listed_under = index->store->sealed_from;
+    uv_mutex_unlock(&index->lock);
+}
+
 void index_expire(struct store *store, int64_t log_min) {
     struct index *index = store->index;
     for (;;) {

@@ -85,7 +85,7 @@ static int adopt(struct index *index, crk_error *err) {
         }
         index->listed = true;
         index->listed_under = index->store->sealed_from;
-        list_cut(index, index->listed_under);
+        list_cut(index, MIN(index->listed_under, index->store->readable));
         uv_mutex_unlock(&index->lock);
     }
     free(a.files);

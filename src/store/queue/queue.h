@@ -42,6 +42,9 @@ struct queue {
     _Atomic uint64_t watchers;
     /* Records before this log offset are not its own, but those of a deleted topic of its name. */
     _Atomic int64_t since;
+    /* Whether the store's last seed has it, and its `since` there. Under the derive lock. */
+    bool seeded;
+    int64_t seeded_since;
 
     pthread_mutex_t lock;
     int64_t tail_offset; /* Earlier entries are in the files, and the rest in `tail`. */

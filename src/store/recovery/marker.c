@@ -72,7 +72,6 @@ int marker_place(const char *directory, struct file *marker, crk_error *err) {
 }
 
 int marker_note_sealed_from(const struct file *marker, int64_t sealed_from, crk_error *err) {
-    if (sealed_from == 0) return CRK_OK;
     char *line = mem_printf("%020jd\n", (intmax_t)sealed_from);
     int status = file_write(marker, slice_text(line), MARKER_SIZE, err);
     free(line);

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "store/apache/apache.h"
+#include "store/copy/internal.h"
 #include "store/index/index.h"
 #include "store/recovery/directories.h"
 #include "store/recovery/snapshot.h"
@@ -19,6 +20,7 @@ static int inspect(struct store *store, struct findings *found, crk_error *err) 
     int status =
         marker_read(segments_marker_directory(&store->segments), &found->stop, &sealed_from, err);
     store->stopped_cleanly = found->stop == STOP_CLEAN;
+    store->may_have_lost_tail = !store->stopped_cleanly;
     if (status == CRK_OK) status = apache_detect(store, found->stop, &found->foreign, err);
     if (status == CRK_OK && found->foreign) return apache_check_servable(store, err);
     if (status == CRK_OK) status = snapshot_load(store, &found->has_snapshot, err);
@@ -44,7 +46,8 @@ static int follow_shortened_log(struct store *store, bool *shortened, crk_error 
               "between are lost",
               (intmax_t)end, (intmax_t)store->readable);
     store->readable = end;
-    store->sealed_from = MIN(store->sealed_from, end);
+    store->may_have_lost_tail = true;
+    if (!store->copying) store->sealed_from = MIN(store->sealed_from, end);
     index_cut(store->index, end);
     return recover_queues_cut(store, end, err);
 }
@@ -125,7 +128,10 @@ int recovery_run(struct store *store, crk_error *err) {
         status = save_first_snapshot(store, err);
     if (status == CRK_OK) status = recover(store, &found, err);
     if (status == CRK_OK && found.foreign) status = adopt_finish(store, err);
+    if (status == CRK_OK && !store->copying && !store->options.repairing)
+        status = copy_claim_log(store, err);
     if (status == CRK_OK) status = hand_over_undo(store, err);
-    if (status == CRK_OK) status = marker_note_sealed_from(&store->marker, store->sealed_from, err);
+    if (status == CRK_OK && store->sealed_from > 0)
+        status = marker_note_sealed_from(&store->marker, store->sealed_from, err);
     return status != CRK_OK ? status : marker_renew(&store->marker, err);
 }

@@ -4,27 +4,16 @@
 
 #include "common/base/checksum.h"
 #include "common/base/log.h"
+#include "store/copy/internal.h"
 #include "store/index/index.h"
 #include "store/recovery/directories.h"
+#include "store/recovery/rows.h"
 
 #define SNAPSHOT_MAGIC SLICE("crocket\n")
 
 enum { CHECKSUM_SIZE = 4, SNAPSHOT_SIZE_MAX = INT32_MAX };
 
 static const char *const names[] = {SNAPSHOT_NAME, SNAPSHOT_BACKUP_NAME}; /* Newest first. */
-
-static void add_text(struct buf *out, struct slice text) {
-    buf_add_be32(out, (uint32_t)text.size);
-    buf_add(out, text);
-}
-
-static struct slice take_text(struct cursor *c) {
-    return cursor_take(c, cursor_be32(c));
-}
-
-static int64_t take_i64(struct cursor *c) {
-    return (int64_t)cursor_be64(c);
-}
 
 static void encode_log(struct store *store, struct buf *out) {
     const int64_t fields[] = {store->segments.size, store->queue_files.entries_per_file,
@@ -50,56 +39,20 @@ static int decode_log(struct store *store, struct cursor *c, crk_error *err) {
                     (intmax_t)segment_size, (uintmax_t)entries_per_file * QUEUE_ENTRY_SIZE);
 }
 
-static void encode_queues(struct store *store, struct buf *out) {
-    const struct queue *queue;
-    for (size_t i = 0; (queue = queue_table_at(&store->queues, i)) != NULL; i++) {
-        if (queue->max == 0) continue;
-        add_text(out, queue->topic->name);
-        buf_add_be32(out, (uint32_t)queue->id);
-        buf_add_be64(out, (uint64_t)queue->min);
-        buf_add_be64(out, (uint64_t)queue->max);
-        buf_add_be64(out, (uint64_t)queue->since);
-    }
-}
-
 static int decode_queues(struct store *store, struct cursor *c, crk_error *err) {
     (void)err;
-    while (c->rest.size > 0 && !c->failed) {
-        struct slice topic = take_text(c);
-        uint32_t id = cursor_be32(c);
-        int64_t min = take_i64(c), max = take_i64(c), since = take_i64(c);
-        if (id >= STORE_QUEUES_PER_TOPIC_MAX || min < 0 || max < min) c->failed = true;
-        if (c->failed) break;
-        struct queue *queue = store_queue(store, topic, (int32_t)id);
-        queue_restore(queue, min, max);
-        queue->since = since;
+    for (struct queue_row row; queue_row_next(c, &row);) {
+        struct queue *queue = store_queue(store, row.topic, row.id);
+        queue_restore(queue, row.min, row.max);
+        queue->since = row.since;
     }
     return CRK_OK;
 }
 
-static void encode_meta(struct store *store, struct buf *out) {
-    for (size_t kind = 0; kind < META_KIND_LIMIT; kind++) {
-        TABLE_FOR_EACH (entry, &store->meta[kind].values) {
-            const struct meta_value *value = entry->value;
-            buf_add_u8(out, (uint8_t)kind);
-            add_text(out, entry->key);
-            add_text(out, slice_of(value->bytes, value->size));
-            buf_add_be64(out, (uint64_t)value->generation);
-            buf_add_be64(out, (uint64_t)value->log_offset);
-        }
-    }
-}
-
 static int decode_meta(struct store *store, struct cursor *c, crk_error *err) {
     (void)err;
-    while (c->rest.size > 0 && !c->failed) {
-        struct meta_change change = {.op = META_PUT, .kind = cursor_u8(c)};
-        change.key = take_text(c);
-        change.value = take_text(c);
-        int64_t generation = take_i64(c), log_offset = take_i64(c);
-        if (change.kind >= META_KIND_LIMIT) c->failed = true;
-        if (!c->failed) meta_apply(store, &change, generation, log_offset);
-    }
+    for (struct meta_row row; meta_row_next(c, &row);)
+        meta_apply(store, &row.change, row.generation, row.log_offset);
     return CRK_OK;
 }
 
@@ -109,21 +62,18 @@ static const struct section {
     int (*decode)(struct store *store, struct cursor *c, crk_error *err);
 } sections[] = {
     {encode_log, decode_log},
-    {encode_queues, decode_queues},
-    {encode_meta, decode_meta},
+    {rows_encode_queues, decode_queues},
+    {rows_encode_meta, decode_meta},
     {index_encode, index_decode},
     {directories_encode, directories_decode},
+    {seed_encode_progress, seed_decode_progress},
 };
 
 void snapshot_encode(struct store *store, struct buf *out) {
     buf_add(out, SNAPSHOT_MAGIC);
     buf_add_be32(out, STORE_FORMAT_VERSION);
-    for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
-        buf_add_be32(out, 0);
-        size_t start = out->size;
-        sections[i].encode(store, out);
-        store_be32(out->data + start - 4, (uint32_t)(out->size - start));
-    }
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+        rows_add_section(store, sections[i].encode, out);
 }
 
 int snapshot_save(const struct store *store, struct buf *snapshot, crk_error *err) {
