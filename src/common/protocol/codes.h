@@ -138,6 +138,9 @@ enum request_code {
      * "keys","matched"}]}. The results end early at a size limit, and at a message on which the
      * script fails, which has "error" in place of "matched". */
     REQ_TEST_FILTER_SCRIPT = 9003,
+    /* No fields. The reply has `clusterName`, `brokerName`, `brokerId`, `master` (true or false),
+     * `haServerAddr`, `minOffset` and `maxOffset` (of the log). */
+    REQ_GET_REPLICATION_INFO = 9010,
     /* To a slave, with no fields. It saves the records that its master lacks, and replies with
      * `commonOffset`, `savedBytes` and, if there were any, `savedPath`. It then copies anew. */
     REQ_RESEED_SLAVE = 9012,
