@@ -5,6 +5,7 @@
 
 #include "broker/config.h"
 #include "broker/export/documents.h"
+#include "broker/replication/bell.h"
 #include "broker/replication/master.h"
 
 struct classic_sink_needs {
@@ -13,10 +14,10 @@ struct classic_sink_needs {
     const struct document_owners *owners;
     struct master *master;            /* Told of FOLLOW_COPYING, and of the offsets heard. */
     const char *address, *ha_address; /* The master has just answered at `address` as Apache. */
-    int stop_fd;                      /* Turns readable, and stays so, to end the call. */
+    struct bell *bell;                /* Cancelled to end the call. */
 };
 
-/* Copies over one connection, and polls the metadata meanwhile, until that fails or `stop_fd` ends
+/* Copies over one connection, and polls the metadata meanwhile, until that fails or `bell` ends
  * it (CRK_OK). Nothing of it runs afterwards. The follower logs the cause, and acts on it:
  * CRK_ENOTFOUND, retention has passed this log, so it is wiped; CRK_ECORRUPT, this log has
  * diverged; anything else, it asks again shortly. */

@@ -97,16 +97,24 @@ static int receive_reply(struct transport *t, struct buf *in, const struct rpc *
     return CRK_OK;
 }
 
+void rpc_hang_up(struct transport *kept) {
+    if (kept->ops != NULL) kept->ops->close(kept);
+    *kept = (struct transport){0};
+}
+
 int rpc_exchange(const char *address, const struct rpc *rpc, struct frame **reply, crk_error *err) {
     *reply = NULL;
-    int fd = dial(address, rpc, err);
-    if (fd < 0) return error_wrap(err, "cannot connect to %s", address);
-    struct transport transport = transport_plain(fd);
+    struct transport own = {0}, *transport = rpc->kept != NULL ? rpc->kept : &own;
+    if (transport->ops == NULL) {
+        int fd = dial(address, rpc, err);
+        if (fd < 0) return error_wrap(err, "cannot connect to %s", address);
+        *transport = transport_plain(fd);
+    }
     struct buf bytes = {0};
     write_request(rpc, &bytes);
-    int status = send_all(&transport, &bytes, rpc, err);
-    if (status == CRK_OK) status = receive_reply(&transport, &bytes, rpc, reply, err);
+    int status = send_all(transport, &bytes, rpc, err);
+    if (status == CRK_OK) status = receive_reply(transport, &bytes, rpc, reply, err);
     buf_free(&bytes);
-    transport.ops->close(&transport);
+    if (status != CRK_OK || rpc->kept == NULL) rpc_hang_up(transport);
     return status == CRK_OK ? CRK_OK : error_wrap(err, "request %d to %s", rpc->code, address);
 }

@@ -40,6 +40,15 @@ static struct queue *timer_queue(struct store *store) {
     return store_find_queue(store, SLICE(TIMER_TOPIC), 0);
 }
 
+void timers_mirror(struct store *store, struct slice check, struct meta_batch *changes) {
+    if (check.size < CHECK_MASTER_OFFSET_AT + sizeof(int64_t)) return;
+    int64_t read_time_ms = (int64_t)load_be64(check.data + CHECK_READ_TIME_AT);
+    int64_t offset = MIN((int64_t)load_be64(check.data + CHECK_OFFSET_AT),
+                         (int64_t)load_be64(check.data + CHECK_MASTER_OFFSET_AT));
+    offset = MIN(offset, queue_max_offset(timer_queue(store)));
+    if (read_time_ms > 0 && offset > 0) timers_add_imported_cursor(changes, read_time_ms, offset);
+}
+
 int timers_import(struct store *store, const char *store_root, crk_error *err) {
     if (!store_needs_import(store) || queue_max_offset(timer_queue(store)) == 0) return CRK_OK;
     char *path = mem_printf("%s/" CHECK_NAME, store_root);

@@ -9,6 +9,10 @@
 /* Takes over Apache's progress if it ran last. Call it before store_finish_import. */
 int timers_import(struct store *store, const char *store_root, crk_error *err);
 
+/* Any thread. The same from the start of an Apache master's timercheck. Adds no change if that is
+ * blank, or covers no timer. */
+void timers_mirror(struct store *store, struct slice check, struct meta_batch *changes);
+
 /* Replaces the files with ones that name exactly the pending timers. For a stopped service, once
  * nothing else appends. After a failure the files are unusable, so Apache must be kept out. */
 int timers_hand_back(struct timers *timers, struct store *store, const struct broker_config *config,

@@ -59,8 +59,8 @@ static void keep_unlisted(void *context, struct slice name) {
                     SLICE_ARG(name));
 }
 
-int topics_import(struct topics *topics, const struct json *root, struct meta_batch *changes,
-                  crk_error *err) {
+int topics_mirror(struct topics *topics, const struct json *root, struct meta_batch *changes,
+                  replacement_visitor *unlisted, void *context, crk_error *err) {
     struct replacement r = {topics->catalog, META_TOPIC, TOPICS_MAX, changes, {0}};
     int status = CRK_OK;
     JSON_FOR_EACH (json, json_get(root, "topicConfigTable")) {
@@ -68,6 +68,11 @@ int topics_import(struct topics *topics, const struct json *root, struct meta_ba
         status = error_wrap(err, "topic %.*s", SLICE_ARG(json_text(json->key)));
         break;
     }
-    replacement_end(&r, status == CRK_OK ? keep_unlisted : NULL, topics);
+    replacement_end(&r, status == CRK_OK ? unlisted : NULL, context);
     return status;
+}
+
+int topics_import(struct topics *topics, const struct json *root, struct meta_batch *changes,
+                  crk_error *err) {
+    return topics_mirror(topics, root, changes, keep_unlisted, topics, err);
 }

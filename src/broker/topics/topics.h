@@ -77,6 +77,10 @@ void topics_write_json(struct topics *topics, struct buf *out);
 /* Adds the changes that topics.json asks for. A topic that it lacks is kept, with a warning. */
 int topics_import(struct topics *topics, const struct json *root, struct meta_batch *changes,
                   crk_error *err);
+/* The same for an Apache master's listing, but each topic that it lacks is passed to `unlisted`. */
+int topics_mirror(struct topics *topics, const struct json *root, struct meta_batch *changes,
+                  void (*unlisted)(void *context, struct slice name), void *context,
+                  crk_error *err);
 /* Leaves only the stored topics, for an export by someone who may not know the broker's settings.
  */
 void topics_forget_built_in(struct topics *topics);

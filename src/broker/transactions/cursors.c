@@ -69,6 +69,11 @@ bool cursors_load(struct transactions *t, struct buf *checks) {
     return ours;
 }
 
+void transactions_forget_cursors(struct meta_batch *changes) {
+    meta_batch_add(changes, META_DELETE, META_TRANSACTION_CURSOR, KEY_CURSORS, SLICE_NONE);
+    meta_batch_add(changes, META_DELETE, META_TRANSACTION_CURSOR, KEY_CHECKS, SLICE_NONE);
+}
+
 int op_read(struct transactions *t, int64_t offset, struct record *op, crk_error *err) {
     int status = store_read_one(t->reader, t->ops, offset, op, err);
     if (status != CRK_OK && status != CRK_ENOTFOUND) return status;

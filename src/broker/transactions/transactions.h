@@ -28,6 +28,9 @@ void transactions_free(struct transactions *t); /* After loops_free. Takes NULL 
 
 void transactions_progress(struct transactions *t); /* For the store observer's `progress`. */
 
+/* Adds the changes after which the next start goes by the offsets of Apache's group. */
+void transactions_forget_cursors(struct meta_batch *changes);
+
 request_handler transactions_handle_end;    /* 37 */
 request_handler transactions_handle_resume; /* 323 */
 
