@@ -16,8 +16,7 @@ struct lane {
 };
 
 struct commit_wait {
-    struct store *store;
-    uint64_t timeout_ms;
+    struct commit_goal goal;
     struct wakeup *wakeup;
     struct lane lanes[];
 };
@@ -26,33 +25,37 @@ static struct commit_waiter *first_waiter(const struct lane *lane) {
     return lane->count > 0 ? CONTAINER_OF(lane->waiters.next, struct commit_waiter, link) : NULL;
 }
 
-/* Why a waiter whose offset is not readable must stop waiting, or CRK_OK. */
+/* Why a waiter whose goal is not reached must stop waiting, or CRK_OK. */
 static int check_waiting(const struct lane *lane, const struct commit_waiter *waiter,
                          crk_error *err) {
-    if (store_health(lane->wait->store, err) != CRK_OK) return err->code;
+    const struct commit_goal *goal = &lane->wait->goal;
+    if (goal->check(goal->context, waiter->end, err) != CRK_OK) return err->code;
     if (loop_is_stopping(lane->loop)) return crk_fail(err, CRK_EBUSY, "the broker is stopping");
     if (lane->count > COMMIT_WAITERS_MAX)
-        return crk_fail(err, CRK_ETIMEOUT, "over %d requests wait for the log to be synced",
-                        COMMIT_WAITERS_MAX);
+        return crk_fail(err, CRK_ETIMEOUT, "over %d requests wait for the log to be %s",
+                        COMMIT_WAITERS_MAX, goal->state);
     if (loop_now_ms(lane->loop) >= waiter->deadline_ms)
-        return crk_fail(err, CRK_ETIMEOUT,
-                        "the log was not synced within syncFlushTimeout, %" PRIu64 " ms",
-                        lane->wait->timeout_ms);
+        return crk_fail(err, CRK_ETIMEOUT, "the log was not %s within %s, %" PRIu64 " ms",
+                        goal->state, goal->timeout_key, goal->timeout_ms);
     return CRK_OK;
+}
+
+static bool is_reached(const struct commit_wait *wait, const struct commit_waiter *waiter) {
+    return wait->goal.is_reached(wait->goal.context, waiter->end);
 }
 
 static void release_due(struct lane *lane) {
     for (struct commit_waiter *waiter; (waiter = first_waiter(lane)) != NULL;) {
         wakeup_arm(lane->wait->wakeup, lane->loop);
         crk_error err;
-        bool readable = waiter->end <= store_readable_offset(lane->wait->store);
-        if (!readable && check_waiting(lane, waiter, &err) == CRK_OK) {
+        bool reached = is_reached(lane->wait, waiter);
+        if (!reached && check_waiting(lane, waiter, &err) == CRK_OK) {
             timer_start(&lane->timer, lane->loop, waiter->deadline_ms - loop_now_ms(lane->loop));
             return;
         }
         list_remove(&waiter->link);
         lane->count--;
-        waiter->done(waiter, lane->loop, readable ? NULL : &err);
+        waiter->done(waiter, lane->loop, reached ? NULL : &err);
     }
     timer_stop(&lane->timer);
 }
@@ -70,11 +73,9 @@ static void on_loop_stop(struct stop_hook *hook) {
     release_due(CONTAINER_OF(hook, struct lane, stop_hook));
 }
 
-struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
-                                       uint64_t timeout_ms) {
+struct commit_wait *commit_wait_create_for(struct loops *loops, const struct commit_goal *goal) {
     struct commit_wait *wait = mem_alloc(sizeof *wait + loops_count(loops) * sizeof(struct lane));
-    wait->store = store;
-    wait->timeout_ms = timeout_ms;
+    wait->goal = *goal;
     wait->wakeup = wakeup_create(loops, on_progress, wait);
     for (size_t i = 0; i < loops_count(loops); i++) {
         struct lane *lane = &wait->lanes[i];
@@ -88,6 +89,22 @@ struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
     return wait;
 }
 
+static bool is_readable(void *store, int64_t end) {
+    return end <= store_readable_offset(store);
+}
+
+static int check_store(void *store, int64_t end, crk_error *err) {
+    (void)end;
+    return store_health(store, err);
+}
+
+struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
+                                       uint64_t timeout_ms) {
+    return commit_wait_create_for(loops,
+                                  &(struct commit_goal){is_readable, check_store, store, "synced",
+                                                        "syncFlushTimeout", timeout_ms});
+}
+
 void commit_wait_free(struct commit_wait *wait) {
     if (wait == NULL) return;
     wakeup_free(wait->wakeup);
@@ -99,12 +116,12 @@ void commit_wait_progress(struct commit_wait *wait) {
 }
 
 void commit_wait_add(struct commit_wait *wait, struct loop *loop, struct commit_waiter *waiter) {
-    if (waiter->end <= store_readable_offset(wait->store)) {
+    if (is_reached(wait, waiter)) {
         waiter->done(waiter, loop, NULL);
         return;
     }
     struct lane *lane = &wait->lanes[loop_index(loop)];
-    waiter->deadline_ms = loop_now_ms(loop) + wait->timeout_ms;
+    waiter->deadline_ms = loop_now_ms(loop) + wait->goal.timeout_ms;
     list_append(&lane->waiters, &waiter->link);
     lane->count++;
     if (lane->count == 1 || lane->count > COMMIT_WAITERS_MAX) release_due(lane);

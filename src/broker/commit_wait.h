@@ -15,6 +15,17 @@ struct commit_wait;
 /* `timeout_ms` is syncFlushTimeout. */
 struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
                                        uint64_t timeout_ms);
+
+/* Something else to wait for than being readable. Its functions run on any loop. */
+struct commit_goal {
+    bool (*is_reached)(void *context, int64_t end);
+    int (*check)(void *context, int64_t end, crk_error *err); /* An error ends the wait. */
+    void *context;
+    const char *state, *timeout_key; /* For errors: "the log was not <state> within <key>". */
+    uint64_t timeout_ms;
+};
+
+struct commit_wait *commit_wait_create_for(struct loops *loops, const struct commit_goal *goal);
 /* After loops_free. What still waited at loops_stop has been failed by then. Takes NULL too. */
 void commit_wait_free(struct commit_wait *wait);
 /* Any thread. For the store observer's `progress`. */

@@ -279,7 +279,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Apache 4's name for haMaxGapNotInSync. If only one is changed, that one applies.",          \
       .min = 1, .max = INT64_MAX)                                                                  \
     X(BOOL, slave_read, "slaveReadEnable", "false",                                                \
-      "On a master, sends consumers that lag to a slave. On a slave, lets it serve them.")         \
+      "Sends consumers that lag to a slave, and keeps them there. A slave serves regardless.")     \
     X(BOOL, offset_check_in_slave, "offsetCheckInSlave", "false",                                  \
       "Lets a slave correct a consumer whose offset is outside the queue.")
 

@@ -70,6 +70,7 @@ static const struct request_def requests[] = {
     ROW(REQ_QUERY_CONSUMER_OFFSET, offsets_handle_query, offsets, NEEDS_SUB),
     ROW(REQ_UPDATE_CONSUMER_OFFSET, offsets_handle_update, offsets, NEEDS_SUB),
     ROW(REQ_GET_ALL_CONSUMER_OFFSET, offsets_handle_get_all, offsets, NEEDS_ADMIN),
+    ROW(REQ_OFFER_OFFSETS, offsets_handle_offer, offsets, NEEDS_ADMIN),
     ROW(REQ_INVOKE_BROKER_TO_RESET_OFFSET, resets_handle_reset, resets, NEEDS_ADMIN),
     ROW(REQ_GET_CONSUME_STATS, offsets_handle_consume_stats, offsets, NEEDS_ADMIN),
     ROW(REQ_END_TRANSACTION, transactions_handle_end, transactions, NEEDS_PUB),

@@ -91,14 +91,15 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->locks = locks_create();
     s->scripts = scripts_create(&(struct scripts_needs){config->filter_server_socket, loops, store,
                                                         s->readers, s->commit_wait, s->topics});
-    s->offsets = offsets_create(config, store, s->topics, s->groups, s->clients, s->readers);
+    s->offsets =
+        offsets_create(config, store, s->topics, s->groups, s->clients, s->readers, s->master);
     s->send = send_create(loops, &(struct send_needs){config, store, s->commit_wait, s->topics,
                                                       s->identity, s->groups, s->locks});
     s->replies = replies_create(config, loops, s->send, s->clients);
     s->ordered = ordered_create(&(struct ordered_needs){store, s->parking, s->topics, s->offsets});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
                                                  s->groups, s->clients, s->offsets, s->bitmaps,
-                                                 s->scripts});
+                                                 s->scripts, s->role, s->master});
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets);
     struct relay_needs relay = {store, s->topics, s->identity};

@@ -1,4 +1,6 @@
 /* Reads consumerOffset.json. */
+#include <stdlib.h>
+
 #include "broker/offsets/internal.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
@@ -43,9 +45,8 @@ static int put_row(struct offset_import *import, struct slice key, const struct 
 }
 
 static int import_row(struct offset_import *import, const struct json *json, crk_error *err) {
-    struct slice key = json_text(json->key), topic, group = key;
-    if (key.size > META_KEY_MAX || !slice_split(&group, '@', &topic) || topic.size == 0 ||
-        group.size == 0 || memchr(key.data, '\0', key.size) != NULL)
+    struct slice key = json_text(json->key), topic, group;
+    if (!offset_row_split_key(key, &topic, &group) || topic.size == 0)
         return crk_fail(err, CRK_EINVAL, "the key is not topic@group");
     /* A topic that we lack may be one of Apache's own. Its offsets are kept as a built-in's are. */
     struct topic_config config = {.generation = TOPIC_GENERATION_BUILT_IN};
@@ -65,6 +66,16 @@ static void delete_unlisted(void *context, const struct meta_entry *entry) {
     meta_batch_add(import->changes, META_DELETE, META_CONSUMER_OFFSETS, entry->key, SLICE_NONE);
 }
 
+/* While following, the store's one listener is taken, and the table has every stored row. */
+static bool delete_unlisted_row(void *context, struct slice topic, struct slice group,
+                                struct offset_row *row) {
+    if (row->epoch == ROW_EPOCH_UNSAVED) return false;
+    char *key = mem_printf("%.*s@%.*s", SLICE_ARG(topic), SLICE_ARG(group));
+    delete_unlisted(context, &(struct meta_entry){.key = slice_text(key)});
+    free(key);
+    return false;
+}
+
 int offsets_import(struct offsets *offsets, const struct json *root, struct meta_batch *changes,
                    crk_error *err) {
     CRK_ASSERT(!offsets->loaded);
@@ -75,7 +86,9 @@ int offsets_import(struct offsets *offsets, const struct json *root, struct meta
         status = error_wrap(err, "the offsets of %.*s", SLICE_ARG(json_text(json->key)));
         break;
     }
-    if (status == CRK_OK) {
+    if (status == CRK_OK && offsets->following) {
+        offset_table_visit(offsets->table, SLICE_NONE, SLICE_NONE, delete_unlisted_row, &import);
+    } else if (status == CRK_OK) {
         store_follow_meta(offsets->store, META_CONSUMER_OFFSETS, delete_unlisted, &import);
         store_follow_meta(offsets->store, META_CONSUMER_OFFSETS, NULL, NULL);
     }

@@ -26,6 +26,7 @@ struct shard {
 struct offset_table {
     struct offset_limits limits;
     _Atomic size_t rows, queues;
+    _Atomic int64_t last_epoch; /* Even. It starts at random, so that no other run repeats one. */
     atomic_bool has_had_fences; /* Until then, pulls need not look for one. */
     struct shard shards[SHARD_COUNT];
 };
@@ -33,6 +34,9 @@ struct offset_table {
 struct offset_table *offset_table_create(struct offset_limits limits) {
     struct offset_table *table = mem_alloc(sizeof *table);
     table->limits = limits;
+    uint64_t random;
+    CRK_ASSERT(uv_random(NULL, NULL, &random, sizeof random, 0, NULL) == 0);
+    table->last_epoch = (int64_t)(random >> 3 << 1);
     for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
         CRK_ASSERT(uv_mutex_init(&shard->mutex) == 0);
         list_init(&shard->changed);
@@ -117,11 +121,16 @@ static bool has_room(struct offset_table *table, const struct entry *entry, int3
     return needed <= count || table->queues + (needed - count) <= table->limits.queues;
 }
 
+static int64_t next_epoch(struct offset_table *table) {
+    return table->last_epoch += 2;
+}
+
 /* False if the row belongs to a later topic of that name. */
 static bool take_generation(struct offset_row *row, int64_t generation) {
     if (row->count > 0 && row->generation > generation) return false;
     if (row->generation != generation) offset_row_clear(row);
     row->generation = generation;
+    if (row->count == 0) row->epoch = ROW_EPOCH_UNSAVED;
     return true;
 }
 
@@ -177,6 +186,7 @@ bool offset_table_reset(struct offset_table *table, const struct offset_key *key
     if (fits && take_generation(&entry->row, key->topic_generation)) {
         for (int32_t i = 0; i < count; i++)
             offset_row_reset(&entry->row, key->queue_id + i, targets[i]);
+        entry->row.epoch = next_epoch(table) + 1;
         note_change(table, shard, entry, earlier_count);
     }
     uv_mutex_unlock(&shard->mutex);
@@ -214,20 +224,64 @@ void offset_table_note_served(struct offset_table *table, const struct offset_ke
     uv_mutex_unlock(&shard->mutex);
 }
 
-bool offset_table_load(struct offset_table *table, struct slice key, struct slice value) {
-    struct slice topic, group = key;
-    struct offset_row row = {0};
-    if (!slice_split(&group, '@', &topic) || group.size == 0 || !offset_row_decode(value, &row))
-        return false;
+/* A slave's consumer that has followed a reset must not be sent back to it by the master's row. */
+static void keep_fences(const struct offset_row *old, struct offset_row *row) {
+    if (old->epoch != row->epoch || old->generation != row->generation) return;
+    for (size_t id = 0; id < MIN(old->fence_count, row->fence_count); id++)
+        if (fence_is_waiting(&row->fences[id]) && old->fences[id].target == row->fences[id].target)
+            row->fences[id] = old->fences[id];
+}
+
+static void discard(struct offset_table *table, struct shard *shard, struct entry *entry) {
+    table->queues -= entry->row.count;
+    list_remove(&entry->link);
+    entry_remove(table, shard, entry);
+    shard->version++;
+}
+
+void offset_table_replace(struct offset_table *table, struct slice topic, struct slice group,
+                          struct offset_row *row, bool unsaved) {
+    if (row->fence_count > 0) table->has_had_fences = true;
     struct shard *shard = lock_shard(table, group);
     struct entry *entry = entry_find(shard, topic, group);
-    if (entry == NULL) entry = entry_add(table, shard, topic, group);
-    table->queues += row.count - entry->row.count;
-    offset_row_clear(&entry->row);
-    entry->row = row;
-    if (row.fence_count > 0) table->has_had_fences = true;
+    if (entry != NULL) {
+        keep_fences(&entry->row, row);
+        discard(table, shard, entry);
+    }
+    if (row->count > 0) {
+        entry = entry_add(table, shard, topic, group);
+        entry->row = *row;
+        table->queues += row->count;
+        shard->version++;
+        if (unsaved) mark_changed(shard, entry);
+    }
     uv_mutex_unlock(&shard->mutex);
-    return true;
+}
+
+bool offset_table_merge(struct offset_table *table, struct slice topic, struct slice group,
+                        struct progress *progress) {
+    if (progress_is_empty(progress)) return true;
+    struct shard *shard = lock_shard(table, group);
+    struct entry *entry = entry_find(shard, topic, group);
+    bool fits = has_room(table, entry, (int32_t)progress->made.count - 1);
+    struct offset_row fresh = {0}, *row = entry != NULL ? &entry->row : &fresh;
+    size_t earlier_count = row->count;
+    if (fits && progress_merge(progress, row)) {
+        if (entry == NULL) entry = entry_add(table, shard, topic, group);
+        if (row == &fresh) entry->row = fresh;
+        note_change(table, shard, entry, earlier_count);
+    }
+    uv_mutex_unlock(&shard->mutex);
+    return fits;
+}
+
+void offset_table_drop_unsaved(struct offset_table *table) {
+    for (struct shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
+        uv_mutex_lock(&shard->mutex);
+        LIST_FOR_EACH (link, &shard->changed)
+            discard(table, shard, CONTAINER_OF(link, struct entry, link));
+        uv_mutex_unlock(&shard->mutex);
+    }
 }
 
 struct visit {
@@ -276,6 +330,7 @@ void offset_table_collect(struct offset_table *table, struct meta_batch *batch) 
         LIST_FOR_EACH (link, &shard->changed) {
             struct entry *entry = CONTAINER_OF(link, struct entry, link);
             value.size = 0;
+            if (entry->row.epoch == ROW_EPOCH_UNSAVED) entry->row.epoch = next_epoch(table);
             if (entry->row.count > 0) offset_row_encode(&entry->row, &value);
             meta_batch_add(batch, value.size > 0 ? META_PUT : META_DELETE, META_CONSUMER_OFFSETS,
                            slice_text(entry->key), buf_slice(&value));

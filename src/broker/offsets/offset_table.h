@@ -4,8 +4,8 @@
 #ifndef CROCKET_BROKER_OFFSETS_OFFSET_TABLE_H
 #define CROCKET_BROKER_OFFSETS_OFFSET_TABLE_H
 
-#include "broker/offsets/offset_row.h"
 #include "broker/offsets/offsets.h"
+#include "broker/offsets/progress.h"
 #include "store/meta.h"
 
 struct offset_table;
@@ -37,8 +37,14 @@ int64_t offset_table_steer(struct offset_table *table, const struct offset_key *
                            const struct fence_pull *pull, bool *unsaved);
 void offset_table_note_served(struct offset_table *table, const struct offset_key *key,
                               int64_t from, int64_t next);
-/* Adds a stored row, whatever the limits. False if it cannot be decoded. */
-bool offset_table_load(struct offset_table *table, struct slice key, struct slice value);
+/* Takes over `row`, whatever the limits; an empty one deletes. Never between collect and settle. */
+void offset_table_replace(struct offset_table *table, struct slice topic, struct slice group,
+                          struct offset_row *row, bool unsaved);
+/* As progress_merge, into the row of that topic and group. False if the table is full. */
+bool offset_table_merge(struct offset_table *table, struct slice topic, struct slice group,
+                        struct progress *progress);
+/* Removes the rows that have changes which the store lacks. Never between collect and settle. */
+void offset_table_drop_unsaved(struct offset_table *table);
 
 /* Runs under one of the table's locks. Returns whether it changed the row; emptying one removes it.
  */

@@ -29,8 +29,12 @@ static int save_if_started(struct offsets *offsets, crk_error *err) {
 }
 
 static uint64_t save_when_due(void *context) {
+    struct offsets *offsets = context;
+    uv_mutex_lock(&offsets->save_mutex);
+    uint64_t delay_ms = offsets->following ? offsets_tend_tally(offsets) : CHORE_IDLE;
+    uv_mutex_unlock(&offsets->save_mutex);
     crk_error err;
-    if (save_if_started(context, &err) == CRK_OK) return CHORE_IDLE;
+    if (save_if_started(offsets, &err) == CRK_OK) return delay_ms;
     log_limited(LOG_LEVEL_ERROR, "%s", err.message);
     return SAVE_RETRY_MS;
 }
@@ -59,20 +63,7 @@ static int drop_group(void *context, struct slice group, crk_error *err) {
 struct load {
     struct offsets *offsets;
     size_t lowered;
-    int status;
-    crk_error *err;
 };
-
-static void load_row(void *context, const struct meta_entry *entry) {
-    struct load *load = context;
-    if (load->status != CRK_OK || entry->value.data == NULL) return;
-    if (offset_table_load(load->offsets->table, entry->key, entry->value)) return;
-    /* Going on without them would restart the group from its default position. */
-    load->status = crk_fail(load->err, CRK_ECORRUPT,
-                            "the stored offsets of %.*s are in a form that this version cannot "
-                            "read: start the version that wrote them",
-                            SLICE_ARG(entry->key));
-}
 
 static bool lower_to_queue_ends(struct load *load, struct slice topic, struct slice group,
                                 struct offset_row *row) {
@@ -112,25 +103,24 @@ static bool reconcile_row(void *context, struct slice topic, struct slice group,
 
 /* Under `save_mutex`. */
 static int load_and_reconcile(struct offsets *offsets, crk_error *err) {
-    struct load load = {.offsets = offsets, .err = err};
-    /* After a stop the table may be ahead of the store, and is never behind it. */
-    if (!offsets->loaded) {
-        store_follow_meta(offsets->store, META_CONSUMER_OFFSETS, load_row, &load);
-        store_follow_meta(offsets->store, META_CONSUMER_OFFSETS, NULL, NULL);
-        if (load.status != CRK_OK) return load.status;
-        offsets->loaded = true;
-    }
+    struct load load = {.offsets = offsets};
+    /* After a leader's stop the table may be ahead of the store, and is never behind it. */
+    if (!offsets->loaded && offsets_load(offsets, false, err) != CRK_OK) return err->code;
+    offsets->loaded = true;
     offset_table_visit(offsets->table, SLICE_NONE, SLICE_NONE, reconcile_row, &load);
-    if (load.lowered == 0) return CRK_OK;
     /* Once new messages have passed the old offset, a later start could no longer tell it is wrong.
-     */
-    if (save(offsets, err) != CRK_OK) return err->code;
-    return store_flush(offsets->store, err);
+     * And the side file may go only once the log has what was in it. */
+    bool urgent = load.lowered > 0 || !tally_is_empty(offsets->tally);
+    if (urgent && (save(offsets, err) != CRK_OK || store_flush(offsets->store, err) != CRK_OK))
+        return err->code;
+    tally_clear(offsets->tally);
+    return tally_save(offsets->tally, offsets->store, err);
 }
 
 struct offsets *offsets_create(const struct broker_config *config, struct store *store,
                                struct topics *topics, struct groups *groups,
-                               struct clients *clients, struct readers *readers) {
+                               struct clients *clients, struct readers *readers,
+                               struct master *master) {
     struct offsets *offsets = mem_alloc(sizeof *offsets);
     *offsets = (struct offsets){
         .config = config,
@@ -139,18 +129,20 @@ struct offsets *offsets_create(const struct broker_config *config, struct store 
         .groups = groups,
         .clients = clients,
         .readers = readers,
+        .master = master,
         .table = offset_table_create((struct offset_limits){OFFSET_ROWS_MAX, OFFSET_QUEUES_MAX}),
         .created_ms = clock_wall_ms(),
         .young_bytes = (int64_t)(uv_get_total_memory() / PERCENT) * config->in_memory_percent,
     };
+    offsets->tally = tally_create(config->store_root, offsets->table);
     CRK_ASSERT(uv_mutex_init(&offsets->save_mutex) == 0);
     offsets->saver = chore_start("offset-save", save_when_due, offsets);
     return offsets;
 }
 
 int offsets_start(struct offsets *offsets, crk_error *err) {
+    offsets_stop(offsets);
     uv_mutex_lock(&offsets->save_mutex);
-    CRK_ASSERT(!offsets->started);
     int status = load_and_reconcile(offsets, err);
     offsets->started = status == CRK_OK;
     uv_mutex_unlock(&offsets->save_mutex);
@@ -162,6 +154,7 @@ int offsets_start(struct offsets *offsets, crk_error *err) {
 }
 
 void offsets_stop(struct offsets *offsets) {
+    if (offsets->following) offsets_stop_following(offsets);
     if (!offsets->started) return;
     groups_on_clean_offsets(offsets->groups, NULL, NULL);
     topics_on_delete(offsets->topics, NULL, NULL);
@@ -177,15 +170,25 @@ void offsets_free(struct offsets *offsets) {
     offsets_stop(offsets);
     chore_free(offsets->saver);
     uv_mutex_destroy(&offsets->save_mutex);
+    tally_free(offsets->tally);
     offset_table_free(offsets->table);
     free(offsets);
 }
 
-static int fail_full(crk_error *err) {
+int offsets_fail_full(crk_error *err) {
     return crk_fail(err, CRK_ELIMIT,
                     "the broker keeps offsets for at most %d pairs of a group and a topic, and "
                     "%d queues in all: delete unused groups with their offsets",
                     OFFSET_ROWS_MAX, OFFSET_QUEUES_MAX);
+}
+
+static enum commit_outcome commit_to_slave(struct offsets *offsets, const struct offset_key *key,
+                                           int64_t offset) {
+    struct group_config group;
+    int64_t end = queue_max_offset(store_find_queue(offsets->store, key->topic, key->queue_id));
+    enum commit_outcome outcome = tally_commit(offsets->tally, key, offset, end,
+                                               groups_find(offsets->groups, key->group, &group));
+    return outcome == COMMIT_MOVED ? COMMIT_UNSAVED : outcome; /* No save collects the table. */
 }
 
 int offsets_commit(struct offsets *offsets, const struct offset_key *key, int64_t offset,
@@ -198,8 +201,9 @@ int offsets_commit(struct offsets *offsets, const struct offset_key *key, int64_
     /* Such a topic has no readable message yet, so there is no progress to record. */
     if (key->topic_generation == TOPIC_GENERATION_PENDING) return CRK_OK;
     enum commit_outcome outcome =
-        offset_table_commit(offsets->table, key, offset, clock_monotonic_ms());
-    if (outcome == COMMIT_TABLE_FULL) return fail_full(err);
+        offsets->following ? commit_to_slave(offsets, key, offset)
+                           : offset_table_commit(offsets->table, key, offset, clock_monotonic_ms());
+    if (outcome == COMMIT_TABLE_FULL) return offsets_fail_full(err);
     /* Losing a later offset repeats messages; losing the first restarts the group at the end. */
     if (outcome == COMMIT_FIRST) chore_request(offsets->saver, 0);
     if (outcome == COMMIT_UNSAVED)
@@ -231,7 +235,7 @@ void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *
 
 int offsets_reset(struct offsets *offsets, const struct offset_key *key, const int64_t *targets,
                   int32_t count, crk_error *err) {
-    if (!offset_table_reset(offsets->table, key, targets, count)) return fail_full(err);
+    if (!offset_table_reset(offsets->table, key, targets, count)) return offsets_fail_full(err);
     chore_request(offsets->saver, SAVE_DELAY_MAX_MS);
     return CRK_OK;
 }

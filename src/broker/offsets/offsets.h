@@ -2,7 +2,7 @@
  * and reaches the store's metadata within a second; a group's first for a queue is not delayed.
  * Offsets belong to one generation of their topic, so a re-created topic never inherits any.
  * While started, it removes those of deleted topics, and of groups deleted with `cleanOffset`.
- * Thread: any, apart from create, start, stop and free. */
+ * Thread: any, apart from create, start, follow, stop and free. */
 #ifndef CROCKET_BROKER_OFFSETS_OFFSETS_H
 #define CROCKET_BROKER_OFFSETS_OFFSETS_H
 
@@ -15,6 +15,7 @@ struct broker_config;
 struct clients;
 struct groups;
 struct json;
+struct master;
 struct meta_batch;
 struct offsets;
 struct readers;
@@ -23,7 +24,8 @@ struct topics;
 
 struct offsets *offsets_create(const struct broker_config *config, struct store *store,
                                struct topics *topics, struct groups *groups,
-                               struct clients *clients, struct readers *readers);
+                               struct clients *clients, struct readers *readers,
+                               struct master *master);
 /* These three may alternate, in any order, while clients are connected. They block. */
 /* Leads: loads the stored offsets and any progress made here as a slave, lowers those that lie past
  * the end of their queue and makes that durable. The store must take appends, and must not have
@@ -34,9 +36,6 @@ int offsets_start(struct offsets *offsets, crk_error *err);
 int offsets_follow(struct offsets *offsets, crk_error *err);
 /* Ends either, saving what is unsaved. So a leader calls it before the store stops writing. */
 void offsets_stop(struct offsets *offsets);
-/* Any thread. The RPC address of the master, Crocket or Apache, once it has accepted this log as a
- * copy of its own; NULL when that link ends. A diverged slave's offsets would skip messages. */
-void offsets_set_master(struct offsets *offsets, const char *address);
 void offsets_free(struct offsets *offsets); /* Takes NULL too. */
 
 struct offset_key {

@@ -115,7 +115,7 @@ int offsets_handle_get_all(void *service, struct request *request, crk_error *er
     return readers_look_up_cold(offsets->readers, request, answer_get_all, offsets, err);
 }
 
-struct progress {
+struct consume_stats {
     struct offsets *offsets;
     struct store_reader *reader;
     struct slice group;
@@ -133,7 +133,7 @@ static int64_t stored_at_ms(struct store_reader *reader, struct queue *queue, in
     return record.store_ms;
 }
 
-static void write_queue(struct progress *p, struct slice topic, int32_t id, int64_t offset) {
+static void write_queue(struct consume_stats *p, struct slice topic, int32_t id, int64_t offset) {
     struct json_writer *w = &p->w;
     struct queue *queue = store_find_queue(p->offsets->store, topic, id);
     json_begin_object(w, NULL);
@@ -150,7 +150,7 @@ static void write_queue(struct progress *p, struct slice topic, int32_t id, int6
     json_end_object(w);
 }
 
-static void write_topic(struct progress *p, struct slice topic) {
+static void write_topic(struct consume_stats *p, struct slice topic) {
     struct topic_config config;
     if (p->w.out->size > FRAME_SIZE_MAX || !topics_find(p->offsets->topics, topic, &config) ||
         table_put(&p->reported, topic, p) != NULL)
@@ -164,13 +164,13 @@ static void write_topic(struct progress *p, struct slice topic) {
 }
 
 /* A group that is online is not charged with the backlog of a topic that it has given up. */
-static void write_topic_if_wanted(struct progress *p, struct slice topic) {
+static void write_topic_if_wanted(struct consume_stats *p, struct slice topic) {
     bool to_topic;
     if (!clients_group_subscribes(p->offsets->clients, p->group, topic, &to_topic) || to_topic)
         write_topic(p, topic);
 }
 
-static void write_topics(struct progress *p, const struct frame *frame) {
+static void write_topics(struct consume_stats *p, const struct frame *frame) {
     struct slice list = frame_field(frame, "topicList"), topic = frame_field(frame, "topic");
     if (list.size > 0) {
         while (slice_split(&list, ';', &topic)) write_topic(p, topic);
@@ -186,10 +186,10 @@ static void write_topics(struct progress *p, const struct frame *frame) {
 
 static int answer_consume_stats(const struct lookup *lookup, crk_error *err) {
     struct args args = {lookup->frame, err, CRK_OK};
-    struct progress p = {.offsets = lookup->service,
-                         .reader = lookup->reader,
-                         .group = args_text(&args, "consumerGroup"),
-                         .w.out = lookup->reply->out};
+    struct consume_stats p = {.offsets = lookup->service,
+                              .reader = lookup->reader,
+                              .group = args_text(&args, "consumerGroup"),
+                              .w.out = lookup->reply->out};
     if (args.status != CRK_OK) return args.status;
     frame_body(lookup->reply);
     json_begin_object(&p.w, NULL);

@@ -18,7 +18,8 @@ static uint64_t deadline_of(const struct pull *pull, int64_t asked_ms) {
     const struct broker_config *config = pull->pulls->needs.config;
     int64_t wait_ms = config->long_polling ? asked_ms : config->short_polling_ms;
     if (!(pull->flags & PULL_FLAG_SUSPEND) || wait_ms <= 0) return 0;
-    return loop_now_ms(pull->loop) + (uint64_t)MIN(wait_ms, PARKED_MS_MAX);
+    return loop_now_ms(pull->loop) +
+           (uint64_t)pull_wait_limit_ms(pull, MIN(wait_ms, PARKED_MS_MAX));
 }
 
 int pull_parse(struct pull *pull, const struct frame *frame, crk_error *err) {
@@ -55,6 +56,8 @@ static int admit_group(struct pull *pull, struct group_config *group, crk_error 
                       "the consumer group[%.*s] is forbidden for topic[%.*s]",
                       SLICE_ARG(pull->group), SLICE_ARG(pull->topic));
     pull->group_sys_flag = group->sys_flag;
+    pull->usual_broker_id = group->broker_id;
+    pull->slow_broker_id = group->which_broker_when_consume_slowly;
     return CRK_OK;
 }
 
@@ -104,7 +107,8 @@ int pull_admit(struct pull *pull, crk_error *err) {
                       "this broker may not be read: its brokerPermission is %jd",
                       (intmax_t)permission);
     struct group_config group;
-    int status = admit_group(pull, &group, err);
+    int status = pull_check_copy(pull, err);
+    if (status == CRK_OK) status = admit_group(pull, &group, err);
     if (status == CRK_OK) status = admit_topic(pull, err);
     if (status != CRK_OK || pull->flags & PULL_FLAG_SUBSCRIPTION) return status;
     return take_registered_filter(pull, &group, err);

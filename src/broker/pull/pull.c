@@ -118,10 +118,11 @@ static void wake(struct parked *parked, enum wake_reason reason) {
     held_free(held);
 }
 
-static void park(const struct pull *pull, int64_t offset) {
+/* Until the queue's end is no longer `end`. */
+static void park(const struct pull *pull, int64_t offset, int64_t end) {
     struct held_pull *held = hold(pull);
     held->pull.offset = offset;
-    held->watch = (struct watch){.queue = pull->queue, .offset = offset};
+    held->watch = (struct watch){.queue = pull->queue, .offset = end};
     held->parked = (struct parked){.wake = wake,
                                    .conn = pull->reply_to.conn,
                                    .deadline_ms = pull->deadline_ms,
@@ -156,14 +157,20 @@ static void await_scripts(const struct pull *pull) {
 /* A waiting pull moves past what it does not want, so that a busy queue of other messages costs its
  * consumer no round trips. */
 static void conclude(const struct pull *pull, const struct read_result *result) {
+    bool may_wait = loop_now_ms(pull->loop) < pull->deadline_ms;
+    if (may_wait &&
+        pull_keeps_offset(pull, result)) { /* Answered now, it would ask again at once. */
+        park(pull, pull->offset, result->max_offset);
+        return;
+    }
     struct offset_key key = key_of(pull);
     offsets_note_served(pull->pulls->needs.offsets, &key, pull->offset, result->next_offset);
     bool nothing_yet =
         result->outcome == READ_AT_END || (result->outcome == READ_NO_MATCH && pull->has_waited);
     if (result->stopped && result->next_offset == pull->offset)
         await_scripts(pull);
-    else if (nothing_yet && loop_now_ms(pull->loop) < pull->deadline_ms)
-        park(pull, result->next_offset);
+    else if (nothing_yet && may_wait)
+        park(pull, result->next_offset, result->next_offset);
     else
         pull_reply(pull, result);
 }

@@ -18,6 +18,8 @@ struct pull_needs {
     struct offsets *offsets;
     struct bitmaps *bitmaps;
     struct scripts *scripts;
+    struct role *role;
+    struct master *master;
 };
 
 struct pulls;

@@ -46,6 +46,7 @@ struct pull {
     struct queue *queue;
     int64_t topic_generation;
     int32_t topic_sys_flag, group_sys_flag;
+    int64_t usual_broker_id, slow_broker_id; /* Where the group wants to read. */
     enum forbidden forbidden;
 };
 
@@ -56,6 +57,14 @@ int pull_admit(struct pull *pull, crk_error *err);
 /* Any thread. Adds what filterSupportRetry asks for to a query, which then borrows the pull. */
 int pull_filter_retries(const struct pull *pull, const struct store_reader *reader,
                         struct read_query *query, crk_error *err);
+
+/* Fails on a slave that must serve nobody. */
+int pull_check_copy(const struct pull *pull, crk_error *err);
+/* A slave soon sends an idle consumer back to a master that is up. */
+int64_t pull_wait_limit_ms(const struct pull *pull, int64_t limit_ms);
+/* Whether an offset outside the queue stays as it is: the master may hold what a slave lacks. */
+bool pull_keeps_offset(const struct pull *pull, const struct read_result *result);
+int64_t pull_suggest_broker(const struct pull *pull, const struct read_result *result);
 
 void pull_reply(const struct pull *pull, const struct read_result *result);
 void pull_redirect(const struct pull *pull, int64_t target); /* After a reset. */

@@ -3,8 +3,6 @@
 #include "broker/status/counters.h"
 #include "common/base/log.h"
 
-enum { MASTER_ID = 0 };
-
 struct verdict {
     int32_t code;
     const char *remark; /* The name of Apache's GetMessageStatus. */
@@ -34,7 +32,7 @@ static void answer(const struct pull *pull, struct verdict verdict,
     frame_add_int(&w, "nextBeginOffset", result->next_offset);
     frame_add_int(&w, "minOffset", result->min_offset);
     frame_add_int(&w, "maxOffset", result->max_offset);
-    frame_add_int(&w, "suggestWhichBrokerId", MASTER_ID);
+    frame_add_int(&w, "suggestWhichBrokerId", pull_suggest_broker(pull, result));
     frame_add_int(&w, "topicSysFlag", pull->topic_sys_flag);
     frame_add_int(&w, "groupSysFlag", pull->group_sys_flag);
     frame_end(&w, found ? result->bytes : 0);
@@ -48,6 +46,12 @@ static void answer(const struct pull *pull, struct verdict verdict,
 void pull_reply(const struct pull *pull, const struct read_result *result) {
     struct verdict verdict = verdicts[result->outcome];
     if (result->max_offset == 0) verdict.remark = "NO_MESSAGE_IN_QUEUE";
+    if (pull_keeps_offset(pull, result)) {
+        struct read_result kept = *result;
+        kept.next_offset = pull->offset;
+        answer(pull, (struct verdict){RESULT_PULL_RETRY_IMMEDIATELY, verdict.remark}, &kept);
+        return;
+    }
     if (verdict.code == RESULT_PULL_OFFSET_MOVED) log_moved(pull, result);
     answer(pull, verdict, result);
 }

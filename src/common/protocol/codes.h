@@ -141,6 +141,9 @@ enum request_code {
     /* No fields. The reply has `clusterName`, `brokerName`, `brokerId`, `master` (true or false),
      * `haServerAddr`, `minOffset` and `maxOffset` (of the log). */
     REQ_GET_REPLICATION_INFO = 9010,
+    /* From a slave to its master. Field `brokerName`; the body is rows of consumer offsets, as in
+     * the broker's offsets/progress.h. The reply says that those which still count are durable. */
+    REQ_OFFER_OFFSETS = 9011,
     /* To a slave, with no fields. It saves the records that its master lacks, and replies with
      * `commonOffset`, `savedBytes` and, if there were any, `savedPath`. It then copies anew. */
     REQ_RESEED_SLAVE = 9012,

@@ -1,4 +1,4 @@
-#include "broker/offsets/offset_table.h"
+#include "broker/offsets/tally.h"
 #include "unit.h"
 
 static const struct offset_limits roomy = {100, 1000};
@@ -95,11 +95,13 @@ TEST(test_a_stored_row_keeps_its_format) {
                                 "\0\2"
                                 "\0\0\0\1\0\0\0\0");
     struct offset_table *table = offset_table_create(roomy);
-    assert_false(offset_table_load(table, SLICE("t"), stored));
-    assert_false(offset_table_load(table, SLICE("t@g"), slice_of(stored.data, stored.size - 1)));
-    assert_true(offset_table_load(table, SLICE("t@g"), stored));
+    struct tally *tally = tally_create("unused", table);
+    assert_false(tally_take_row(tally, SLICE("t"), stored));
+    assert_false(tally_take_row(tally, SLICE("t@g"), slice_of(stored.data, stored.size - 1)));
+    assert_true(tally_take_row(tally, SLICE("t@g"), stored));
     assert_int_equal(find(table, "t", 7, 2), INT64_C(1) << 32);
     assert_false(saves_anything(table));
+    tally_free(tally);
     offset_table_free(table);
 }
 
