@@ -5,7 +5,28 @@
 #include "broker/broker.h"
 #include "broker/config.h"
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "store/store.h"
+
+static char *slave_mark_path(const char *root) {
+    return mem_printf("%s/crocket/slave", root);
+}
+
+static bool is_marked_as_slave(const char *root) {
+    char *path = slave_mark_path(root);
+    bool marked = file_exists(path);
+    free(path);
+    return marked;
+}
+
+void hand_back_note_role(const char *root, bool is_slave) {
+    if (is_marked_as_slave(root) == is_slave) return;
+    char *path = slave_mark_path(root);
+    crk_error err;
+    int status = is_slave ? file_replace(path, SLICE(""), NULL, &err) : file_remove(path, &err);
+    if (status != CRK_OK) log_warn("cannot record the broker's role: %s", err.message);
+    free(path);
+}
 
 /* Opening would make a new store out of a mistyped path, or out of half of a real one. */
 static int check_is_store(const struct broker_config *config, crk_error *err) {
@@ -34,6 +55,7 @@ static int configure(struct broker_config *config, const char *root, const char 
         config->segment_size = found.segment_size;
         config->queue_file_size = found.queue_file_size;
         config->index_slots = config->index_entries = 0; /* As when the store last ran. */
+        if (is_marked_as_slave(root)) config->broker_role = BROKER_SLAVE;
         return CRK_OK;
     }
     return settings_check(&broker_schema, config, err);

@@ -60,7 +60,7 @@ struct identity *identity_create(const struct broker_config *config) {
     int64_t port = config->advertised_port > 0 ? config->advertised_port : config->listen_port;
     identity->advertised = checked_address(config->broker_ip1, port);
     address_format(&identity->advertised, identity->address);
-    struct address replication = checked_address(config->broker_ip2, config->listen_port + 1);
+    struct address replication = checked_address(config->broker_ip2, config_ha_port(config));
     address_format(&replication, identity->replication_address);
     if (resolve(identity)) return identity;
     log_warn("sends are refused until brokerIP1 resolves: %s", identity->cause.message);

@@ -14,7 +14,7 @@ void identity_free(struct identity *identity);
 
 /* "host:port" for routes, with brokerIP1 as it was written. Lasts as long as the identity. */
 const char *identity_address(const struct identity *identity);
-/* Likewise, with brokerIP2 and the port above listenPort: the registration's haServerAddr. */
+/* Likewise, with brokerIP2 and haListenPort: the registration's haServerAddr. */
 const char *identity_replication_address(const struct identity *identity);
 
 /* The store host of records and message ids, at the cost of one atomic load. Until brokerIP1 has

@@ -16,6 +16,7 @@
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
+#include "broker/role.h"
 #include "broker/scripts/scripts.h"
 #include "broker/send/send.h"
 #include "broker/status/status.h"
@@ -23,6 +24,7 @@
 #include "broker/timers/recall.h"
 #include "broker/topics/topics.h"
 #include "broker/transactions/transactions.h"
+#include "broker/writes.h"
 #include "common/base/log.h"
 
 /* What a caller must be allowed to do. There is no access control yet, so every caller may do
@@ -122,11 +124,12 @@ _Static_assert(ARRAY_SIZE(requests) < SLOT_COUNT, "a probe ends at an empty slot
 
 struct route {
     int32_t code;
-    request_handler *handle;
+    request_handler *handle, *stand_in;
     void *service;
 };
 
 struct dispatcher {
+    struct role *role;
     struct route slots[SLOT_COUNT];
 };
 
@@ -140,12 +143,13 @@ static size_t slot_of(const struct dispatcher *dispatcher, int32_t code) {
 
 struct dispatcher *dispatcher_create(const struct services *services) {
     struct dispatcher *dispatcher = mem_alloc(sizeof *dispatcher);
+    dispatcher->role = services->role;
     for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
         const struct request_def *def = &requests[i];
         if (def->needs == NEEDS_UNSTATED) continue;
         struct route *route = &dispatcher->slots[slot_of(dispatcher, def->code)];
         CRK_ASSERT(route->handle == NULL);
-        *route = (struct route){.code = def->code, .handle = def->handle};
+        *route = (struct route){def->code, def->handle, writes_stand_in(def->code), NULL};
         memcpy(&route->service, (const char *)services + def->service, sizeof route->service);
         CRK_ASSERT(route->service != NULL);
     }
@@ -163,7 +167,10 @@ void dispatcher_handle(const struct dispatcher *dispatcher, struct conn *conn,
         return;
     }
     crk_error err;
-    if (route->handle(route->service, &request, &err) == CRK_OK) return;
+    int status = route->stand_in != NULL && !role_may_write(dispatcher->role)
+                     ? route->stand_in(dispatcher->role, &request, &err)
+                     : route->handle(route->service, &request, &err);
+    if (status == CRK_OK) return;
     log_debug("request %d from %s failed: %s", frame->code, conn_name(conn), err.message);
     reply_error(request.loop, &request.reply_to, &err);
 }

@@ -8,6 +8,7 @@
 #include "broker/clients/clients.h"
 #include "broker/commit_wait.h"
 #include "broker/delay/delay.h"
+#include "broker/duties.h"
 #include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
 #include "broker/groups/groups.h"
@@ -36,6 +37,7 @@
 #include "broker/timers/timers.h"
 #include "broker/topics/topics.h"
 #include "broker/transactions/transactions.h"
+#include "store/copy.h"
 
 static void on_store_progress(void *context) {
     struct services *s = context;
@@ -74,9 +76,9 @@ struct services *services_create(const struct broker_config *config, struct stor
     struct services *s = mem_alloc(sizeof *s);
     s->config = config;
     s->store = store;
-    s->role = role_create(MASTER_BROKER_ID);
+    s->loops = loops;
+    s->role = role_create(config_broker_id(config));
     s->master = master_create(s->role);
-    role_set_may_write(s->role, true);
     s->identity = identity_create(config);
     s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
     s->readers = readers_create(store, loops);
@@ -101,7 +103,7 @@ struct services *services_create(const struct broker_config *config, struct stor
                                                  s->groups, s->clients, s->offsets, s->bitmaps,
                                                  s->scripts, s->role, s->master});
     s->queues = queues_create(config, store, s->readers, s->topics);
-    s->expiry = expiry_create(config, store, s->offsets);
+    s->expiry = expiry_create(config, store, s->offsets, s->role);
     struct relay_needs relay = {store, s->topics, s->identity};
     s->delay = delay_create(config, &relay, s->expiry);
     s->retry =
@@ -115,16 +117,16 @@ struct services *services_create(const struct broker_config *config, struct stor
         config, loops, relay, s->commit_wait, s->clients, s->offsets, s->expiry});
     s->pops = pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
                                               s->identity, s->topics, s->groups, s->offsets,
-                                              s->bitmaps, s->scripts},
+                                              s->bitmaps, s->scripts, s->role},
                           s->ordered);
     struct retention_holder popped = pops_holder(s->pops);
-    expiry_add_holder(s->expiry, &popped);
+    expiry_add_master_holder(s->expiry, &popped);
     s->query = query_create(config, store, s->readers);
     s->resets = resets_create(&(struct reset_needs){config, loops, store, s->readers, s->parking,
                                                     s->topics, s->groups, s->clients, s->offsets});
     struct document_owners owners = document_owners_of(s);
     s->export = export_create(config->store_root, loops, &owners);
-    s->registration = registration_create(config, loops, s->identity, s->topics);
+    s->registration = registration_create(config, loops, s->identity, s->topics, s->role);
     topics_on_update(s->topics, registration_announce, s->registration);
     store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
     return s;
@@ -136,17 +138,12 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     struct hashes hashes;
     if (timers_import(s->store, root, err) != CRK_OK) return err->code;
     if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
-    if (offsets_start(s->offsets, err) != CRK_OK) return err->code;
-    if (transactions_start(s->transactions, err) != CRK_OK) return err->code;
-    if (purpose == PURPOSE_SERVE && timers_start(s->timers, err) != CRK_OK) return err->code;
+    if (duties_start(s, purpose, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
-    ordered_start(s->ordered);
     readers_start(s->readers);
     parking_start(s->parking);
     clients_start(s->clients);
     export_start(s->export, &hashes);
-    if (purpose == PURPOSE_SERVE) delay_start(s->delay);
-    if (purpose == PURPOSE_SERVE) pops_start(s->pops);
     if (purpose == PURPOSE_SERVE) bitmaps_start(s->bitmaps);
     if (purpose == PURPOSE_SERVE) expiry_start(s->expiry);
     return CRK_OK;
@@ -155,17 +152,13 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
 int services_stop(struct services *s, crk_error *err) {
     expiry_stop(s->expiry);
     bitmaps_stop(s->bitmaps);
-    timers_stop(s->timers);
-    delay_stop(s->delay);
     scripts_stop(s->scripts);
     parking_stop(s->parking); /* Before the readers, which a woken pull may need. */
     readers_stop(s->readers);
-    transactions_stop(s->transactions);
+    duties_stop(s);
     assign_stop(s->assign);
     clients_stop(s->clients);
-    ordered_stop(s->ordered);
-    pops_stop(s->pops);
-    offsets_stop(s->offsets);
+    if (store_is_copy(s->store)) ordered_load(s->ordered);
     if (export_stop(s->export, s->store, err) != CRK_OK) return err->code;
     return timers_hand_back(s->timers, s->store, s->config, err);
 }

@@ -11,6 +11,7 @@
 struct services {
     const struct broker_config *config;
     struct store *store;
+    struct loops *loops;
     struct role *role;
     struct master *master;
     struct identity *identity;
@@ -51,8 +52,17 @@ enum purpose { PURPOSE_SERVE, PURPOSE_HAND_BACK };
 /* They observe the store from then on. */
 struct services *services_create(const struct broker_config *config, struct store *store,
                                  struct loops *loops);
-/* Before the loops run, so before any request. On failure nothing has started. */
+/* Before the loops run, so before any request. Follows if the store is a copy, and leads
+ * otherwise. On failure nothing has started. */
 int services_start(struct services *s, enum purpose purpose, crk_error *err);
+
+/* These two change the role, and register it, while the loops run and clients stay connected. They
+ * block, and may be repeated. Nothing may be copying into the store meanwhile. */
+/* Takes writes, and delivers what the store holds as pending. After a failure it follows. */
+int services_lead(struct services *s, crk_error *err);
+/* Stores the cursors and makes the store a copy. It takes no writes even after a failure. */
+int services_follow(struct services *s, int64_t broker_id, crk_error *err);
+
 /* While the loops still run, but no request arrives any more. A failure means that the files
  * under config/ are out of date. */
 int services_stop(struct services *s, crk_error *err);

@@ -34,8 +34,9 @@ struct delay {
     struct delay_hold hold;
     struct chore *chore;
     atomic_bool running;
-    int32_t level_count;
-    struct level *levels;
+    struct delay_levels table;
+    _Atomic int32_t level_count; /* Only grows. */
+    struct level levels[DELAY_LEVELS_MAX];
     pthread_mutex_t lock; /* Held for a round. Guards the levels' progress, and the rest. */
     struct store_reader *reader;
     struct relay relay;
@@ -148,7 +149,7 @@ static uint64_t run_round(void *context) {
 }
 
 void delay_progress(struct delay *delay) {
-    for (int32_t id = 0; id < delay->level_count; id++) {
+    for (int32_t id = 0, count = delay->level_count; id < count; id++) {
         struct level *level = &delay->levels[id];
         if (queue_max_offset(level->queue) <= level->watched_end) continue;
         level->watched_end = NOT_WATCHING;
@@ -156,7 +157,7 @@ void delay_progress(struct delay *delay) {
     }
 }
 
-/* Those of the table, and any that a longer one has left in the store. */
+/* Those of the table, and any that a longer one, perhaps a master's, has left in the store. */
 static int32_t count_levels(struct store *store, int32_t in_table) {
     int32_t count = DELAY_LEVELS_MAX;
     while (count > in_table && store_find_queue(store, SLICE(SCHEDULE_TOPIC), count - 1) == NULL)
@@ -164,23 +165,27 @@ static int32_t count_levels(struct store *store, int32_t in_table) {
     return count;
 }
 
+static void add_levels(struct delay *delay) {
+    const struct delay_levels *table = &delay->table;
+    int32_t count = count_levels(delay->store, table->count);
+    for (int32_t id = delay->level_count; id < count; id++) {
+        struct level *level = &delay->levels[id];
+        level->queue = store_queue(delay->store, SLICE(SCHEDULE_TOPIC), id);
+        level->rule.delay_ms = table->delay_ms[delay_levels_queue(table, id + 1)];
+        level->rule.in_table = id < table->count;
+        level->watched_end = NOT_WATCHING;
+    }
+    delay->level_count = count;
+}
+
 struct delay *delay_create(const struct broker_config *config, const struct relay_needs *needs,
                            struct expiry *expiry) {
     struct delay *delay = mem_alloc(sizeof *delay);
-    struct delay_levels table = delay_levels_of(config->delay_levels);
+    delay->table = delay_levels_of(config->delay_levels);
     delay->store = needs->store;
     delay->relay.needs = *needs;
     delay->reader = store_reader_create(delay->store, true);
     delay->cursors = delay_cursors_create(delay->store);
-    delay->level_count = count_levels(delay->store, table.count);
-    delay->levels = mem_alloc((size_t)delay->level_count * sizeof *delay->levels);
-    for (int32_t id = 0; id < delay->level_count; id++) {
-        struct level *level = &delay->levels[id];
-        level->queue = store_queue(delay->store, SLICE(SCHEDULE_TOPIC), id);
-        level->rule.delay_ms = table.delay_ms[delay_levels_queue(&table, id + 1)];
-        level->rule.in_table = id < table.count;
-        level->watched_end = NOT_WATCHING;
-    }
     delay->hold = (struct delay_hold){delay->store, delay->cursors};
     struct retention_holder holder = delay_hold_holder(&delay->hold);
     expiry_add_holder(expiry, &holder);
@@ -206,6 +211,7 @@ static void load_cursor(struct delay *delay, struct level *level) {
 
 void delay_start(struct delay *delay) {
     pthread_mutex_lock(&delay->lock);
+    add_levels(delay);
     for (int32_t id = 0; id < delay->level_count; id++) load_cursor(delay, &delay->levels[id]);
     delay->running = true;
     pthread_mutex_unlock(&delay->lock);
@@ -229,7 +235,6 @@ void delay_free(struct delay *delay) {
     delay_cursors_free(delay->cursors);
     store_reader_free(delay->reader);
     relay_free(&delay->relay);
-    free(delay->levels);
     free(delay);
 }
 

@@ -6,16 +6,26 @@
 #include "broker/config.h"
 #include "broker/offsets/offset_row.h"
 #include "broker/offsets/offsets.h"
+#include "broker/role.h"
 #include "common/base/log.h"
 #include "common/base/table.h"
 #include "store/retention/retention.h"
 
 enum { MS_PER_HOUR = 3600 * 1000, LOSSES_LOGGED_MAX = 1000 };
 
+struct master_holder {
+    const struct expiry *expiry;
+    struct retention_holder holder;
+};
+
 struct expiry {
     struct store *store;
     struct offsets *offsets;
     struct retention *retention;
+    const struct role *role;
+    bool leading; /* As of this round's beginning. Retention's thread. */
+    struct master_holder master_holders[RETENTION_HOLDERS_MAX];
+    size_t master_holder_count;
     _Atomic int64_t unconsumed_total;
 };
 
@@ -62,8 +72,16 @@ static void count_unconsumed(void *context, const struct expired_range *ranges, 
     table_free(&losses.ranges, NULL);
 }
 
+/* Asked first in each round. The role is noted for all of it: a round that planned as a master and
+ * went on as a slave would delete timers that nobody had carried forward. */
+static int64_t begin_round(void *context) {
+    struct expiry *expiry = context;
+    expiry->leading = role_may_write(expiry->role);
+    return expiry->leading ? INT64_MAX : role_master_min_offset(expiry->role);
+}
+
 struct expiry *expiry_create(const struct broker_config *config, struct store *store,
-                             struct offsets *offsets) {
+                             struct offsets *offsets, const struct role *role) {
     struct retention_rules rules = {
         .reserved_ms = config->reserved_hours * MS_PER_HOUR,
         .clean_percent = config->disk_clean_percent,
@@ -77,14 +95,43 @@ struct expiry *expiry_create(const struct broker_config *config, struct store *s
     crk_error err; /* The setting's own check has passed. */
     CRK_ASSERT(policy_parse_hours(slice_text(config->delete_when), &rules.hours, &err) == CRK_OK);
     struct expiry *expiry = mem_alloc(sizeof *expiry);
-    *expiry = (struct expiry){store, offsets, retention_create(store, &rules), 0};
-    retention_add_holder(expiry->retention, &(struct retention_holder){.expired = count_unconsumed,
-                                                                       .context = expiry});
+    *expiry = (struct expiry){.store = store,
+                              .offsets = offsets,
+                              .retention = retention_create(store, &rules),
+                              .role = role};
+    struct retention_holder own = {
+        .lowest_needed = begin_round, .expired = count_unconsumed, .context = expiry};
+    retention_add_holder(expiry->retention, &own);
     return expiry;
 }
 
 void expiry_add_holder(struct expiry *expiry, const struct retention_holder *holder) {
     retention_add_holder(expiry->retention, holder);
+}
+
+static int64_t master_lowest_needed(void *context) {
+    const struct master_holder *m = context;
+    bool asked = m->expiry->leading && m->holder.lowest_needed != NULL;
+    return asked ? m->holder.lowest_needed(m->holder.context) : INT64_MAX;
+}
+
+static bool master_let_go(void *context, int64_t log_min) {
+    const struct master_holder *m = context;
+    bool asked = m->expiry->leading && m->holder.let_go != NULL;
+    return !asked || m->holder.let_go(m->holder.context, log_min);
+}
+
+static void master_overruled(void *context, int64_t log_min) {
+    const struct master_holder *m = context;
+    if (m->holder.overruled != NULL) m->holder.overruled(m->holder.context, log_min);
+}
+
+void expiry_add_master_holder(struct expiry *expiry, const struct retention_holder *holder) {
+    CRK_ASSERT(expiry->master_holder_count < RETENTION_HOLDERS_MAX && holder->expired == NULL);
+    struct master_holder *m = &expiry->master_holders[expiry->master_holder_count++];
+    *m = (struct master_holder){expiry, *holder};
+    expiry_add_holder(expiry, &(struct retention_holder){master_lowest_needed, master_let_go,
+                                                         master_overruled, NULL, m});
 }
 
 void expiry_start(struct expiry *expiry) {

@@ -1,5 +1,6 @@
 /* expiry.h: runs the store's retention by the broker's settings, and counts the messages that it
- * deletes before a group has consumed them.
+ * deletes before a group has consumed them. On a slave, age alone deletes nothing that the master
+ * still has.
  * Thread: the one that made the loops, apart from the count and the handlers. */
 #ifndef CROCKET_BROKER_EXPIRY_EXPIRY_H
 #define CROCKET_BROKER_EXPIRY_EXPIRY_H
@@ -10,12 +11,15 @@ struct broker_config;
 struct expiry;
 struct offsets;
 struct retention_holder;
+struct role;
 struct store;
 
 struct expiry *expiry_create(const struct broker_config *config, struct store *store,
-                             struct offsets *offsets);
+                             struct offsets *offsets, const struct role *role);
 /* Before expiry_start, for a service whose pending records must stay. */
 void expiry_add_holder(struct expiry *expiry, const struct retention_holder *holder);
+/* The same for one that runs only on a master. A slave does not ask it: its master has. */
+void expiry_add_master_holder(struct expiry *expiry, const struct retention_holder *holder);
 void expiry_start(struct expiry *expiry); /* After offsets_start. */
 void expiry_stop(struct expiry *expiry);
 void expiry_free(struct expiry *expiry); /* Before the offsets. */

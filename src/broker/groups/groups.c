@@ -123,8 +123,10 @@ int groups_ensure(struct groups *groups, struct slice name, struct group_config 
     status = update_put(&update, META_PUT_IF_ABSENT, name, buf_slice(&json), err);
     buf_free(&json);
     status = update_finish(&update, status, groups->store, NULL, err);
-    if (status != CRK_OK) return status;
-    log_limited(LOG_LEVEL_INFO, "creating group %.*s on first use", SLICE_ARG(name));
+    /* A slave stores nothing, but serves a group that its master would create. */
+    if (status != CRK_OK && status != CRK_EREADONLY) return status;
+    if (status == CRK_OK)
+        log_limited(LOG_LEVEL_INFO, "creating group %.*s on first use", SLICE_ARG(name));
     if (groups_find(groups, name, found)) return CRK_OK;
     status = group_json_read(NULL, found, err);
     found->has_forbidden_topics = catalog_count(groups->forbidden) > 0;

@@ -5,6 +5,7 @@
 #include "broker/import/json_file.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "store/copy.h"
 
 #define REJECTED ".rejected"
 
@@ -61,16 +62,34 @@ static void plan_after_crocket(struct plan *plan, struct file_hash last, bool st
     }
 }
 
+/* A change of its own would make a slave's log differ from its master's. */
+static void plan_for_slave(struct plan *plan, struct file_hash last) {
+    struct json_file *file = &plan->file;
+    if (!file->exists || file_hash_matches(last, buf_slice(&file->text))) return;
+    log_warn("%s has changed, but a slave's %s come from its master: writing it again", file->path,
+             plan->document->content);
+    plan->reject = true;
+}
+
 static int make_plan(struct plan *plan, struct store *store, const char *root,
                      struct file_hash last, crk_error *err) {
     plan->file.path = document_path(plan->document, root, "");
     plan->backup.path = document_path(plan->document, root, DOCUMENT_BACKUP);
     if (json_file_load(&plan->file, err) != CRK_OK) return err->code;
+    if (store_is_copy(store) && !store_needs_import(store)) {
+        plan_for_slave(plan, last);
+        return CRK_OK;
+    }
     /* Such as a file that was put into a new store: the log cannot stand in for it. */
     bool foreign = plan->file.exists && last.size == 0 && store_stopped_cleanly(store);
     if (foreign || store_needs_import(store)) return plan_after_apache(plan, err);
     plan_after_crocket(plan, last, store_stopped_cleanly(store));
     return CRK_OK;
+}
+
+int import_changes(struct store *store, struct meta_batch *changes, crk_error *err) {
+    if (store_is_copy(store)) return store_put_local_meta(store, changes, err);
+    return store_append_meta(store, changes, NULL, err);
 }
 
 /* Flushes, because the next document builds on this one, which is in effect only then. */
@@ -79,8 +98,7 @@ static int import_one(const struct plan *plan, struct store *store,
     if (plan->source == NULL) return CRK_OK;
     struct meta_batch changes = {0};
     int status = plan->document->read(owners, plan->source->root, &changes, err);
-    if (status == CRK_OK && changes.changes.size > 0)
-        status = store_append_meta(store, &changes, NULL, err);
+    if (status == CRK_OK && changes.changes.size > 0) status = import_changes(store, &changes, err);
     buf_free(&changes.changes);
     if (status == CRK_OK) status = store_flush(store, err);
     if (status != CRK_OK) return error_wrap(err, "cannot import %s", plan->source->path);

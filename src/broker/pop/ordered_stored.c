@@ -123,7 +123,7 @@ struct ordered *ordered_create(const struct ordered_needs *needs) {
     return o;
 }
 
-void ordered_start(struct ordered *o) {
+void ordered_load(struct ordered *o) {
     uv_mutex_lock(&o->lock);
     CRK_ASSERT(o->saver == NULL);
     table_free(&o->entries, free);
@@ -131,6 +131,12 @@ void ordered_start(struct ordered *o) {
     table_free(&o->stored, NULL);
     list_stored(o, load_entry, o);
     o->version++;
+    uv_mutex_unlock(&o->lock);
+}
+
+void ordered_start(struct ordered *o) {
+    ordered_load(o);
+    uv_mutex_lock(&o->lock);
     o->saver = chore_start("pop-order", save, o);
     sweep(o);
     uv_mutex_unlock(&o->lock);

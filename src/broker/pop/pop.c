@@ -4,6 +4,7 @@
 #include "broker/pop/peek.h"
 #include "broker/pop/pop_internal.h"
 #include "broker/status/counters.h"
+#include "broker/role.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/table.h"
@@ -250,10 +251,12 @@ static int pop_from_memory(struct pop *pop, crk_error *err) {
     return status;
 }
 
-/* Ends the pop, now or later. Permissions may have changed while it waited. */
+/* Ends the pop, now or later. Permissions and the role may have changed while it waited. */
 static void attempt(struct pop *pop) {
     crk_error err;
-    int status = pop_scope_admit(&pop->pops->needs, &pop->scope, &err);
+    int status = role_may_write(pop->pops->needs.role)
+                     ? pop_scope_admit(&pop->pops->needs, &pop->scope, &err)
+                     : crk_fail(&err, CRK_EREADONLY, "this broker has become a slave");
     if (status == CRK_OK && !pop->scope.ordered) status = pops_check_load(pop->pops, 1, &err);
     if (status != CRK_OK) {
         refuse(pop, &err);

@@ -13,7 +13,7 @@ struct pops;
 
 struct pops *pops_create(const struct pop_needs *needs, struct ordered *ordered);
 void pops_start(struct pops *pops); /* After offsets_start. */
-void pops_stop(struct pops *pops);  /* Before offsets_stop. */
+void pops_stop(struct pops *pops);  /* Before offsets_stop. It can be started again. */
 void pops_free(struct pops *pops);  /* After loops_free. */
 
 void pops_progress(struct pops *pops); /* For the store's observer. */

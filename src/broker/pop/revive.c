@@ -28,7 +28,7 @@ struct reviver {
     struct pop_needs needs;
     char *topic;
     struct lane lanes[REVIVE_QUEUES_MAX];
-    int32_t lane_count;
+    _Atomic int32_t lane_count; /* Only grows. */
     struct chore *chore;
     atomic_bool running, alerted;
     _Atomic int64_t checkpoints;
@@ -219,8 +219,20 @@ static int correct_cursor(struct reviver *r, int32_t id, crk_error *err) {
     return offsets_flush(r->needs.offsets, err);
 }
 
+/* Apache may have run on the store, or been its master, with a larger reviveQueueNum. */
+static void add_lanes(struct reviver *r) {
+    struct store *store = r->needs.store;
+    struct slice topic = slice_text(r->topic);
+    int32_t count = REVIVE_QUEUES_MAX;
+    while (count > REVIVE_QUEUES_MIN && store_find_queue(store, topic, count - 1) == NULL) count--;
+    for (int32_t id = r->lane_count; id < count; id++)
+        r->lanes[id].queue = store_queue(store, topic, id);
+    r->lane_count = count;
+}
+
 void reviver_start(struct reviver *r) {
     uv_mutex_lock(&r->mutex);
+    add_lanes(r);
     for (int32_t id = 0; id < r->lane_count; id++) {
         struct offset_key key = cursor_key(r, id);
         int64_t last = -1, end = queue_max_offset(r->lanes[id].queue);
@@ -242,6 +254,7 @@ void reviver_stop(struct reviver *r) {
         log_warn("cannot save the revive cursors: %s", err.message);
     store_reader_release(r->reader);
     in_flight_clear(&r->set);
+    r->checkpoints = 0;
     uv_mutex_unlock(&r->mutex);
 }
 
@@ -259,12 +272,7 @@ struct reviver *reviver_create(const struct pop_needs *needs) {
     struct reviver *r = mem_alloc(sizeof *r);
     r->needs = *needs;
     r->topic = mem_printf(REVIVE_TOPIC_PREFIX "%s", needs->config->cluster_name);
-    /* Apache may have run on the store with a larger reviveQueueNum. */
-    for (int32_t id = 0; id < REVIVE_QUEUES_MAX; id++)
-        if (id < REVIVE_QUEUES_MIN || store_find_queue(needs->store, slice_text(r->topic), id))
-            r->lane_count = id + 1;
-    for (int32_t id = 0; id < r->lane_count; id++)
-        r->lanes[id].queue = store_queue(needs->store, slice_text(r->topic), id);
+    add_lanes(r);
     CRK_ASSERT(uv_mutex_init(&r->mutex) == 0);
     r->reader = store_reader_create(needs->store, true);
     r->journal = reviver_journal(r);

@@ -30,6 +30,7 @@ struct pop_needs {
     struct offsets *offsets;
     struct bitmaps *bitmaps;
     struct scripts *scripts;
+    const struct role *role;
 };
 
 /* What is asked for. The names and the filter are borrowed. */

@@ -11,6 +11,9 @@ enum {
     RETRY_UNREACHABLE_MS = 500, /* So that a restarted NameServer soon has its routes back. */
     RETRY_REFUSED_MS = 5000,
     PERIOD_MAX_MS = 60000,  /* As in Apache: a NameServer drops a broker after twice this. */
+    /* Only a registration tells a slave where its master is, so it makes empty ones meanwhile. */
+    ASK_MASTERLESS_MS = 250,
+    ASK_AGAIN_MS = 3000,
     PIECE_SIZE = 512 * KIB, /* Building one holds up the loop for about a millisecond. */
     WHOLE_SIZE_MAX = FRAME_SIZE_MAX - 64 * KIB,
 };
@@ -35,12 +38,12 @@ struct link {
     bool failing;       /* The last round failed. */
     bool unlogged;      /* The log does not yet show that it is registered. */
     uint64_t confirmed; /* The catalog's changes that the NameServer has; 0 for none. */
-    uint64_t refresh_due_ms;
+    uint64_t refresh_due_ms, ask_due_ms;
     struct data_version version; /* Of the last call. */
     struct catalog_view round;
     size_t round_next;
     bool round_has_news;
-    bool round_broken; /* A connection ended during it, although its calls may go on to succeed. */
+    bool round_broken; /* Its connection or our id changed, although its calls may succeed. */
 };
 
 static void call_answered(void *context, const struct frame *reply, const crk_error *err);
@@ -63,9 +66,10 @@ static void advance(struct link *link) {
     struct catalog *catalog = topics_catalog(link->self->topics);
     uint64_t now_ms = loop_now_ms(link->loop);
     bool refresh = now_ms >= link->refresh_due_ms;
-    if (!refresh && catalog_changes(catalog) == link->confirmed) {
+    uint64_t due_ms = MIN(link->refresh_due_ms, link->ask_due_ms);
+    if (now_ms < due_ms && catalog_changes(catalog) == link->confirmed) {
         link->state = LINK_IDLE;
-        timer_start(&link->timer, link->loop, link->refresh_due_ms - now_ms);
+        timer_start(&link->timer, link->loop, due_ms - now_ms);
         return;
     }
     bool whole = refresh || link->confirmed == 0 || config->register_whole;
@@ -114,9 +118,23 @@ static void round_succeeded(struct link *link) {
     advance(link);
 }
 
+static void note_master(struct link *link, const struct frame *reply) {
+    const struct registrant *self = link->self;
+    link->ask_due_ms = UINT64_MAX;
+    if (role_broker_id(self->role) == MASTER_BROKER_ID) return;
+    struct master_addresses master;
+    bool named = messages_read_master(reply, &master);
+    if (named) role_set_master(self->role, &master);
+    /* Where every registration lists all topics, asking is dear. */
+    if (named && self->config->register_whole) return;
+    bool urgent = !named && !self->config->register_whole;
+    link->ask_due_ms = loop_now_ms(link->loop) + (urgent ? ASK_MASTERLESS_MS : ASK_AGAIN_MS);
+}
+
 static void call_answered(void *context, const struct frame *reply, const crk_error *err) {
     struct link *link = context;
     if (link->state != LINK_CALLING) return;
+    if (err == NULL && reply->code == RESULT_OK) note_master(link, reply);
     if (err != NULL || reply->code != RESULT_OK)
         round_failed(link, reply, err);
     else if (link->round_broken)
@@ -166,6 +184,12 @@ void link_free(struct link *link) {
 }
 
 void link_topics_changed(struct link *link) {
+    if (link->state == LINK_IDLE) advance(link);
+}
+
+void link_renew(struct link *link) {
+    link->confirmed = 0;
+    if (link->state == LINK_CALLING) link->round_broken = true;
     if (link->state == LINK_IDLE) advance(link);
 }
 

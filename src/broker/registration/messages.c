@@ -2,13 +2,11 @@
 
 #include "common/base/checksum.h"
 
-enum { MASTER_ID = 0 };
-
 static void add_identity(struct frame_writer *w, const struct registrant *self) {
     frame_add_text(w, "clusterName", self->config->cluster_name);
     frame_add_text(w, "brokerName", self->config->broker_name);
     frame_add_text(w, "brokerAddr", identity_address(self->identity));
-    frame_add_int(w, "brokerId", MASTER_ID);
+    frame_add_int(w, "brokerId", role_broker_id(self->role));
 }
 
 /* Only what goes into a route, which keeps a registration about half the size. */
@@ -58,4 +56,17 @@ void messages_register(struct frame_writer *w, const struct registrant *self,
 void messages_unregister(struct frame_writer *w, const struct registrant *self) {
     add_identity(w, self);
     frame_end(w, 0);
+}
+
+static bool read_address(const struct frame *reply, const char *key, char text[ADDRESS_TEXT_SIZE]) {
+    struct address address;
+    crk_error err;
+    if (address_parse(frame_field(reply, key), &address, &err) != CRK_OK) return false;
+    address_format(&address, text);
+    return true;
+}
+
+bool messages_read_master(const struct frame *reply, struct master_addresses *master) {
+    return read_address(reply, "masterAddr", master->rpc) &&
+           read_address(reply, "haServerAddr", master->replication);
 }

@@ -123,9 +123,9 @@ static void topics_changed(void *context) {
 }
 
 struct registration *registration_create(const struct broker_config *config, struct loops *loops,
-                                         const struct identity *identity, struct topics *topics) {
+                                         const struct identity *identity, struct topics *topics, struct role *role) {
     struct registration *r = mem_alloc(sizeof *r);
-    r->self = (struct registrant){config, identity, topics};
+    r->self = (struct registrant){config, identity, topics, role};
     r->loop = loops_at(loops, 0);
     r->notice.run = notice_arrived;
     list_init(&r->waiters);
@@ -158,6 +158,15 @@ void registration_start(struct registration *registration) {
     catalog_watch(topics_catalog(registration->self.topics), topics_changed, registration);
     loop_call(registration->loop, open_links, registration);
     wait_for_links(registration);
+}
+
+static void renew_links(void *context) {
+    struct registration *r = context;
+    for (size_t i = 0; i < r->link_count; i++) link_renew(r->links[i]);
+}
+
+void registration_renew(struct registration *registration) {
+    loop_call(registration->loop, renew_links, registration);
 }
 
 static void unregister_links(void *context) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
+#include "broker/import/import.h"
 #include "broker/timers/apache_log.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -33,7 +34,7 @@ static int import_check(struct store *store, const struct buf *check, crk_error 
     timers_add_imported_cursor(
         &batch, check_field(check, CHECK_READ_TIME_AT),
         MIN(check_field(check, CHECK_OFFSET_AT), check_field(check, CHECK_MASTER_OFFSET_AT)));
-    return store_append_meta(store, &batch, NULL, err);
+    return import_changes(store, &batch, err);
 }
 
 static struct queue *timer_queue(struct store *store) {

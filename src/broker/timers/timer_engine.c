@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/base/log.h"
+#include "store/copy.h"
 #include "store/read.h"
 
 enum { BATCH_COUNT_MAX = READ_COUNT_MAX, DECIMAL_SIZE = 24 };
@@ -31,7 +32,9 @@ int timer_engine_open(struct timer_engine *engine, const struct relay_needs *nee
         return err->code;
     store_follow_meta(store, META_TIMER_CURSOR, take_cursor, &engine->cursor);
     store_follow_meta(store, META_TIMER_CURSOR, NULL, NULL);
-    if (timer_cursor_clamp(&engine->cursor, queue_max_offset(engine->queue))) {
+    /* A copy may have its master's cursor before it has the records. */
+    if (timer_cursor_clamp(&engine->cursor, queue_max_offset(engine->queue)) &&
+        !store_is_copy(store)) {
         log_warn("the timers' cursor was beyond the end of their queue, and is corrected");
         if (append_cursor(store, &engine->cursor, err) != CRK_OK) return err->code;
     }

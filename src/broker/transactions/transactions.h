@@ -22,7 +22,8 @@ struct transaction_needs {
 struct transactions *transactions_create(const struct transaction_needs *needs);
 /* After offsets_start. Loads everything from the store, and blocks. */
 int transactions_start(struct transactions *t, crk_error *err);
-/* Before offsets_stop, while the loops still run. Stores the verdicts that have arrived. */
+/* Before offsets_stop, while the loops still run. Stores the verdicts that have arrived.
+ * It can be started again. */
 void transactions_stop(struct transactions *t);
 void transactions_free(struct transactions *t); /* After loops_free. Takes NULL too. */
 

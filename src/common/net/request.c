@@ -44,6 +44,7 @@ static int32_t result_of(int code) {
     case CRK_EINVAL: return RESULT_INVALID_PARAMETER;
     case CRK_ENOTSUP: return RESULT_NOT_SUPPORTED;
     case CRK_EBUSY:
+    case CRK_EREADONLY:
     case CRK_ENOSPC: return RESULT_SERVICE_NOT_AVAILABLE;
     default: return code > 0 ? code : RESULT_SYSTEM_ERROR;
     }

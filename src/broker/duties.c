@@ -1,0 +1,92 @@
+#include "broker/duties.h"
+
+#include "broker/delay/delay.h"
+#include "broker/hand_back.h"
+#include "broker/offsets/offsets.h"
+#include "broker/pop/ordered.h"
+#include "broker/pop/pop.h"
+#include "broker/registration/registration.h"
+#include "broker/role.h"
+#include "broker/timers/timers.h"
+#include "broker/transactions/transactions.h"
+#include "common/base/log.h"
+#include "store/copy.h"
+
+/* Requests may write only at the end, as each service corrects its cursor before any send. */
+static int start_leading(struct services *s, enum purpose purpose, crk_error *err) {
+    int status = offsets_start(s->offsets, err);
+    if (status == CRK_OK) status = transactions_start(s->transactions, err);
+    if (status == CRK_OK && purpose == PURPOSE_SERVE) status = timers_start(s->timers, err);
+    if (status != CRK_OK) {
+        duties_stop(s);
+        return status;
+    }
+    ordered_start(s->ordered);
+    if (purpose == PURPOSE_SERVE) delay_start(s->delay);
+    if (purpose == PURPOSE_SERVE) pops_start(s->pops);
+    hand_back_note_role(s->config->store_root, false);
+    role_set_may_write(s->role, true);
+    return CRK_OK;
+}
+
+static int start_following(struct services *s, crk_error *err) {
+    hand_back_note_role(s->config->store_root, true);
+    return offsets_follow(s->offsets, err);
+}
+
+int duties_start(struct services *s, enum purpose purpose, crk_error *err) {
+    return store_is_copy(s->store) ? start_following(s, err) : start_leading(s, purpose, err);
+}
+
+void duties_stop(struct services *s) {
+    timers_stop(s->timers);
+    delay_stop(s->delay);
+    transactions_stop(s->transactions);
+    ordered_stop(s->ordered);
+    pops_stop(s->pops);
+    offsets_stop(s->offsets); /* Last, as the others keep cursors there. */
+}
+
+static void take_broker_id(struct services *s, int64_t broker_id) {
+    role_set_broker_id(s->role, broker_id);
+    registration_renew(s->registration);
+}
+
+static int become_copy(struct services *s, crk_error *err) {
+    duties_stop(s);
+    if (!store_is_copy(s->store)) store_stop_writing(s->store);
+    return start_following(s, err);
+}
+
+int services_lead(struct services *s, crk_error *err) {
+    if (role_may_write(s->role)) return CRK_OK;
+    duties_stop(s);
+    int status = store_begin_writing(s->store, err);
+    if (status == CRK_OK) status = start_leading(s, PURPOSE_SERVE, err);
+    if (status == CRK_OK) {
+        take_broker_id(s, MASTER_BROKER_ID);
+        return CRK_OK;
+    }
+    crk_error also;
+    if (become_copy(s, &also) != CRK_OK) log_error("%s", also.message);
+    return error_wrap(err, "cannot become the master");
+}
+
+static void do_nothing(void *context) {
+    (void)context;
+}
+
+/* A send is appended at the end of its turn, which the second call is sure to follow. */
+static void await_requests_under_way(struct loops *loops) {
+    for (size_t i = 0; i < 2 * loops_count(loops); i++)
+        loop_call(loops_at(loops, i / 2), do_nothing, NULL);
+}
+
+int services_follow(struct services *s, int64_t broker_id, crk_error *err) {
+    CRK_ASSERT(broker_id != MASTER_BROKER_ID);
+    role_set_master_min_offset(s->role, 0);
+    role_set_may_write(s->role, false);
+    take_broker_id(s, broker_id);
+    await_requests_under_way(s->loops);
+    return become_copy(s, err);
+}
