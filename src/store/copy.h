@@ -18,7 +18,8 @@ bool store_is_copy(struct store *store); /* Any thread. */
 /* Appends what another log holds from `offset`, which must be the appended offset: as many whole
  * records as `bytes` has, up to and including a segment's blank marker, after which the appended
  * offset is the next segment's base. `*taken` may be 0. Every record is checked first, and
- * CRK_ECORRUPT says that the one after `*taken` is bad. CRK_EBUSY and CRK_ENOSPC pass in time. */
+ * CRK_ECORRUPT says that the one after `*taken` is bad. CRK_EBUSY and CRK_ENOSPC pass in time.
+ * `*taken` counts after any error too. */
 int store_copy(struct store *store, int64_t offset, struct slice bytes, size_t *taken,
                crk_error *err);
 /* The same for a range that is damaged in the original too. Readers pass over it. */
