@@ -50,8 +50,6 @@ int store_save_tail(struct store *store, int64_t offset, const char *path, crk_e
 
 /* All that describes the log, whether Crocket or Apache made it. */
 static const char *const derived_names[] = {
-    SNAPSHOT_NAME,
-    SNAPSHOT_BACKUP_NAME,
     ADOPTING_NAME,
     IMPORTING_NAME,
     "crocket/damaged",
@@ -83,7 +81,7 @@ static int remove_named(const struct store *store, const char *before, const cha
 }
 
 static int remove_derived(const struct store *store, crk_error *err) {
-    int status = CRK_OK;
+    int status = snapshot_remove(store, err);
     for (size_t i = 0; i < ARRAY_SIZE(derived_names) && status == CRK_OK; i++)
         status = remove_named(store, "", derived_names[i], "", err);
     for (size_t i = 0; i < ARRAY_SIZE(export_names) && status == CRK_OK; i++) {
