@@ -18,7 +18,8 @@ static void ensure_retry_topic(struct clients *clients, const struct consumer_cl
     crk_error err;
     if (topics_ensure_for_group(clients->topics, slice_text(name), group->retry_queue_nums,
                                 claim->unit_mode ? TOPIC_FLAG_HAS_UNIT_SUB : 0, &topic,
-                                &err) != CRK_OK && err.code != CRK_EREADONLY)
+                                &err) != CRK_OK &&
+        err.code != CRK_EREADONLY)
         log_limited(LOG_LEVEL_WARN, "cannot create topic %s: %s", name, err.message);
     free(name);
 }

@@ -30,7 +30,7 @@ void ordered_start(struct ordered *ordered); /* Loads the batches from the store
 void ordered_stop(struct ordered *ordered);  /* Appends what is unsaved. */
 /* While stopped: takes the batches as the store now has them, for an export. */
 void ordered_load(struct ordered *ordered);
-void ordered_free(struct ordered *ordered);  /* Takes NULL too. */
+void ordered_free(struct ordered *ordered); /* Takes NULL too. */
 
 struct ordered_turn {
     int64_t blocked_until_ms; /* Zero unless blocked. */

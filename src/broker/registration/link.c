@@ -10,7 +10,7 @@ enum {
     RETRY_FIRST_MS = 50,
     RETRY_UNREACHABLE_MS = 500, /* So that a restarted NameServer soon has its routes back. */
     RETRY_REFUSED_MS = 5000,
-    PERIOD_MAX_MS = 60000,  /* As in Apache: a NameServer drops a broker after twice this. */
+    PERIOD_MAX_MS = 60000, /* As in Apache: a NameServer drops a broker after twice this. */
     /* Only a registration tells a slave where its master is, so it makes empty ones meanwhile. */
     ASK_MASTERLESS_MS = 250,
     ASK_AGAIN_MS = 3000,

@@ -18,7 +18,7 @@ struct link *link_create(struct loop *loop, const struct address *address,
 void link_free(struct link *link);
 
 void link_topics_changed(struct link *link);
-void link_renew(struct link *link); /* Registers anew, with all topics. */
+void link_renew(struct link *link);      /* Registers anew, with all topics. */
 void link_unregister(struct link *link); /* The link does nothing more afterwards. */
 
 /* Whether waiting may help: the NameServer has not failed, and is yet to confirm the first

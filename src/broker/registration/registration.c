@@ -123,7 +123,8 @@ static void topics_changed(void *context) {
 }
 
 struct registration *registration_create(const struct broker_config *config, struct loops *loops,
-                                         const struct identity *identity, struct topics *topics, struct role *role) {
+                                         const struct identity *identity, struct topics *topics,
+                                         struct role *role) {
     struct registration *r = mem_alloc(sizeof *r);
     r->self = (struct registrant){config, identity, topics, role};
     r->loop = loops_at(loops, 0);

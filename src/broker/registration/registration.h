@@ -17,7 +17,8 @@ struct topics;
 enum { REGISTRATION_WAIT_MS = 3000, REGISTRATION_REPLY_WAIT_MS = 2000 };
 
 struct registration *registration_create(const struct broker_config *config, struct loops *loops,
-                                         const struct identity *identity, struct topics *topics, struct role *role);
+                                         const struct identity *identity, struct topics *topics,
+                                         struct role *role);
 /* While the loops run. Returns once each NameServer has every topic, or has failed. */
 void registration_start(struct registration *registration);
 /* While the loops run, after the broker id has changed. Waits for no NameServer. */

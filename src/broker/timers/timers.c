@@ -119,8 +119,8 @@ struct timers *timers_create(const struct broker_config *config, const struct re
     pthread_mutex_init(&timers->outlook_lock, NULL);
     timers->chore = chore_start("timers", run, timers);
     expiry_add_master_holder(expiry, &(struct retention_holder){.let_go = carry_forward,
-                                                         .overruled = carry_or_lose,
-                                                         .context = timers});
+                                                                .overruled = carry_or_lose,
+                                                                .context = timers});
     return timers;
 }
 

@@ -99,8 +99,8 @@ struct transactions *transactions_create(const struct transaction_needs *needs) 
     t->reader = store_reader_create(t->store, true);
     CRK_ASSERT(uv_mutex_init(&t->inbox_lock) == 0 && uv_mutex_init(&t->run_lock) == 0);
     t->chore = chore_start("transactions", run, t);
-    expiry_add_master_holder(needs->expiry,
-                      &(struct retention_holder){.lowest_needed = lowest_needed, .context = t});
+    expiry_add_master_holder(
+        needs->expiry, &(struct retention_holder){.lowest_needed = lowest_needed, .context = t});
     return t;
 }
 

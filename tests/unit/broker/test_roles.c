@@ -155,7 +155,8 @@ static void write_request(void *context) {
     peer_call(x->node->peer, &w, x->code, PATIENCE_MS, on_reply, x);
     frame_add_text(&w, "topic", TOPIC);
     char *rest = x->fields;
-    for (char *key; (key = strsep(&rest, "=")) != NULL;) frame_add_text(&w, key, strsep(&rest, " "));
+    for (char *key; (key = strsep(&rest, "=")) != NULL;)
+        frame_add_text(&w, key, strsep(&rest, " "));
     frame_body(&w);
     buf_add_text(w.out, "body");
     frame_end(&w, 0);
@@ -211,7 +212,8 @@ static void follow(struct node *n) {
 
 static void copy_log(struct node *from, struct node *to) {
     struct store_feed *feed = store_feed_create(from->store);
-    for (int64_t at; (at = store_appended_offset(to->store)) < store_appended_offset(from->store);) {
+    for (int64_t at;
+         (at = store_appended_offset(to->store)) < store_appended_offset(from->store);) {
         struct log_extent extent;
         size_t taken;
         crk_error err;
@@ -288,13 +290,15 @@ TEST(test_each_leader_delivers_once_what_the_last_left_pending) {
 TEST(test_ordered_batch_stays_out_under_the_next_leader) {
     struct exchange x;
     for (int i = 0; i < 2; i++) assert_int_equal(send_to(&nodes[0], QUEUE_ORDERED, ""), RESULT_OK);
-    assert_int_equal(await(begin_pop(&x, &nodes[0], "g", QUEUE_ORDERED, PATIENCE_MS, 0)), RESULT_OK);
+    assert_int_equal(await(begin_pop(&x, &nodes[0], "g", QUEUE_ORDERED, PATIENCE_MS, 0)),
+                     RESULT_OK);
     follow(&nodes[0]);
     copy_log(&nodes[0], &nodes[1]);
     lead(&nodes[1]);
     assert_int_equal(await(begin_pop(&x, &nodes[1], "g", QUEUE_ORDERED, PATIENCE_MS, 0)),
                      RESULT_POLLING_TIMEOUT);
-    assert_int_equal(await(begin_pop(&x, &nodes[1], "h", QUEUE_ORDERED, PATIENCE_MS, 0)), RESULT_OK);
+    assert_int_equal(await(begin_pop(&x, &nodes[1], "h", QUEUE_ORDERED, PATIENCE_MS, 0)),
+                     RESULT_OK);
 }
 
 TEST(test_pop_that_waited_through_a_demotion_gets_no_message) {
