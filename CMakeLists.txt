@@ -15,7 +15,7 @@ crocket_component(store crocket_common)
 crocket_component(client crocket_common)
 crocket_component(admin crocket_client)
 crocket_component(namesrv crocket_common)
-crocket_component(broker crocket_store)
+crocket_component(broker crocket_store PkgConfig::CRYPTO)
 crocket_component(filtersrv crocket_common PkgConfig::LUA)
 
 crocket_program(mqnamesrv src/namesrv/main.c crocket_namesrv)

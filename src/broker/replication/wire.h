@@ -40,6 +40,10 @@ enum wire_type {
     WIRE_PROBE_RESULT, /* A number: an `enum probe_verdict`. */
 };
 
+static inline bool wire_is_known(uint16_t type) {
+    return (type >= WIRE_GREETING && type <= WIRE_REFUSAL) || (type >= WIRE_HELLO && type <= WIRE_PROBE_RESULT);
+}
+
 struct wire_frame {
     uint16_t type;
     struct slice fields, bulk; /* Borrowed from the input. */
@@ -86,7 +90,7 @@ struct wire_verdict {
     int64_t min, end, lineage;
 };
 
-/* Also sent whenever `min` has moved. */
+/* Comes first in a stream, and then at intervals, between batches too. */
 struct wire_heartbeat {
     int64_t min, end;
 };

@@ -5,6 +5,8 @@
 #include "common/base/slice.h"
 
 uint32_t checksum_crc32(struct slice bytes);
+/* Of the bytes that gave `crc`, followed by these. */
+uint32_t checksum_extend(uint32_t crc, struct slice bytes);
 
 /* The form that RocketMQ stores and sends: the top bit is cleared. */
 static inline uint32_t checksum_masked(struct slice bytes) {

@@ -57,22 +57,11 @@ static void give_up_on_address(struct dial *dial, int cause) {
     try_next(dial);
 }
 
-/* Dialling a free local port can be given that very port as its own, and TCP then joins the socket
- * to itself, which keeps the real server from binding. */
-static bool is_connected_to_itself(int fd, const union endpoint *remote) {
-    union endpoint local = {.v6 = {0}};
-    socklen_t size = sizeof local;
-    return getsockname(fd, &local.any, &size) == 0 &&
-           memcmp(&local.any, &remote->any, endpoint_size(remote)) == 0;
-}
-
 static void on_ready(void *context, int events) {
     struct dial *dial = context;
     const union endpoint *remote = &dial->endpoints.at[dial->tried - 1];
-    int fd = dial->fd, cause = 0;
-    socklen_t size = sizeof cause;
-    getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &size);
-    if (cause != 0 || events == WATCH_ERROR || is_connected_to_itself(fd, remote)) {
+    int fd = dial->fd, cause = endpoint_connect_result(fd, remote);
+    if (cause != 0 || events == WATCH_ERROR) {
         give_up_on_address(dial, cause != 0 ? cause : ECONNREFUSED);
         return;
     }

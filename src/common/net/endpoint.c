@@ -61,3 +61,19 @@ socklen_t endpoint_size(const union endpoint *endpoint) {
 int endpoint_socket(const union endpoint *endpoint) {
     return socket(endpoint->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
+
+/* Dialling a free local port can be given that very port as its own, and TCP then joins the socket
+ * to itself, which keeps the real server from binding. */
+static bool is_connected_to_itself(int fd, const union endpoint *remote) {
+    union endpoint local = {.v6 = {0}};
+    socklen_t size = sizeof local;
+    return getsockname(fd, &local.any, &size) == 0 &&
+           memcmp(&local.any, &remote->any, endpoint_size(remote)) == 0;
+}
+
+int endpoint_connect_result(int fd, const union endpoint *remote) {
+    int cause = 0;
+    socklen_t size = sizeof cause;
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &size);
+    return cause == 0 && is_connected_to_itself(fd, remote) ? ECONNREFUSED : cause;
+}

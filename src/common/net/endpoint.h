@@ -30,5 +30,7 @@ struct host endpoint_host(const union endpoint *endpoint); /* A v4-mapped one is
 socklen_t endpoint_size(const union endpoint *endpoint);
 /* A non-blocking TCP socket of the endpoint's family, or -1 with errno set. */
 int endpoint_socket(const union endpoint *endpoint);
+/* Once a connecting socket is writable: 0, or the errno of its failure. */
+int endpoint_connect_result(int fd, const union endpoint *remote);
 
 #endif

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -22,6 +23,10 @@ static ssize_t plain_writev(struct transport *t, struct iovec *parts, size_t cou
     return outcome(sendmsg(t->fd, &message, MSG_NOSIGNAL));
 }
 
+static ssize_t plain_send_file(struct transport *t, int fd, off_t position, size_t size) {
+    return outcome(sendfile(t->fd, fd, &position, size));
+}
+
 static void plain_close(struct transport *t) {
     /* Closing with input unread resets the connection, which drops replies still on their way.
      * On TCP, MSG_TRUNC discards without copying. */
@@ -30,7 +35,7 @@ static void plain_close(struct transport *t) {
 }
 
 struct transport transport_plain(int fd) {
-    static const struct transport_ops ops = {plain_read, plain_writev, plain_close};
+    static const struct transport_ops ops = {plain_read, plain_writev, plain_close, plain_send_file};
     int on = 1; /* Output is gathered for a whole turn already; more delay would gain nothing. */
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     return (struct transport){.ops = &ops, .fd = fd};

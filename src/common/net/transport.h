@@ -18,6 +18,9 @@ struct transport_ops {
     ssize_t (*read)(struct transport *t, void *into, size_t size);
     ssize_t (*writev)(struct transport *t, struct iovec *parts, size_t count);
     void (*close)(struct transport *t);
+    /* As `writev`, from a file. NULL in a layer that must see the bytes. Unlike the rest, it can
+     * wait for the disk, and needs SIGPIPE to be ignored. */
+    ssize_t (*send_file)(struct transport *t, int fd, off_t position, size_t size);
 };
 
 /* Takes over a connected TCP socket. */

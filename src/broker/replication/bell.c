@@ -1,0 +1,49 @@
+#include "broker/replication/bell.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+int bell_open(struct bell *bell, crk_error *err) {
+    bell->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    atomic_init(&bell->armed, false);
+    atomic_init(&bell->cancelled, false);
+    if (bell->fd >= 0) return CRK_OK;
+    return crk_fail(err, CRK_EIO, "cannot make an event descriptor: %s", strerror(errno));
+}
+
+void bell_close(struct bell *bell) {
+    if (bell->fd >= 0) close(bell->fd);
+    bell->fd = -1;
+}
+
+void bell_arm(struct bell *bell) {
+    atomic_store(&bell->armed, true);
+}
+
+void bell_ring(struct bell *bell) {
+    if (atomic_load(&bell->armed) && atomic_exchange(&bell->armed, false))
+        eventfd_write(bell->fd, 1);
+}
+
+void bell_cancel(struct bell *bell) {
+    atomic_store(&bell->cancelled, true);
+    eventfd_write(bell->fd, 1);
+}
+
+bool bell_is_cancelled(struct bell *bell) {
+    return bell != NULL && atomic_load(&bell->cancelled);
+}
+
+bool bell_wait(struct bell *bell, int fd, short events, uint64_t timeout_ms) {
+    if (bell_is_cancelled(bell)) return false;
+    struct pollfd polled[] = {{.fd = fd, .events = events},
+                              {.fd = bell != NULL ? bell->fd : -1, .events = POLLIN}};
+    if (poll(polled, ARRAY_SIZE(polled), (int)MIN(timeout_ms, INT_MAX)) <= 0) return false;
+    eventfd_t rings;
+    if (polled[1].revents != 0) eventfd_read(polled[1].fd, &rings);
+    return polled[0].revents != 0;
+}
