@@ -6,6 +6,7 @@
 #include "broker/export/undrained.h"
 #include "broker/identity.h"
 #include "broker/registration/registration.h"
+#include "broker/replication/replication.h"
 #include "broker/requests.h"
 #include "common/base/log.h"
 #include "common/net/server.h"
@@ -170,6 +171,7 @@ static int broker_stop(void *service, crk_error *err) {
     registration_stop(b->services->registration); /* First, so that clients turn elsewhere. */
     server_stop_reading(b->server);
     int status = stop_services(b, err);
+    replication_drain(b->services->replication);
     server_drain(b->server, DRAIN_TIMEOUT_MS);
     return dismantle_after(b, status, err);
 }

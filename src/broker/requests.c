@@ -13,6 +13,7 @@
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
 #include "broker/queues/queues.h"
+#include "broker/replication/replication.h"
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
@@ -98,6 +99,8 @@ static const struct request_def requests[] = {
     ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),
     ROW(REQ_QUERY_TOPIC_CONSUME_BY_WHO, offsets_handle_topic_groups, offsets, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
+    ROW(REQ_GET_BROKER_HA_STATUS, replication_handle_status, replication, NEEDS_ADMIN),
+    ROW(REQ_GET_REPLICATION_INFO, replication_handle_info, replication, NEEDS_ADMIN),
     ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
     ROW(REQ_CLEAN_EXPIRED_CONSUMEQUEUE, expiry_handle_clean_queues, expiry, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_DELAY_OFFSET, export_handle_listing, export, NEEDS_ADMIN),

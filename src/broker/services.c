@@ -25,6 +25,7 @@
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
 #include "broker/replication/master.h"
+#include "broker/replication/replication.h"
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
 #include "broker/retry/retry.h"
@@ -80,6 +81,9 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->role = role_create(config_broker_id(config));
     s->master = master_create(s->role);
     s->identity = identity_create(config);
+    s->replicas = replicas_create();
+    s->replication = replication_create(&(struct replication_needs){
+        config, loops, store, s->replicas, s->identity, s->role, s->master});
     s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
     s->readers = readers_create(store, loops);
     s->parking = parking_create(loops);
@@ -133,6 +137,8 @@ struct services *services_create(const struct broker_config *config, struct stor
 }
 
 int services_start(struct services *s, enum purpose purpose, crk_error *err) {
+    if (purpose == PURPOSE_SERVE && replication_listen(s->replication, err) != CRK_OK)
+        return err->code;
     const char *root = s->config->store_root;
     struct document_owners owners = document_owners_of(s);
     struct hashes hashes;
@@ -194,6 +200,8 @@ void services_free(struct services *s) {
     parking_free(s->parking);
     readers_free(s->readers);
     commit_wait_free(s->commit_wait);
+    replication_free(s->replication);
+    replicas_free(s->replicas);
     identity_free(s->identity);
     master_free(s->master);
     role_free(s->role);

@@ -14,6 +14,8 @@ struct services {
     struct loops *loops;
     struct role *role;
     struct master *master;
+    struct replicas *replicas;
+    struct replication *replication;
     struct identity *identity;
     struct commit_wait *commit_wait;
     struct readers *readers;

@@ -27,7 +27,8 @@ static void add_replica(struct json_writer *w, const struct replica_status *r, i
     json_end_object(w);
 }
 
-static void add_replicas(struct json_writer *w, const struct replication_needs *needs, bool master) {
+static void add_replicas(struct json_writer *w, const struct replication_needs *needs,
+                         bool master) {
     struct replica_status list[REPLICAS_MAX];
     size_t count = replicas_list(needs->replicas, list, clock_monotonic_ms());
     /* Read second, so that no slave seems ahead. */

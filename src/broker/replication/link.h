@@ -37,7 +37,8 @@ void link_close(struct link *link); /* Harmless if it is closed, or zeroed. */
 int link_read(struct link *link, crk_error *err); /* The end of the input is CRK_ENET. */
 struct slice link_input(const struct link *link);
 void link_consume(struct link *link, size_t size);
-/* The next frame of a known type that has been read, or WIRE_NONE. A REFUSAL is a failure, with its cause. */
+/* The next frame of a known type that has been read, or WIRE_NONE. A REFUSAL is a failure, with its
+ * cause. */
 int link_next(struct link *link, struct wire_frame *frame, crk_error *err);
 int link_write(struct link *link, crk_error *err); /* As much of `out` as the socket takes. */
 /* Tells the peer why the link is about to close, if that can be done at once. */

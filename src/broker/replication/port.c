@@ -134,9 +134,6 @@ int port_open(struct loop *loop, const struct port_options *options, struct port
 void port_close(struct port *port) {
     if (port == NULL) return;
     listener_close(port->listener);
-    for (struct list *at = port->visitors.next, *next; at != &port->visitors; at = next) {
-        next = at->next;
-        dismiss(CONTAINER_OF(at, struct visitor, place));
-    }
+    LIST_FOR_EACH (at, &port->visitors) dismiss(CONTAINER_OF(at, struct visitor, place));
     free(port);
 }

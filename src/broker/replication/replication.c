@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/replication/ha_status.h"
+#include "broker/replication/master.h"
 #include "broker/replication/port.h"
 #include "broker/replication/sources.h"
 #include "broker/role.h"
@@ -23,6 +24,7 @@ static void on_stop(struct stop_hook *hook) {
     struct replication *r = CONTAINER_OF(hook, struct replication, stop);
     port_close(r->port);
     r->port = NULL;
+    store_observe_appends(r->needs.store, NULL, NULL);
     sources_stop(r->sources);
 }
 
@@ -47,7 +49,8 @@ void replication_observe(struct replication *r, const struct slave_observer *obs
     r->source_needs.observer = *observer;
 }
 
-void replication_appended(struct replication *r) {
+static void on_appended(void *context) {
+    struct replication *r = context;
     sources_ring(r->sources);
 }
 
@@ -60,9 +63,10 @@ static struct credentials own_credentials(void *context) {
 static int admit(void *context, struct link *link, const struct acquaintance *peer,
                  crk_error *err) {
     struct replication *r = context;
-    int status = peer->id == role_broker_id(r->needs.role)
-                     ? crk_fail(err, CRK_EINVAL, "both brokers have brokerId %jd", (intmax_t)peer->id)
-                     : sources_serve(r->sources, link, peer, err);
+    int status =
+        peer->id == role_broker_id(r->needs.role)
+            ? crk_fail(err, CRK_EINVAL, "both brokers have brokerId %jd", (intmax_t)peer->id)
+            : sources_serve(r->sources, link, peer, err);
     if (status != CRK_OK) link_refuse(link, err->message);
     return status;
 }
@@ -97,6 +101,7 @@ int replication_listen(struct replication *r, crk_error *err) {
     options.address.port = config_ha_port(config);
     if (port_open(loop, &options, &r->port, err) != CRK_OK)
         return error_wrap(err, "the replication port, haListenPort");
+    store_observe_appends(r->needs.store, on_appended, r);
     loop_on_stop(loop, &r->stop);
     return CRK_OK;
 }
@@ -123,6 +128,8 @@ int replication_handle_info(void *service, struct request *request, crk_error *e
     (void)err;
     const struct replication_needs *needs = &((struct replication *)service)->needs;
     int64_t id = role_broker_id(needs->role);
+    struct master_view view;
+    master_look(needs->master, &view);
     struct frame_writer w;
     reply_begin(&w, request->loop, &request->reply_to, RESULT_OK, NULL);
     frame_add_text(&w, "clusterName", needs->config->cluster_name);
@@ -130,9 +137,10 @@ int replication_handle_info(void *service, struct request *request, crk_error *e
     frame_add_int(&w, "brokerId", id);
     frame_add_text(&w, "master", id == MASTER_BROKER_ID ? "true" : "false");
     frame_add_text(&w, "haServerAddr", identity_replication_address(needs->identity));
+    frame_add_text(&w, "diverged", view.state == FOLLOW_DIVERGED ? "true" : "false");
     frame_add_int(&w, "minOffset", store_min_offset(needs->store));
     frame_add_int(&w, "maxOffset", store_appended_offset(needs->store));
-    frame_end(&w);
+    frame_end(&w, 0);
     return CRK_OK;
 }
 

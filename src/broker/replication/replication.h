@@ -31,9 +31,6 @@ int replication_listen(struct replication *r, crk_error *err);
 void replication_drain(struct replication *r);
 void replication_free(struct replication *r); /* After loops_free. Takes NULL too. */
 
-/* Any thread. For the store's observer: the appended offset has moved. */
-void replication_appended(struct replication *r);
-
 request_handler replication_handle_info;   /* REQ_GET_REPLICATION_INFO */
 request_handler replication_handle_status; /* REQ_GET_BROKER_HA_STATUS */
 

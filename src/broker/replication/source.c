@@ -41,7 +41,8 @@ static uint64_t heartbeat_interval_ms(const struct source *s) {
 static void add_heartbeat_if_due(struct source *s, uint64_t now_ms) {
     int64_t min = store_min_offset(s->store);
     if (now_ms < s->heartbeat_due_ms && min == s->told_min) return;
-    wire_add_heartbeat(&s->link->out, &(struct wire_heartbeat){min, store_appended_offset(s->store)});
+    wire_add_heartbeat(&s->link->out,
+                       &(struct wire_heartbeat){min, store_appended_offset(s->store)});
     s->told_min = min;
     s->heartbeat_due_ms = now_ms + heartbeat_interval_ms(s);
 }
@@ -61,7 +62,8 @@ static int take_frame(struct source *s, const struct wire_frame *frame, crk_erro
     int64_t offset;
     if (frame->type == WIRE_PROBE) return answer_probe(s, frame, err);
     if (wire_read_number(frame, WIRE_ACK, &offset, err) != CRK_OK) return err->code;
-    return s->feed != NULL && s->replica != NULL ? replica_acknowledge(s->replica, offset, err) : CRK_OK;
+    return s->feed != NULL && s->replica != NULL ? replica_acknowledge(s->replica, offset, err)
+                                                 : CRK_OK;
 }
 
 static int take_input(struct source *s, crk_error *err) {
@@ -120,6 +122,9 @@ static int serve(struct source *s, crk_error *err) {
 }
 
 static int send_seed(struct source *s, crk_error *err) {
+    /* A seed is made at the readable offset, which must not be before the follower's end. */
+    if (store_readable_offset(s->store) < s->hello.end && store_flush(s->store, err) != CRK_OK)
+        return refuse(s, err);
     struct buf seed = {0};
     store_make_seed(s->store, &seed);
     int status = CRK_OK;
@@ -150,7 +155,8 @@ static int join(struct source *s, enum replica_state state, int64_t start, crk_e
     if (state == REPLICA_COPYING && observer->joining != NULL &&
         observer->joining(observer->context, s->peer, err) != CRK_OK)
         return refuse(s, err);
-    struct replica_facts facts = {.id = s->peer->id, .peer = s->link->peer, .state = state, .start = start};
+    struct replica_facts facts = {
+        .id = s->peer->id, .peer = s->link->peer, .state = state, .start = start};
     snprintf(facts.address, sizeof facts.address, "%s", s->peer->address);
     s->replica = replicas_join(s->needs->replicas, &facts, clock_monotonic_ms());
     if (s->replica != NULL) return CRK_OK;

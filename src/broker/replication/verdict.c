@@ -4,17 +4,18 @@
 
 /* A follower's log can go on after its last record, with a blank marker or a damaged range. A
  * master that lost its tail may since have put a record there. */
-static int judge_remainder(struct store *store, const struct wire_hello *hello, enum verdict *verdict,
-                           crk_error *err) {
+static int judge_remainder(struct store *store, const struct wire_hello *hello,
+                           enum verdict *verdict, crk_error *err) {
     int64_t after = hello->last.offset + hello->last.size;
     struct log_probe next = {.offset = -1};
-    if (after < hello->end && store_probe_from(store, after, &next, err) != CRK_OK) return err->code;
+    if (after < hello->end && store_probe_from(store, after, &next, err) != CRK_OK)
+        return err->code;
     if (next.offset >= 0 && next.offset < hello->end) *verdict = VERDICT_DIVERGED;
     return CRK_OK;
 }
 
-static int judge_records(struct store *store, const struct wire_hello *hello, struct wire_verdict *v,
-                         crk_error *err) {
+static int judge_records(struct store *store, const struct wire_hello *hello,
+                         struct wire_verdict *v, crk_error *err) {
     enum probe_verdict found;
     if (store_probe_compare(store, &hello->last, &found, err) != CRK_OK) return err->code;
     if (found == PROBE_EXPIRED)
@@ -52,7 +53,7 @@ int verdict_reach(struct store *store, const struct wire_hello *hello, struct wi
     if (nothing_new && !verdict->writing && hello->intent == INTENT_FETCH)
         verdict->verdict = VERDICT_AHEAD;
     else
-        verdict->seeding = hello->intent != INTENT_INSPECT &&
-                           (hello->empty || hello->lineage != verdict->lineage);
+        verdict->seeding =
+            hello->intent != INTENT_INSPECT && (hello->empty || hello->lineage != verdict->lineage);
     return CRK_OK;
 }

@@ -145,7 +145,8 @@ int wire_read_hello(const struct wire_frame *frame, struct wire_hello *hello, cr
     hello->lineage = (int64_t)cursor_be64(&c);
     take_probe(&c, -1, &hello->last);
     hello->heartbeat_ms = cursor_be32(&c);
-    if (hello->last.offset >= 0 && hello->last.offset + hello->last.size > hello->end) c.failed = true;
+    if (hello->last.offset >= 0 && hello->last.offset + hello->last.size > hello->end)
+        c.failed = true;
     return conclude(frame, WIRE_HELLO, &c, err);
 }
 

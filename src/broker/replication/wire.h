@@ -41,7 +41,8 @@ enum wire_type {
 };
 
 static inline bool wire_is_known(uint16_t type) {
-    return (type >= WIRE_GREETING && type <= WIRE_REFUSAL) || (type >= WIRE_HELLO && type <= WIRE_PROBE_RESULT);
+    return (type >= WIRE_GREETING && type <= WIRE_REFUSAL) ||
+           (type >= WIRE_HELLO && type <= WIRE_PROBE_RESULT);
 }
 
 struct wire_frame {

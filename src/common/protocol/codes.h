@@ -138,8 +138,8 @@ enum request_code {
      * "keys","matched"}]}. The results end early at a size limit, and at a message on which the
      * script fails, which has "error" in place of "matched". */
     REQ_TEST_FILTER_SCRIPT = 9003,
-    /* No fields. The reply has `clusterName`, `brokerName`, `brokerId`, `master` (true or false),
-     * `haServerAddr`, `minOffset` and `maxOffset` (of the log). */
+    /* No fields. The reply has `clusterName`, `brokerName`, `brokerId`, `master` and `diverged`
+     * (true or false), `haServerAddr`, `minOffset` and `maxOffset` (of the log). */
     REQ_GET_REPLICATION_INFO = 9010,
     /* From a slave to its master. Field `brokerName`; the body is rows of consumer offsets, as in
      * the broker's offsets/progress.h. The reply says that those which still count are durable. */
