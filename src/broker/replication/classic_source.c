@@ -3,6 +3,7 @@
 #include "broker/replication/classic_source.h"
 
 #include "broker/config.h"
+#include "broker/replication/pace.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "store/feed.h"
@@ -20,6 +21,7 @@ struct stream {
     struct link *link;
     struct store_feed *feed;
     struct replica *replica;
+    struct pace pace;
     int64_t next; /* The offset to send from. */
 };
 
@@ -104,7 +106,11 @@ static int rest(struct stream *s, crk_error *err) {
 static int step(struct stream *s, crk_error *err) {
     if (!has_news(s)) return rest(s, err);
     if (send_batch(s, err) != CRK_OK) return err->code;
-    return has_news(s) ? take_reports(s, 0, err) : CRK_OK;
+    int64_t end = store_appended_offset(s->needs->store);
+    if (s->next == end) return rest(s, err);
+    uint64_t pause_ms = pace_step(&s->pace, s->next, end, clock_monotonic_ms());
+    if (pause_ms > 0) bell_wait(s->link->bell, -1, 0, pause_ms);
+    return take_reports(s, 0, err);
 }
 
 static int join(struct stream *s, crk_error *err) {
@@ -115,7 +121,9 @@ static int join(struct stream *s, crk_error *err) {
     s->replica = replicas_join(s->needs->replicas, &facts, clock_monotonic_ms());
     if (s->replica == NULL)
         return crk_fail(err, CRK_EBUSY, "there are %d replicas already", REPLICAS_MAX);
-    log_info("the Apache slave at %s is copying from offset %jd", s->link->name, (intmax_t)s->next);
+    s->pace = pace_begin(config_in_sync_gap(s->needs->config), s->next,
+                         store_appended_offset(s->needs->store), clock_monotonic_ms());
+    log_limited(LOG_LEVEL_INFO, "the Apache slave at %s is copying from offset %jd", s->link->name, (intmax_t)s->next);
     return CRK_OK;
 }
 
