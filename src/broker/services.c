@@ -99,8 +99,9 @@ struct services *services_create(const struct broker_config *config, struct stor
                                                         s->readers, s->commit_wait, s->topics});
     s->offsets =
         offsets_create(config, store, s->topics, s->groups, s->clients, s->readers, s->master);
-    s->send = send_create(loops, &(struct send_needs){config, store, s->commit_wait, s->topics,
-                                                      s->identity, s->groups, s->locks});
+    s->send =
+        send_create(loops, &(struct send_needs){config, store, s->commit_wait, s->topics,
+                                                s->identity, s->groups, s->locks, s->replicas});
     s->replies = replies_create(config, loops, s->send, s->clients);
     s->ordered = ordered_create(&(struct ordered_needs){store, s->parking, s->topics, s->offsets});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,

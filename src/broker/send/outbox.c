@@ -20,8 +20,19 @@ static void recycle(struct outbox *outbox, struct round *round) {
     outbox->spare_bytes += bytes;
 }
 
+static void on_copied(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
+    struct round *round = CONTAINER_OF(waiter, struct round, waiter);
+    round_answer_copied(round, loop, err);
+    recycle(round->outbox, round);
+}
+
 static void on_committed(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
     struct round *round = CONTAINER_OF(waiter, struct round, waiter);
+    if (err == NULL && waiter->end > 0 && round->outbox->slave_wait != NULL) {
+        waiter->done = on_copied;
+        commit_wait_add(round->outbox->slave_wait, loop, waiter);
+        return;
+    }
     round_answer_rest(round, loop, err);
     recycle(round->outbox, round);
 }
@@ -129,10 +140,11 @@ static void on_loop_stop(struct stop_hook *hook) {
 }
 
 void outbox_init(struct outbox *outbox, struct loop *loop, const struct send_needs *needs,
-                 struct wakeup *wakeup) {
+                 struct wakeup *wakeup, struct commit_wait *slave_wait) {
     *outbox = (struct outbox){.loop = loop,
                               .needs = needs,
                               .wakeup = wakeup,
+                              .slave_wait = slave_wait,
                               .turn_end.run = on_turn_end,
                               .timer.fire = on_timer,
                               .stop_hook.run = on_loop_stop};

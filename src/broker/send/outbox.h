@@ -1,6 +1,6 @@
 /* outbox.h: one loop's accepted sends, on their way to the log and then to their replies.
- * The sends of a turn form a round, which is appended as one and then waits as one. While the store
- * pushes back, rounds are held in order, within the bounds below.
+ * The sends of a turn form a round, which is appended as one and then waits as one, for the disk
+ * and for slaves. While the store pushes back, rounds are held in order, within the bounds below.
  * Thread: its loop. Rounds are reused, so in the steady state nothing is allocated. */
 #ifndef CROCKET_BROKER_SEND_OUTBOX_H
 #define CROCKET_BROKER_SEND_OUTBOX_H
@@ -17,7 +17,8 @@ enum {
 struct outbox {
     struct loop *loop;
     const struct send_needs *needs;
-    struct wakeup *wakeup; /* Signals the store's progress, for outbox_resume. */
+    struct wakeup *wakeup;          /* Signals the store's progress, for outbox_resume. */
+    struct commit_wait *slave_wait; /* Or NULL. */
     struct round *open;
     struct list held, spares;
     size_t held_bytes, spare_bytes;
@@ -28,7 +29,7 @@ struct outbox {
 };
 
 void outbox_init(struct outbox *outbox, struct loop *loop, const struct send_needs *needs,
-                 struct wakeup *wakeup);
+                 struct wakeup *wakeup, struct commit_wait *slave_wait);
 void outbox_destroy(struct outbox *outbox); /* After loops_free. */
 
 /* The round to add one send to. It is appended before the turn ends, if the store allows. */

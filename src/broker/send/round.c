@@ -77,13 +77,13 @@ static struct slice format_ids(struct round *round, const struct round_send *sen
     return buf_slice(&round->ids);
 }
 
-/* `late` is NULL, or says why the records are not known to be on disk. */
+/* `late` is NULL, or has the result and the reason for records that are stored but not yet safe. */
 static void acknowledge(struct round *round, struct round_send *send, struct loop *loop,
                         const crk_error *late) {
     send->answered = true;
     if (send->to.oneway) return;
     struct frame_writer w;
-    reply_begin(&w, loop, &send->to, late == NULL ? RESULT_OK : RESULT_FLUSH_DISK_TIMEOUT,
+    reply_begin(&w, loop, &send->to, late == NULL ? RESULT_OK : late->code,
                 late == NULL ? NULL : late->message);
     frame_add(&w, "msgId", format_ids(round, send));
     frame_add_int(&w, "queueId", send->queue_id);
@@ -126,16 +126,38 @@ int64_t round_answer_appended(struct round *round, struct loop *loop) {
     return end;
 }
 
+static void acknowledge_rest(struct round *round, struct loop *loop, const crk_error *late) {
+    for (size_t i = 0; i < round->count; i++)
+        if (!round->sends[i].answered) acknowledge(round, &round->sends[i], loop, late);
+}
+
+static void acknowledge_late(struct round *round, struct loop *loop, int32_t result,
+                             const crk_error *cause) {
+    crk_error late = *cause;
+    late.code = result;
+    acknowledge_rest(round, loop, &late);
+}
+
 void round_answer_rest(struct round *round, struct loop *loop, const crk_error *err) {
-    bool late = err != NULL && err->code == CRK_ETIMEOUT;
-    if (late) log_limited(LOG_LEVEL_WARN, "sends get FLUSH_DISK_TIMEOUT: %s", err->message);
-    for (size_t i = 0; i < round->count; i++) {
-        struct round_send *send = &round->sends[i];
-        if (send->answered) continue;
-        if (err == NULL || late) {
-            acknowledge(round, send, loop, err);
-        } else {
-            refuse(round, send, loop, err);
-        }
+    if (err == NULL) {
+        acknowledge_rest(round, loop, NULL);
+    } else if (err->code == CRK_ETIMEOUT) {
+        log_limited(LOG_LEVEL_WARN, "sends get FLUSH_DISK_TIMEOUT: %s", err->message);
+        acknowledge_late(round, loop, RESULT_FLUSH_DISK_TIMEOUT, err);
+    } else {
+        for (size_t i = 0; i < round->count; i++)
+            if (!round->sends[i].answered) refuse(round, &round->sends[i], loop, err);
+    }
+}
+
+void round_answer_copied(struct round *round, struct loop *loop, const crk_error *err) {
+    if (err == NULL) {
+        acknowledge_rest(round, loop, NULL);
+    } else if (err->code == RESULT_SLAVE_NOT_AVAILABLE) {
+        log_limited(LOG_LEVEL_WARN, "sends get SLAVE_NOT_AVAILABLE: %s", err->message);
+        acknowledge_rest(round, loop, err);
+    } else {
+        log_limited(LOG_LEVEL_WARN, "sends get FLUSH_SLAVE_TIMEOUT: %s", err->message);
+        acknowledge_late(round, loop, RESULT_FLUSH_SLAVE_TIMEOUT, err);
     }
 }

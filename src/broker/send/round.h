@@ -48,6 +48,8 @@ void round_add(struct round *round, const struct round_send *send, struct slice 
 int64_t round_answer_appended(struct round *round, struct loop *loop);
 /* Answers all that are left: as stored if `err` is NULL or CRK_ETIMEOUT, and else as refused. */
 void round_answer_rest(struct round *round, struct loop *loop, const crk_error *err);
+/* The same for sends that are readable: `err` is NULL, or why too few slaves hold them. */
+void round_answer_copied(struct round *round, struct loop *loop, const crk_error *err);
 
 /* The one line in the log for any send that is refused. `conn` is NULL if it has closed. */
 void send_log_refusal(const struct conn *conn, struct slice topic, const crk_error *err);

@@ -7,6 +7,7 @@
 #include "broker/send/divert.h"
 #include "broker/send/outbox.h"
 #include "broker/send/place.h"
+#include "broker/send/slave_wait.h"
 #include "common/base/clock.h"
 #include "common/protocol/properties.h"
 #include "common/protocol/unique_key.h"
@@ -28,6 +29,7 @@ struct lane {
 struct send {
     struct send_needs needs;
     struct wakeup *wakeup;
+    struct commit_wait *slave_wait;
     size_t lane_count;
     struct lane lanes[];
 };
@@ -240,6 +242,7 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs) {
     struct send *send = mem_alloc(sizeof *send + loops_count(loops) * sizeof(struct lane));
     send->needs = *needs;
     send->wakeup = wakeup_create(loops, on_progress, send);
+    send->slave_wait = slave_wait_create(loops, &send->needs);
     send->lane_count = loops_count(loops);
     for (size_t i = 0; i < send->lane_count; i++) {
         struct lane *lane = &send->lanes[i];
@@ -247,7 +250,8 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs) {
         lane->diverter =
             (struct diverter){.config = needs->config,
                               .level_count = delay_levels_of(needs->config->delay_levels).count};
-        outbox_init(&lane->outbox, loops_at(loops, i), &send->needs, send->wakeup);
+        outbox_init(&lane->outbox, loops_at(loops, i), &send->needs, send->wakeup,
+                    send->slave_wait);
         prepare_added(lane, needs->config);
     }
     return send;
@@ -261,6 +265,7 @@ void send_free(struct send *send) {
         buf_free(&send->lanes[i].fresh);
         buf_free(&send->lanes[i].added);
     }
+    commit_wait_free(send->slave_wait);
     wakeup_free(send->wakeup);
     free(send);
 }

@@ -11,6 +11,7 @@ struct commit_wait;
 struct groups;
 struct identity;
 struct locks;
+struct replicas;
 struct store;
 struct topics;
 
@@ -23,6 +24,7 @@ struct send_needs {
     struct identity *identity;
     struct groups *groups;
     struct locks *locks;
+    struct replicas *replicas; /* Stop its replicas before loops_free. */
 };
 
 struct send;
