@@ -6,10 +6,14 @@
 #include "broker/export/undrained.h"
 #include "broker/identity.h"
 #include "broker/registration/registration.h"
+#include "broker/replication/catch_up.h"
+#include "broker/replication/follower.h"
+#include "broker/replication/memo.h"
 #include "broker/replication/replication.h"
 #include "broker/requests.h"
 #include "common/base/log.h"
 #include "common/net/server.h"
+#include "store/copy.h"
 
 enum { DRAIN_TIMEOUT_MS = 3000 }; /* For peers that are slow to read their last replies. */
 
@@ -19,6 +23,7 @@ struct broker {
     struct server *server;
     struct store *store;
     struct delay_levels delay_levels; /* The store borrows them. */
+    struct roster *roster;
     struct services *services;
     struct dispatcher *dispatcher;
     bool exports_stale; /* The files under config/ may lack something that the log has. */
@@ -34,10 +39,8 @@ static void on_connection_closed(void *context, struct conn *conn) {
     services_connection_closed(b->services, conn);
 }
 
-static int open_store(struct broker *b, crk_error *err) {
-    const struct broker_config *config = b->config;
-    b->delay_levels = delay_levels_of(config->delay_levels);
-    struct store_options options = {
+static struct store_options store_options_of(const struct broker_config *config) {
+    return (struct store_options){
         .root = config->store_root,
         .log_paths = config->store_log_paths,
         .read_only_log_paths = config->read_only_log_paths,
@@ -48,9 +51,16 @@ static int open_store(struct broker *b, crk_error *err) {
         .index_slots = config->index_slots,
         .index_entries = config->index_entries,
         .index_off = !config->index_enabled,
-        .delays_ms = b->delay_levels.delay_ms,
-        .delay_count = (size_t)b->delay_levels.count,
+        .copying = config->broker_role == BROKER_SLAVE || catch_up_is_unfinished(config),
     };
+}
+
+static int open_store(struct broker *b, crk_error *err) {
+    const struct broker_config *config = b->config;
+    b->delay_levels = delay_levels_of(config->delay_levels);
+    struct store_options options = store_options_of(config);
+    options.delays_ms = b->delay_levels.delay_ms;
+    options.delay_count = (size_t)b->delay_levels.count;
     if (store_open(&options, &b->store, err) != CRK_OK)
         return error_wrap(err, "cannot open the store %s", config->store_root);
     b->exports_stale = !store_stopped_cleanly(b->store) && !store_needs_import(b->store);
@@ -81,6 +91,7 @@ static int dismantle(struct broker *b, crk_error *err) {
     server_free(b->server);
     if (b->loops != NULL) loops_free(b->loops);
     services_free(b->services);
+    roster_free(b->roster);
     free(b->dispatcher);
     if (b->exports_stale) store_keep_marker(b->store);
     int status = store_close(b->store, err);
@@ -107,14 +118,22 @@ static void announce(const struct broker *b) {
                  namesrvs[0] != '\0' ? " and name server is " : "", namesrvs);
 }
 
+static int prepare_to_serve(struct broker *b, crk_error *err) {
+    if (roster_load(b->config->store_root, &b->roster, err) != CRK_OK) return err->code;
+    if (catch_up(b->config, b->store, b->roster, err) != CRK_OK) return err->code;
+    return listen_for_clients(b, err);
+}
+
 /* The ports open only after recovery, so that clients fail over at once instead of waiting on a
  * broker that cannot answer yet. */
 static int start_services(struct broker *b, enum purpose purpose, crk_error *err) {
     int status =
-        purpose == PURPOSE_SERVE ? listen_for_clients(b, err) : loops_create(1, &b->loops, err);
+        purpose == PURPOSE_SERVE ? prepare_to_serve(b, err) : loops_create(1, &b->loops, err);
     if (status != CRK_OK) return status;
     b->services = services_create(b->config, b->store, b->loops);
     b->dispatcher = dispatcher_create(b->services);
+    struct slave_observer observer = roster_observer(b->roster);
+    if (purpose == PURPOSE_SERVE) replication_observe(b->services->replication, &observer);
     if (services_start(b->services, purpose, err) != CRK_OK) return err->code;
     loops_start(b->loops);
     return CRK_OK;
@@ -139,6 +158,7 @@ static int broker_start(const void *config, void **service, crk_error *err) {
     struct broker *b = assemble(config, PURPOSE_SERVE, err);
     if (b == NULL) return err->code;
     registration_start(b->services->registration);
+    if (store_is_copy(b->store)) follower_start(b->services->follower, daemon_summon);
     announce(b);
     *service = b;
     return CRK_OK;
@@ -170,10 +190,26 @@ static int broker_stop(void *service, crk_error *err) {
     struct broker *b = service;
     registration_stop(b->services->registration); /* First, so that clients turn elsewhere. */
     server_stop_reading(b->server);
+    follower_stop(b->services->follower);
     int status = stop_services(b, err);
     replication_drain(b->services->replication);
     server_drain(b->server, DRAIN_TIMEOUT_MS);
     return dismantle_after(b, status, err);
+}
+
+/* Every service has state that was derived from the log, so all of them go with it. */
+static int broker_reseed(void **service, crk_error *err) {
+    struct broker *b = *service;
+    if (!follower_is_spent(b->services->follower)) return CRK_OK;
+    const struct broker_config *config = b->config;
+    struct store_options options = store_options_of(config);
+    log_warn("re-seeding: emptying %s, to copy the master's log again", config->store_root);
+    if (broker_stop(b, err) != CRK_OK) log_warn("%s", err->message);
+    if (store_wipe(&options, err) != CRK_OK ||
+        memo_remove(config->store_root, MEMO_ASTRAY, err) != CRK_OK ||
+        broker_start(config, service, err) != CRK_OK)
+        return error_wrap(err, "cannot re-seed");
+    return CRK_OK;
 }
 
 int broker_start_and_stop(const struct broker_config *config, crk_error *err) {
@@ -193,4 +229,5 @@ const struct daemon broker_daemon = {
     .schema = &broker_schema,
     .start = broker_start,
     .stop = broker_stop,
+    .attend = broker_reseed,
 };

@@ -13,6 +13,7 @@
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
 #include "broker/queues/queues.h"
+#include "broker/replication/follower.h"
 #include "broker/replication/replication.h"
 #include "broker/reply/reply.h"
 #include "broker/reset/reset.h"
@@ -102,6 +103,7 @@ static const struct request_def requests[] = {
     ROW(REQ_GET_BROKER_HA_STATUS, replication_handle_status, replication, NEEDS_ADMIN),
     ROW(REQ_GET_REPLICATION_INFO, replication_handle_info, replication, NEEDS_ADMIN),
     ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
+    ROW(REQ_RESEED_SLAVE, follower_handle_reseed, follower, NEEDS_ADMIN),
     ROW(REQ_CLEAN_EXPIRED_CONSUMEQUEUE, expiry_handle_clean_queues, expiry, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_DELAY_OFFSET, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_TIMER_CHECK_POINT, timers_handle_checkpoint, timers, NEEDS_ADMIN),

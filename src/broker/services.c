@@ -24,6 +24,7 @@
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
+#include "broker/replication/follower.h"
 #include "broker/replication/master.h"
 #include "broker/replication/replication.h"
 #include "broker/reply/reply.h"
@@ -132,6 +133,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     struct document_owners owners = document_owners_of(s);
     s->export = export_create(config->store_root, loops, &owners);
     s->registration = registration_create(config, loops, s->identity, s->topics, s->role);
+    s->follower = follower_create(
+        &(struct follower_needs){config, loops, store, s->identity, s->role, s->master, owners});
     topics_on_update(s->topics, registration_announce, s->registration);
     store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
     return s;
@@ -174,6 +177,7 @@ void services_free(struct services *s) {
     if (s == NULL) return;
     registration_free(s->registration);
     export_free(s->export);
+    follower_free(s->follower);
     status_free(s->status);
     expiry_free(s->expiry);
     timers_free(s->timers);

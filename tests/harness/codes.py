@@ -103,6 +103,8 @@ class Request(IntEnum):
     GET_BROKER_HA_STATUS = 907
     GET_BROKER_MEMBER_GROUP = 901
     BROKER_HEARTBEAT = 904
+    GET_REPLICATION_INFO = 9010
+    RESEED_SLAVE = 9012
 
 
 class Result(IntEnum):

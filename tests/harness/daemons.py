@@ -37,7 +37,8 @@ class Crocket:
         return [str(binary(program))]
 
     def default_settings(self, program: str) -> dict[str, object]:
-        return {"eventLoops": 4, **IGNORE_DISK_LEVEL} if program == "mqbroker" else {}
+        broker = {"eventLoops": 4, "haRecoveryTimeout": 0, **IGNORE_DISK_LEVEL}
+        return {**broker} if program == "mqbroker" else {}
 
 
 class Daemon:

@@ -45,5 +45,6 @@ bool bell_wait(struct bell *bell, int fd, short events, uint64_t timeout_ms) {
     if (poll(polled, ARRAY_SIZE(polled), (int)MIN(timeout_ms, INT_MAX)) <= 0) return false;
     eventfd_t rings;
     if (polled[1].revents != 0) eventfd_read(polled[1].fd, &rings);
+    if (bell_is_cancelled(bell)) bell_cancel(bell); /* Its descriptor must stay readable. */
     return polled[0].revents != 0;
 }

@@ -14,6 +14,18 @@
 #include "common/base/pid_file.h"
 
 enum { EXIT_USAGE = 2 };
+enum { SUMMONS = SIGURG }; /* No socket of ours raises it, and by default it does nothing. */
+
+void daemon_summon(void) {
+    kill(getpid(), SUMMONS);
+}
+
+bool daemon_is_stopping(void) {
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT) ||
+           sigismember(&pending, SIGHUP);
+}
 
 void daemon_ready(const char *format, ...) {
     static atomic_flag announced = ATOMIC_FLAG_INIT;
@@ -44,6 +56,7 @@ static void take_signals(sigset_t *awaited) {
     sigemptyset(awaited);
     sigaddset(awaited, SIGTERM);
     sigaddset(awaited, SIGINT);
+    sigaddset(awaited, SUMMONS);
     struct sigaction hangup;
     sigaction(SIGHUP, NULL, &hangup);
     if (hangup.sa_handler != SIG_IGN) sigaddset(awaited, SIGHUP); /* Unless under nohup. */
@@ -87,7 +100,8 @@ static int serve_until_signalled(const struct daemon *daemon, const void *config
     void *service;
     if (daemon->start(config, &service, err) != CRK_OK) return err->code;
     int number = 0;
-    sigwait(awaited, &number);
+    while (sigwait(awaited, &number) == 0 && number == SUMMONS)
+        if (daemon->attend != NULL && daemon->attend(&service, err) != CRK_OK) return err->code;
     log_info("stopping on SIG%s", sigabbrev_np(number));
     if (daemon->stop(service, err) != CRK_OK) return err->code;
     log_info("stopped");

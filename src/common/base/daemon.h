@@ -36,6 +36,9 @@ struct daemon {
     int (*start)(const void *config, void **service, crk_error *err);
     /* Follows SIGTERM or SIGINT, and frees the service even if it fails. */
     int (*stop)(void *service, crk_error *err);
+    /* Follows daemon_summon, and may replace the service. A failure frees it, and ends the process.
+     * May be NULL. */
+    int (*attend)(void **service, crk_error *err);
 };
 
 /* The whole of main. A daemon with a namesrvAddr setting also takes -n. Returns 0, 1 for a failure
@@ -45,5 +48,10 @@ int daemon_main(const struct daemon *daemon, int argc, char **argv);
 /* Any thread. Prints the line that says the daemon is serving, the first time only.
  * Scripts wait for it, so it must contain "boot success". */
 void daemon_ready(const char *format, ...) CRK_PRINTF(1, 2);
+
+/* Any thread. Has the main thread call `attend`, which must also expect calls without a reason. */
+void daemon_summon(void);
+/* For a long `start`: whether a signal to stop is waiting. */
+bool daemon_is_stopping(void);
 
 #endif

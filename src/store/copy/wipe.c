@@ -56,6 +56,7 @@ static const char *const derived_names[] = {
     "crocket/exports",
     "crocket/timers",
     "crocket/bitmaps",
+    "crocket/slave-offsets",
     "consumequeue",
     "consumequeue_ext",
     "index",

@@ -1,0 +1,33 @@
+/* follower.h: the thread that keeps a slave connected to its master, and re-seeds it.
+ * Thread: the one that made the loops, unless a function says otherwise. */
+#ifndef CROCKET_BROKER_REPLICATION_FOLLOWER_H
+#define CROCKET_BROKER_REPLICATION_FOLLOWER_H
+
+#include "broker/config.h"
+#include "broker/export/documents.h"
+#include "common/net/request.h"
+
+struct follower_needs {
+    const struct broker_config *config;
+    struct loops *loops;
+    struct store *store;
+    struct identity *identity;
+    struct role *role;
+    struct master *master;
+    struct document_owners owners;
+};
+
+struct follower;
+
+struct follower *follower_create(const struct follower_needs *needs);
+void follower_free(struct follower *f); /* Once stopped. */
+
+/* These two may alternate, while the loops run. The store is a copy in between. `spent` is called,
+ * on any thread, when the follower has ended because the store must be wiped. */
+void follower_start(struct follower *f, void (*spent)(void));
+void follower_stop(struct follower *f); /* Harmless if it is not running. */
+bool follower_is_spent(struct follower *f);
+
+request_handler follower_handle_reseed; /* REQ_RESEED_SLAVE */
+
+#endif

@@ -1,0 +1,181 @@
+#include "broker/replication/sink.h"
+
+#include <inttypes.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "store/copy.h"
+
+enum { BUSY_PAUSE_MS = 2 };
+/* Brings a new seed. One that is not yet reached may describe records that the source has lost. */
+enum { NO_LINEAGE = -1 };
+
+static int say_hello(struct sink *sink, enum intent intent, crk_error *err) {
+    struct store *store = sink->needs.store;
+    struct wire_hello hello = {
+        .intent = intent,
+        .empty = store_is_empty(store),
+        .min = store_min_offset(store),
+        .end = store_appended_offset(store),
+        .lineage = store_has_reached_seed(store) ? store_lineage(store) : NO_LINEAGE,
+        .heartbeat_ms = (uint32_t)sink->needs.config->ha_heartbeat_ms,
+    };
+    if (store_probe_last(store, &hello.last, err) != CRK_OK) return err->code;
+    wire_add_hello(&sink->link.out, &hello);
+    return link_send(&sink->link, err);
+}
+
+/* Passes over heartbeats, and the frames of later versions. */
+static int await_frame(struct sink *sink, enum wire_type type, struct wire_frame *frame,
+                       crk_error *err) {
+    for (;;) {
+        if (link_receive(&sink->link, frame, err) != CRK_OK) return err->code;
+        if (frame->type == type) return CRK_OK;
+        if (frame->type != WIRE_HEARTBEAT && frame->type <= WIRE_PROBE_RESULT)
+            return crk_fail(err, CRK_EPROTO, "frame %d came in place of %d", frame->type, type);
+    }
+}
+
+int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_address,
+              enum intent intent, crk_error *err) {
+    *sink = (struct sink){.needs = *needs, .source_min = -1};
+    struct credentials own =
+        credentials_for_replication(needs->config, needs->broker_id, needs->own_address);
+    uint64_t timeout_ms = (uint64_t)needs->config->ha_timeout_ms;
+    struct address address;
+    struct acquaintance source;
+    struct wire_frame frame;
+    if (address_parse(slice_text(ha_address), &address, err) != CRK_OK ||
+        link_dial(&sink->link, &address, needs->bell, timeout_ms, err) != CRK_OK ||
+        handshake_call(&sink->link, &own, &source, err) != CRK_OK ||
+        say_hello(sink, intent, err) != CRK_OK ||
+        await_frame(sink, WIRE_VERDICT, &frame, err) != CRK_OK ||
+        wire_read_verdict(&frame, &sink->verdict, err) != CRK_OK)
+        return err->code;
+    sink->link.frame_size_max = WIRE_FRAME_MAX;
+    sink->source_end = sink->verdict.end;
+    sink->unreached = (struct wire_heartbeat){sink->verdict.min, sink->verdict.end};
+    return CRK_OK;
+}
+
+void sink_close(struct sink *sink) {
+    link_close(&sink->link);
+}
+
+static int receive_seed(struct sink *sink, struct buf *seed, crk_error *err) {
+    int64_t size;
+    do {
+        struct wire_frame frame;
+        if (await_frame(sink, WIRE_SEED, &frame, err) != CRK_OK) return err->code;
+        if (wire_read_number(&frame, WIRE_SEED, &size, err) != CRK_OK) return err->code;
+        if (size > WIRE_SEED_MAX || seed->size + frame.bulk.size > (size_t)size)
+            return crk_fail(err, CRK_EPROTO, "the seed is larger than it may be");
+        buf_add(seed, frame.bulk);
+    } while (seed->size < (size_t)size);
+    return CRK_OK;
+}
+
+static int take_seed(struct sink *sink, crk_error *err) {
+    struct buf seed = {0};
+    int status = receive_seed(sink, &seed, err);
+    if (status == CRK_OK) status = store_take_seed(sink->needs.store, buf_slice(&seed), err);
+    if (status == CRK_OK) log_info("took the topics, groups and offsets of %s", sink->link.name);
+    buf_free(&seed);
+    return status;
+}
+
+static int acknowledge(struct sink *sink, crk_error *err) {
+    struct store *store = sink->needs.store;
+    int64_t end = store_appended_offset(store);
+    if (end >= sink->unreached.end) sink->source_min = sink->unreached.min;
+    bool must_sync = sink->needs.config->flush_disk_type == FLUSH_SYNC;
+    if (must_sync && store_readable_offset(store) < end && store_flush(store, err) != CRK_OK)
+        return err->code;
+    wire_add_number(&sink->link.out, WIRE_ACK, end, SLICE_NONE);
+    return link_send(&sink->link, err);
+}
+
+int sink_begin(struct sink *sink, crk_error *err) {
+    CRK_ASSERT(sink->verdict.verdict == VERDICT_ACCEPTED);
+    if (sink->verdict.seeding && take_seed(sink, err) != CRK_OK) return err->code;
+    return acknowledge(sink, err);
+}
+
+/* Stores some of the front of `rest`, and drops that. */
+static int store_some(struct store *store, bool damaged, struct slice *rest, crk_error *err) {
+    int64_t offset = store_appended_offset(store);
+    size_t taken = 0;
+    int status = damaged ? store_copy_damage(store, offset, *rest, err)
+                         : store_copy(store, offset, *rest, &taken, err);
+    if (status == CRK_OK && damaged) taken = rest->size;
+    *rest = slice_skip(*rest, taken);
+    if (status != CRK_OK || taken > 0) return status;
+    return crk_fail(err, CRK_EPROTO, "a frame ends within the record at %" PRId64, offset);
+}
+
+/* A disk that has fallen behind holds the stream up, for as long as the source would wait. */
+static int store_all(struct sink *sink, bool damaged, struct slice rest, crk_error *err) {
+    uint64_t deadline_ms = clock_monotonic_ms() + sink->link.timeout_ms;
+    struct bell *bell = sink->needs.bell;
+    while (rest.size > 0) {
+        int status = store_some(sink->needs.store, damaged, &rest, err);
+        if (status == CRK_OK) continue;
+        if (status != CRK_EBUSY || clock_monotonic_ms() >= deadline_ms) return status;
+        if (bell != NULL && bell_is_cancelled(bell)) return status;
+        bell_wait(bell, -1, 0, BUSY_PAUSE_MS);
+    }
+    return CRK_OK;
+}
+
+static int take_run(struct sink *sink, const struct wire_frame *frame, crk_error *err) {
+    int64_t offset, end = store_appended_offset(sink->needs.store);
+    if (wire_read_number(frame, (enum wire_type)frame->type, &offset, err) != CRK_OK)
+        return err->code;
+    if (offset != end)
+        return crk_fail(err, CRK_EPROTO, "it sent offset %" PRId64 ", and this log ends at %" PRId64,
+                        offset, end);
+    sink->source_end = MAX(sink->source_end, offset + (int64_t)frame->bulk.size);
+    return store_all(sink, frame->type == WIRE_DAMAGE, frame->bulk, err);
+}
+
+static int take_heartbeat(struct sink *sink, const struct wire_frame *frame, crk_error *err) {
+    struct wire_heartbeat heartbeat;
+    if (wire_read_heartbeat(frame, &heartbeat, err) != CRK_OK) return err->code;
+    if (sink->unreached.min <= sink->source_min) sink->unreached = heartbeat;
+    sink->source_end = heartbeat.end;
+    return CRK_OK;
+}
+
+static int take_frame(struct sink *sink, const struct wire_frame *frame, crk_error *err) {
+    switch (frame->type) {
+    case WIRE_DATA:
+    case WIRE_DAMAGE: return take_run(sink, frame, err);
+    case WIRE_HEARTBEAT: return take_heartbeat(sink, frame, err);
+    default: return CRK_OK;
+    }
+}
+
+int sink_step(struct sink *sink, crk_error *err) {
+    struct wire_frame frame;
+    if (link_receive(&sink->link, &frame, err) != CRK_OK) return err->code;
+    while (frame.type != WIRE_NONE) {
+        if (take_frame(sink, &frame, err) != CRK_OK) return err->code;
+        if (link_next(&sink->link, &frame, err) != CRK_OK) return err->code;
+    }
+    return acknowledge(sink, err);
+}
+
+int sink_probe(struct sink *sink, const struct log_probe *probe, enum probe_verdict *verdict,
+               crk_error *err) {
+    struct wire_frame frame;
+    int64_t number;
+    wire_add_probe(&sink->link.out, probe);
+    if (link_send(&sink->link, err) != CRK_OK ||
+        await_frame(sink, WIRE_PROBE_RESULT, &frame, err) != CRK_OK ||
+        wire_read_number(&frame, WIRE_PROBE_RESULT, &number, err) != CRK_OK)
+        return err->code;
+    if (number > PROBE_BEYOND_END)
+        return crk_fail(err, CRK_EPROTO, "a probe had the unknown result %" PRId64, number);
+    *verdict = (enum probe_verdict)number;
+    return CRK_OK;
+}
