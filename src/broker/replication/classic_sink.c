@@ -51,6 +51,8 @@ static int check_log(struct apache_master *master, struct log_range range, struc
 
 static int examine(const struct classic_sink_needs *needs, struct apache_master *master,
                    struct log_range *range, crk_error *err) {
+    if (needs->config->ha_secret[0] != '\0')
+        return crk_fail(err, CRK_EINVAL, "it is Apache RocketMQ, which cannot prove haSecret");
     int status = apache_master_check(master, needs->config, err);
     if (status == CRK_OK) status = apache_master_range(master, range, err);
     if (status != CRK_OK) return no_verdict(status, err);

@@ -76,6 +76,10 @@ static enum session_end follow_apache(struct session *s, crk_error *cause) {
         .bell = s->sink.bell,
     };
     int status = classic_sink_run(&needs, cause);
+    crk_error err;
+    if (master_is_connected(s->master) &&
+        memo_remove(needs.config->store_root, MEMO_ASTRAY, &err) != CRK_OK)
+        log_error("%s", err.message);
     if (status == CRK_ENOTFOUND) return SESSION_EXPIRED;
     return status == CRK_ECORRUPT ? SESSION_DIVERGED : SESSION_BROKEN;
 }
