@@ -191,7 +191,9 @@ def test_a_slave_filters_with_its_own_bitmaps_and_its_masters_scripts(cluster, p
     with master.connect() as producer, slave.connect() as client:
 
         def pulled(expression, offset=0):
-            records = client.pull_all("t", 0, offset, subscription=expression, expressionType="SQL92")
+            records = client.pull_all(
+                "t", 0, offset, subscription=expression, expressionType="SQL92"
+            )
             return [record.queue_offset for record in records]
 
         def figure(name):

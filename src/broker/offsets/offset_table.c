@@ -122,7 +122,7 @@ static bool has_room(struct offset_table *table, const struct entry *entry, int3
 }
 
 static int64_t next_epoch(struct offset_table *table) {
-    return table->last_epoch += 2;
+    return atomic_fetch_add(&table->last_epoch, 2) + 2;
 }
 
 /* False if the row belongs to a later topic of that name. */
