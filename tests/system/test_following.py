@@ -151,6 +151,7 @@ def test_a_diverged_slave_is_no_copy_until_it_is_reseeded(master, slave, diverge
     wait_until(lambda: has_diverged(slave), what="the slave to notice")
     assert not any(link["inSync"] for link in ha_status(master)["haConnectionInfo"])
     assert slave.connect().max_offset("orders") == 170
+    assert slave.connect().pull("orders").code == Result.SERVICE_NOT_AVAILABLE
 
     saved = slave.connect().call(Request.RESEED_SLAVE).ok().fields
     assert int(saved["commonOffset"]) == diverged

@@ -86,6 +86,21 @@ def test_a_waiting_send_is_answered_when_its_slave_goes(linked):
         assert client.reply(waiting).code == Result.SLAVE_NOT_AVAILABLE
 
 
+@pytest.mark.full
+def test_a_stopping_master_never_calls_an_uncopied_send_ok(linked):
+    master, _, relay = linked(slaveTimeout=LONG_MS)
+    with master.connect() as client:
+        relay.stall()
+        frame = client.send_frame("t")
+        waiting = client.begin(frame.code, frame.fields, frame.body)
+        wait_until(lambda: client.max_offset("t") == 1, what="it to be stored")
+        master.stop()
+        assert client.reply(waiting).code in (
+            Result.FLUSH_SLAVE_TIMEOUT,
+            Result.SLAVE_NOT_AVAILABLE,
+        )
+
+
 @pytest.mark.parametrize(
     ("lowers", "result"), [(False, Result.SLAVE_NOT_AVAILABLE), (True, Result.SUCCESS)]
 )
