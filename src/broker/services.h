@@ -45,7 +45,7 @@ struct services {
     struct resets *resets;
     struct status *status;
     struct export *export;
-    struct follower *follower; /* The broker starts and stops it. */
+    struct follower *follower;         /* The broker starts and stops it. */
     struct registration *registration; /* The broker starts it last and stops it first. */
 };
 

@@ -104,6 +104,14 @@ def test_a_slave_resumes_after_a_stop_and_after_a_kill(master, slave):
     assert slave.log().count("took the topics") == 1
 
 
+def test_the_largest_messages_pass_between_brokers_that_sync(cluster, namesrv):
+    master, slave = cluster.group(namesrv, flushDiskType="SYNC_FLUSH", slaveReadEnable=True)
+    master.create_topic("orders", 1)
+    sent = numbered(0, 3, size=4 << 20)
+    master.connect().fill("orders", sent)
+    assert bodies(slave) == sent
+
+
 def test_a_slave_finds_its_master_while_the_nameserver_is_down(namesrv, master, slave):
     namesrv.stop()
     slave.restart()
@@ -177,6 +185,21 @@ def test_retention_does_not_wipe_a_diverged_slave(master, slave, diverged):
     assert all(body in tail for body in numbered(0, 170))
 
 
+@pytest.mark.threaded
+def test_a_sound_slave_can_be_reseeded_while_it_copies_and_serves(master, slave):
+    sent = send(master, numbered(0, 100))
+    slave.connect().begin_pull("orders", 0, 100, suspend_ms=60_000)
+    asker = slave.connect()
+    request = asker.begin(Request.RESEED_SLAVE)
+    sent += send(master, numbered(100, 100))
+    saved = asker.reply(request).ok().fields
+    assert saved["savedBytes"] == "0"
+    assert "savedFile" not in saved
+    wait_for_log(slave, "took the topics", times=2)
+    wait_copied(master, slave, "orders")
+    assert bodies(slave) == sent
+
+
 def test_reseeding_is_refused_on_a_master_and_without_one(master, slave):
     sent = send(master, numbered(0, 3))
     assert "not a slave" in master.connect().call(Request.RESEED_SLAVE).remark
@@ -196,6 +219,8 @@ def test_a_returning_master_fetches_what_it_lost(master, slave, loss):
     kept = log_end(master)
     sent += send(master, numbered(20, 150))
     master.connect().create_topic("late", 3)
+    master.connect().pull("orders", group="billing", commitOffset=90).ok()
+    wait_until(lambda: slave.connect().query_offset("billing", "orders") == 90, what="the offset")
     wait_in_sync(master)
     master.kill()
     if loss == "tail":
@@ -205,6 +230,7 @@ def test_a_returning_master_fetches_what_it_lost(master, slave, loss):
     master.start()
     assert bodies(master) == sent
     master.wait_routable("late")
+    assert master.connect().query_offset("billing", "orders") == 90
     wait_in_sync(master)
     sent += send(master, numbered(170, 5))
     assert bodies(slave) == sent
@@ -272,7 +298,7 @@ def test_an_empty_master_takes_nothing_from_a_diverged_slave(cluster, master, sl
 
 
 def test_a_slave_moves_to_a_promoted_one_and_the_old_master_joins_them(cluster, master, slave):
-    other = cluster.slave(master, **SMALL)
+    other = cluster.slave(master, registerNameServerPeriod=100, **SMALL)
     sent = send(master, numbered(0, 10))
     wait_in_sync(master, 2)
     master.stop()

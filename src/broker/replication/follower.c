@@ -92,7 +92,8 @@ static void report(struct follower *f, enum session_end end, const crk_error *ca
         log_error("this slave has diverged, and is no copy until 'mqadmin reseedSlave' is run: %s",
                   cause->message);
     else
-        log_warn("%s: %s", end == SESSION_EXPIRED ? "retention has passed this slave" : "not copying",
+        log_warn("%s: %s",
+                 end == SESSION_EXPIRED ? "retention has passed this slave" : "not copying",
                  cause->message);
 }
 

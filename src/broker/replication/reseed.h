@@ -15,7 +15,6 @@ struct saved_tail {
 /* Saves, under crocket/diverged/, all that follows the last record which the master is known to
  * have too. */
 int reseed_save_tail(const struct sink_needs *needs, const struct master_addresses *master,
-                     enum master_kind kind,
-                     struct saved_tail *saved, crk_error *err);
+                     enum master_kind kind, struct saved_tail *saved, crk_error *err);
 
 #endif

@@ -50,8 +50,9 @@ static enum session_end act_on_verdict(struct session *s, struct sink *sink, crk
         return SESSION_BROKEN;
     }
     if (sink->verdict.verdict == VERDICT_EXPIRED) {
-        error_set(cause, CRK_ENOTFOUND, "its log begins at %" PRId64 ", and this one ends at %" PRId64,
-                  sink->verdict.min, end);
+        error_set(cause, CRK_ENOTFOUND,
+                  "its log begins at %" PRId64 ", and this one ends at %" PRId64, sink->verdict.min,
+                  end);
         return SESSION_EXPIRED;
     }
     error_set(cause, CRK_ECORRUPT, "it lacks the last record of this log, which ends at %" PRId64,

@@ -25,7 +25,7 @@ struct session {
 enum session_end {
     SESSION_BROKEN,
     SESSION_DIVERGED,
-    SESSION_EXPIRED, /* Retention has passed this log, which has nothing that the master never had. */
+    SESSION_EXPIRED, /* Retention has passed this log, which is not known to have diverged. */
 };
 
 int session_find(struct session *s, crk_error *err);

@@ -132,8 +132,8 @@ static int take_run(struct sink *sink, const struct wire_frame *frame, crk_error
     if (wire_read_number(frame, (enum wire_type)frame->type, &offset, err) != CRK_OK)
         return err->code;
     if (offset != end)
-        return crk_fail(err, CRK_EPROTO, "it sent offset %" PRId64 ", and this log ends at %" PRId64,
-                        offset, end);
+        return crk_fail(err, CRK_EPROTO,
+                        "it sent offset %" PRId64 ", and this log ends at %" PRId64, offset, end);
     sink->source_end = MAX(sink->source_end, offset + (int64_t)frame->bulk.size);
     return store_all(sink, frame->type == WIRE_DAMAGE, frame->bulk, err);
 }

@@ -37,7 +37,8 @@ int sink_begin(struct sink *sink, crk_error *err);
 /* Then, again and again: waits for frames, stores all that have come, and acknowledges them. */
 int sink_step(struct sink *sink, crk_error *err);
 
-/* In place of the stream, sink_step only keeps the link alive. This asks whether the source has one of this log's records. */
+/* In place of the stream, sink_step only keeps the link alive. This asks whether the source has one
+ * of this log's records. */
 int sink_probe(struct sink *sink, const struct log_probe *probe, enum probe_verdict *verdict,
                crk_error *err);
 
