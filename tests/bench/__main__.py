@@ -10,10 +10,12 @@ import shutil
 import signal
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from bench import report, restart, timers
 from bench.lab import QUICK, Lab, Pace
+from bench.layouts import ALONE, Layout
 from bench.load import BenchError
 from bench.rows import ROWS, Row
 from harness import SERVERS
@@ -70,7 +72,7 @@ def measure_rows(lab: Lab, results: Results) -> list[str]:
     notes = []
     for row, values in results.items():
         growth = lab.pace.row_messages_max if row.fills_store else lab.pace.backlog_messages
-        if lab.stored_messages + growth > STORE_MESSAGES_MAX:
+        if lab.topics and (lab.stored_messages + growth) * len(lab.members) > STORE_MESSAGES_MAX:
             lab.empty_store()
         try:
             figure = row.measure(lab)
@@ -101,14 +103,15 @@ def main() -> int:
     notes = ["With --quick, these figures mean nothing."] if arguments.quick else []
     failed = False
 
-    def new_lab(server: str) -> Lab:
+    def new_lab(server: str, layout: Layout = ALONE) -> Lab:
         home = Path(tempfile.mkdtemp(prefix="bench-", dir=directory)).resolve()
-        return Lab(server, home, core, QUICK if arguments.quick else Pace())
+        return Lab(server, home, core, QUICK if arguments.quick else Pace(), layout)
 
-    for server in servers if results else ():
+    for layout, server in product(dict.fromkeys(row.layout for row in results), servers):
+        own = {row: values for row, values in results.items() if row.layout == layout}
         try:
-            with new_lab(server) as lab:
-                notes += measure_rows(lab, results)
+            with new_lab(server, layout) as lab:
+                notes += measure_rows(lab, own)
         except FAILURES as failure:
             notes.append(f"{server} failed: {failure}")
             failed = True

@@ -1,15 +1,16 @@
-"""One implementation's NameServer and broker, set up for measuring and shared by the rows."""
+"""One implementation's NameServer and brokers, set up for measuring and shared by the rows."""
 
 import shutil
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from bench import process
+from bench.layouts import ALONE, Layout
 from bench.load import BenchError, Topic
-from harness import SERVERS, Client, Cluster, wait_until
+from harness import SERVERS, Broker, Client, Cluster, wait_until
 from harness.apache import Apache
 from harness.daemons import START_TIMEOUT_S, Crocket
 
@@ -19,6 +20,7 @@ BOOT_POLL_S = 0.001
 QUIET_CORE_SHARE = 0.05
 IDLING_CORE_SHARE = 0.2  # Apache 5.5.0 never gets quiet: its timers alone take over 5% of a core.
 SETTLE_TIMEOUT_S = 120
+GROUP_ROUNDS_MAX = 20
 # None removes what the tests override, which leaves each server its own default.
 BROKER_SETTINGS = {"mappedFileSizeCommitLog": None, "eventLoops": None}
 
@@ -48,6 +50,17 @@ class Pace:
     def row_messages_max(self) -> int:
         return self.rounds_max * self.round_messages + self.runs * self.run_messages
 
+    def for_members(self, members: int) -> Self:
+        """A group stores each message several times on the one disk, and takes longer to start."""
+        if members == 1:
+            return self
+        return replace(
+            self,
+            rounds_max=min(self.rounds_max, GROUP_ROUNDS_MAX),
+            round_messages=self.round_messages // members,
+            run_messages=self.run_messages // members,
+        )
+
 
 QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000, 2000, 1000, 30, 1000, 0.2)
 
@@ -61,11 +74,23 @@ def tuned(name: str) -> Crocket:
     return Apache(server.version, heap=APACHE_HEAP, jvm_flags=[f"-Xms{APACHE_HEAP}"])
 
 
-class Lab:
-    """The broker has `core` to itself. All else inherits this process's affinity."""
+def _await_boot(broker: Broker, deadline: float) -> None:
+    assert broker.process
+    while "boot success" not in broker.stdout() and broker.process.poll() is None:
+        if time.monotonic() > deadline:
+            raise BenchError(f"the broker did not start:\n{broker.log()}")
+        time.sleep(BOOT_POLL_S)
 
-    def __init__(self, name: str, home: Path, core: int, pace: Pace) -> None:
-        self.name, self.home, self.core, self.pace = name, home, core, pace
+
+class Lab:
+    """The brokers have `core` to themselves. All else inherits this process's affinity.
+    `broker` is the master among the `members`; what they use is always added up."""
+
+    def __init__(
+        self, name: str, home: Path, core: int, pace: Pace, layout: Layout = ALONE
+    ) -> None:
+        self.name, self.home, self.core, self.layout = name, home, core, layout
+        self.pace = pace.for_members(layout.members)
         self.notes: list[str] = []
         self.topics: list[Topic] = []
 
@@ -73,13 +98,8 @@ class Lab:
         self._cluster = Cluster(self.home, SERVERS[self.name])
         try:
             self.namesrv = self._cluster.namesrv()
-            self.broker = self._cluster.broker(
-                self.namesrv,
-                start=False,
-                server=tuned(self.name),
-                prefix=("taskset", "--cpu-list", str(self.core)),
-                **BROKER_SETTINGS,
-            )
+            self.members = [self._new_member() for _ in range(self.layout.members)]
+            self.layout.configure(self.members)
             self.start_broker()
         except BaseException:
             self.__exit__()
@@ -92,29 +112,51 @@ class Lab:
         finally:
             shutil.rmtree(self.home, ignore_errors=True)
 
+    def _new_member(self) -> Broker:
+        return self._cluster.broker(
+            self.namesrv,
+            start=False,
+            server=tuned(self.name),
+            prefix=("taskset", "--cpu-list", str(self.core)),
+            **BROKER_SETTINGS,
+        )
+
     def start_broker(self) -> None:
+        """All members start before any is awaited, since one may need the others."""
         began = time.monotonic()
-        running = self.broker.spawn().process
-        assert running
-        while "boot success" not in self.broker.stdout() and running.poll() is None:
-            if time.monotonic() - began > START_TIMEOUT_S:
-                raise BenchError(f"the broker did not start:\n{self.broker.log()}")
-            time.sleep(BOOT_POLL_S)
+        for member in self.members:
+            member.spawn()
+        for member in self.members:
+            _await_boot(member, began + START_TIMEOUT_S)
         self.boot_seconds = time.monotonic() - began
-        self.broker.wait_ready()
-        process.move_compilers_here(running.pid)
+        for member in self.members:
+            member.wait_ready()
+            process.move_compilers_here(member.pid)
+        self._find_roles()
+
+    def _find_roles(self) -> None:
+        def complete_group() -> dict[int, str] | None:
+            listed = self.namesrv.members(self.members[0].name)
+            return listed if 0 in listed and len(listed) == len(self.members) else None
+
+        listed = wait_until(complete_group, START_TIMEOUT_S, "every member to register")
+        by_address = {member.address: member for member in self.members}
+        self.broker = by_address[listed.pop(0)]
+        self.slaves = {broker_id: by_address[address] for broker_id, address in listed.items()}
 
     def empty_store(self, **settings: object) -> None:
         """The settings stay for the rows that follow."""
         self.say("starting again with an empty store")
-        self.broker.kill()
-        shutil.rmtree(self.broker.store)
+        for member in self.members:
+            member.kill()
+            shutil.rmtree(member.store)
+            member.settings.update(settings)
         self.topics.clear()
-        self.broker.settings.update(settings)
         self.start_broker()
 
     @property
     def stored_messages(self) -> int:
+        """In each member's store."""
         return sum(topic.messages for topic in self.topics)
 
     def say(self, text: str) -> None:
@@ -125,30 +167,34 @@ class Lab:
         return self.topics[-1]
 
     def cpu_seconds(self) -> float:
-        return process.cpu_seconds(self.broker.pid)
+        return sum(process.cpu_seconds(member.pid) for member in self.members)
 
     def compiler_seconds(self) -> float:
-        return process.compiler_seconds(self.broker.pid)
+        return sum(process.compiler_seconds(member.pid) for member in self.members)
 
     def memory_mib(self) -> float:
-        return process.unmapped_resident_mib(self.broker.pid)
+        return sum(process.unmapped_resident_mib(member.pid) for member in self.members)
 
     def settle(self) -> None:
-        """Waits until the broker has done all that the load left behind."""
-        wait_until(self._has_dispatched, SETTLE_TIMEOUT_S, "the queues to hold every message")
+        """Waits until the brokers have done all that the load left behind."""
+        wait_until(
+            lambda: all(map(self._has_dispatched, self.members)),
+            SETTLE_TIMEOUT_S,
+            "the queues to hold every message",
+        )
         deadline = time.monotonic() + SETTLE_TIMEOUT_S
         previous_share = 1.0
         while time.monotonic() < deadline:
             before = self.cpu_seconds()
             time.sleep(self.pace.quiet_seconds)
-            share = (self.cpu_seconds() - before) / self.pace.quiet_seconds
+            share = (self.cpu_seconds() - before) / self.pace.quiet_seconds / len(self.members)
             if share < QUIET_CORE_SHARE or max(share, previous_share) < IDLING_CORE_SHARE:
                 return
             previous_share = share
         raise BenchError(f"the broker was still busy {SETTLE_TIMEOUT_S} s after the load")
 
-    def _has_dispatched(self) -> bool:
-        with Client(self.broker.address) as client:
+    def _has_dispatched(self, member: Broker) -> bool:
+        with Client(member.address) as client:
             return all(
                 sum(client.max_offset(topic.name, queue) for queue in range(QUEUES))
                 >= topic.messages

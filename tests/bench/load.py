@@ -84,14 +84,14 @@ class Topic:
                 f"{read.messages} and the failures {dict(read.failures)}"
             )
 
-    def read_back(self) -> Outcome:
+    def read_back(self, broker_id: int = 0) -> Outcome:
         """Drains the topic, which must hold exactly what was acknowledged, and where."""
-        read = self._mqbench("consume")
+        read = self._mqbench("consume", *(("--broker-id", broker_id) if broker_id else ()))
         if read.failures or (read.messages, read.digest) != (self.messages, self.digest):
             raise BenchError(
                 f"{self.name} was acknowledged {self.messages} messages with digest "
-                f"{self.digest:016x}, but gave back {read.messages} with digest "
-                f"{read.digest:016x} and the failures {dict(read.failures)}"
+                f"{self.digest:016x}, but broker {broker_id} gave back {read.messages} with "
+                f"digest {read.digest:016x} and the failures {dict(read.failures)}"
             )
         return read
 

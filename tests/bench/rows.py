@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bench.lab import Lab
-from bench.load import GROUP, MARKED_FILTER, Outcome, Shape
+from bench.layouts import ALONE, SYNC_PAIR, Layout
+from bench.load import GROUP, MARKED_FILTER, Outcome, Shape, Topic
 from bench.method import Figure, rate_per_cpu_second
-from harness import Client, consumer_data
+from harness import Broker, Client, Request, Result, consumer_data, wait_until
 from harness.daemons import Crocket
 
 PIPELINED = Shape(connections=4, in_flight=64)
 BLOCKING = Shape(connections=64, in_flight=1)
 DRAIN_SHARE = 0.5  # Pulls run far less code than sends, and their rate steadies sooner.
 MATCHING_PERCENT = 1
+REPLICA_TIMEOUT_S = 120  # A 5.5.0 slave first asks for its master's topics after a minute.
 # By default a pull passes over 800 entries at most, which would leave its batch mostly empty.
 APACHE_FILTER_SCAN_BYTES = 320_000
 
@@ -26,6 +28,7 @@ class Row:
     target: float  # How many times better than the better Apache.
     higher_is_better: bool = True
     fills_store: bool = False  # Whether it warms up by sending. Others add one backlog at most.
+    layout: Layout = ALONE
 
 
 def start_time(lab: Lab) -> Figure:
@@ -38,10 +41,22 @@ def idle_memory(lab: Lab) -> Figure:
     return Figure(lab.memory_mib())
 
 
+def await_topic(slave: Broker, topic: Topic) -> None:
+    with Client(slave.vip_address) as client:
+        wait_until(
+            lambda: topic.name.encode() in client.call(Request.GET_ALL_TOPIC_CONFIG).ok().body,
+            REPLICA_TIMEOUT_S,
+            f"a slave to learn of {topic.name}",
+        )
+
+
 def store_rate(lab: Lab, name: str, shape: Shape) -> Figure:
     topic = lab.new_topic(name)
     figure = rate_per_cpu_second(lab, lambda count, seconds: [topic.produce(shape, count, seconds)])
     topic.read_back()
+    for broker_id, slave in lab.slaves.items():
+        await_topic(slave, topic)
+        topic.read_back(broker_id)
     if topic.refusals:
         lab.notes.append(f"refused sends, which were not counted: {dict(topic.refusals)}")
     return figure
@@ -53,6 +68,18 @@ def pipelined(lab: Lab) -> Figure:
 
 def blocking(lab: Lab) -> Figure:
     return store_rate(lab, "blocking", BLOCKING)
+
+
+def replicated(lab: Lab) -> Figure:
+    """A send that no slave confirmed is stored all the same, so the first ones go elsewhere."""
+    probe = lab.new_topic("probe")
+    with Client(lab.broker.address, timeout=REPLICA_TIMEOUT_S) as client:
+        wait_until(
+            lambda: client.send(probe.name, properties={"WAIT": "true"}).code == Result.SUCCESS,
+            REPLICA_TIMEOUT_S,
+            "a send to be replicated",
+        )
+    return store_rate(lab, "replicated", PIPELINED)
 
 
 def drain_rate(lab: Lab, drain: Callable[[], Outcome]) -> Figure:
@@ -125,4 +152,12 @@ ROWS = (
     Row("loaded-memory", "Memory after load, MiB", loaded_memory, 20, higher_is_better=False),
     Row("filter", "Filtered to 1% per CPU second", filter_evaluated, 5),
     Row("filter-bitmaps", "Filtered to 1% per CPU second, bitmaps", filter_bitmaps, 5),
+    Row(
+        "replicated",
+        "Stored per CPU second, master and slave",
+        replicated,
+        3,
+        fills_store=True,
+        layout=SYNC_PAIR,
+    ),
 )

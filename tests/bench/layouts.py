@@ -1,0 +1,32 @@
+"""The broker groups that rows are measured on. Every server gets the same settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from harness import Broker
+
+# A send that timed out is stored but not counted, and would fail the verification.
+PATIENCE = {"slaveTimeout": 30_000, "syncFlushTimeout": 30_000}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`configure` sees all members before any starts. The NameServer then says who is master."""
+
+    members: int
+    configure: Callable[[Sequence[Broker]], None]
+
+
+def _sync_master_and_slaves(members: Sequence[Broker]) -> None:
+    for broker_id, member in enumerate(members):
+        member.settings |= PATIENCE | {
+            "brokerId": broker_id,
+            "brokerRole": "SLAVE" if broker_id else "SYNC_MASTER",
+            "totalReplicas": len(members),
+            "inSyncReplicas": 2,
+            "slaveReadEnable": True,  # For verifying the copy.
+        }
+
+
+ALONE = Layout(1, lambda _: None)
+SYNC_PAIR = Layout(2, _sync_master_and_slaves)
