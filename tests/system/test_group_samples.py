@@ -1,0 +1,58 @@
+"""The sample clusters under conf/ do what their names say."""
+
+import pytest
+
+from harness import Result
+from harness.commands import run_daemon
+from harness.paths import ROOT
+from harness.replicas import wait_copied, wait_in_sync
+
+pytestmark = pytest.mark.crocket_only
+
+LAYOUTS = ("2m-noslave", "2m-2s-async", "2m-2s-sync")
+# Apache's samples of the same names have only the other keys, with the same values.
+OWN_KEYS = ("inSyncReplicas", "slaveReadEnable")
+WAIT = {"WAIT": "true"}
+
+
+def samples(layout):
+    return sorted((ROOT / "conf" / layout).iterdir())
+
+
+def settings_in(path, without=()):
+    lines = (line for line in path.read_text().splitlines() if line and line[0] != "#")
+    return {key: value for key, value in (line.split("=") for line in lines) if key not in without}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_sample_is_valid_and_draws_no_warning(layout, tmp_path):
+    for path in samples(layout):
+        result = run_daemon("mqbroker", tmp_path, "--check", config=path.read_text())
+        assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("layout", "without"),
+    [
+        *((layout, ()) for layout in LAYOUTS),
+        ("2m-2s-sync", OWN_KEYS),
+        pytest.param("2m-2s-async", OWN_KEYS, marks=pytest.mark.full),
+    ],
+)
+def test_a_sample_cluster_stores_and_copies(cluster, namesrv, layout, without):
+    brokers = {
+        path.stem: cluster.broker(namesrv, **settings_in(path, without)) for path in samples(layout)
+    }
+    for name in ("broker-a", "broker-b"):
+        master, slave = brokers[name], brokers.get(f"{name}-s")
+        assert (slave is None) == (layout == "2m-noslave")
+        client, topic = master.connect(), master.create_topic("orders", 1)
+        wait_in_sync(master, 1 if slave else 0)
+        client.send(topic, name.encode(), properties=WAIT).ok()
+        if slave:
+            wait_copied(master, slave, topic)
+            slave.stop()
+            unconfirmed = client.send(topic, properties=WAIT).code
+            waits = unconfirmed in (Result.SLAVE_NOT_AVAILABLE, Result.FLUSH_SLAVE_TIMEOUT)
+            assert waits if layout == "2m-2s-sync" else unconfirmed == Result.SUCCESS
+    assert namesrv.brokers_of("orders") == {"broker-a", "broker-b"}
