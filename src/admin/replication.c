@@ -20,7 +20,7 @@ static struct ha_replica read_replica(const struct json *link) {
         .acknowledged = number(link, "slaveAckOffset"),
         .lag_bytes = number(link, "diff"),
         .bytes_per_second = number(link, "transferredByteInSecond"),
-        .next_offset = number(link, "transferFromWhere"),
+        .sent_from = number(link, "transferFromWhere"),
         .in_sync = json_bool(json_get(link, "inSync"), false),
         .diverged = slice_is(text(link, "state"), "diverged"),
     };
@@ -71,7 +71,7 @@ int admin_reseed(struct remoting *r, const char *address, struct reseeding *resu
     if (status != CRK_OK) return status;
     slice_to_i64(frame_field(reply, "commonOffset"), &result->common_offset);
     slice_to_i64(frame_field(reply, "savedBytes"), &result->saved_bytes);
-    struct slice path = frame_field(reply, "savedPath");
+    struct slice path = frame_field(reply, "savedFile");
     if (path.size > 0) result->saved_path = slice_dup(path);
     free(reply);
     return CRK_OK;

@@ -5,11 +5,11 @@
 
 #include "admin/document.h"
 
-/* Texts borrow from the status. What only Crocket reports is SLICE_NONE or -1 from Apache. */
+/* Texts borrow from the status. What a broker does not report is SLICE_NONE or -1. */
 struct ha_replica {
     struct slice peer;    /* The other end of the link. */
     struct slice address; /* Of its port for requests. */
-    int64_t id, acknowledged, lag_bytes, bytes_per_second, next_offset;
+    int64_t id, acknowledged, lag_bytes, bytes_per_second, sent_from;
     bool in_sync, diverged;
 };
 

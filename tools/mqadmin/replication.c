@@ -16,7 +16,7 @@ static void print_replica(const struct ha_replica *replica) {
     print("%-32.*s  %-16jd %16jd %20.2f %12s %18jd", SLICE_ARG(replica->peer),
           (intmax_t)replica->acknowledged, (intmax_t)replica->lag_bytes,
           (double)replica->bytes_per_second / KIB, replica->diverged ? "Diverged" : standing,
-          (intmax_t)replica->next_offset);
+          (intmax_t)replica->sent_from);
     if (replica->id >= 0 && replica->address.size > 0)
         print(" %5jd  %.*s\n", (intmax_t)replica->id, SLICE_ARG(replica->address));
     else
@@ -46,10 +46,11 @@ static void print_time(const char *title, int64_t wall_ms) {
 static void print_slave(const struct ha_upstream *u) {
     struct slice master = u->master.size > 0 ? u->master : SLICE("-");
     print("\n#MasterAddr\t%.*s\n#CommitLogMaxOffset\t%jd\n", SLICE_ARG(master), (intmax_t)u->end);
-    print("#TransferSpeed(KB/s)\t%.2f\n", (double)u->bytes_per_second / KIB);
+    if (u->bytes_per_second >= 0)
+        print("#TransferSpeed(KB/s)\t%.2f\n", (double)u->bytes_per_second / KIB);
     print_time("LastReadTime", u->last_read_ms);
     print_time("LastWriteTime", u->last_write_ms);
-    print("#MasterFlushOffset\t%jd\n", (intmax_t)u->master_flushed);
+    if (u->master_flushed >= 0) print("#MasterFlushOffset\t%jd\n", (intmax_t)u->master_flushed);
     if (u->state.size > 0) print("#State\t%.*s\n", SLICE_ARG(u->state));
     if (u->master_end > 0) print("#Diff\t%jd\n", (intmax_t)MAX(u->master_end - u->end, 0));
     if (u->problem.size > 0) print("#Problem\t%.*s\n", SLICE_ARG(u->problem));

@@ -145,7 +145,7 @@ enum request_code {
      * the broker's offsets/progress.h. The reply says that those which still count are durable. */
     REQ_OFFER_OFFSETS = 9011,
     /* To a slave, with no fields. It saves the records that its master lacks, and replies with
-     * `commonOffset`, `savedBytes` and, if there were any, `savedPath`. It then copies anew. */
+     * `commonOffset`, `savedBytes` and, if there were any, `savedFile`. It then copies anew. */
     REQ_RESEED_SLAVE = 9012,
     REQ_POP_MESSAGE = 200050,
     REQ_ACK_MESSAGE = 200051,
