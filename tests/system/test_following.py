@@ -260,6 +260,20 @@ def test_a_returning_master_waits_for_the_slave_that_has_most(cluster, master, s
     wait_in_sync(master, 2)
 
 
+def test_a_returning_master_asks_a_slave_whose_replacement_has_less(cluster, master, slave):
+    replacement = cluster.slave(master, brokerId=slave.settings["brokerId"], **SMALL)
+    sent = send(master, numbered(0, 10))
+    wait_copied(master, replacement, "orders")
+    replacement.stop()
+    kept = log_end(master)
+    sent += send(master, numbered(10, 10))
+    wait_copied(master, slave, "orders")
+    master.kill()
+    cut_tail(master, kept)
+    replacement.start()
+    assert bodies(master.start()) == sent
+
+
 def test_a_master_that_is_stopped_while_it_waits_asks_again(master, slave):
     kept = log_end(master)
     sent = send(master, numbered(0, 10))

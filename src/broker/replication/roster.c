@@ -19,18 +19,25 @@ static void members_remove(struct members *members, size_t index) {
             (members->count - index) * sizeof *members->at);
 }
 
+/* The earliest whose id a later one has taken, or else the earliest. */
+static size_t least_missed(const struct members *members) {
+    for (size_t i = 0; i < members->count; i++)
+        for (size_t later = i + 1; later < members->count; later++)
+            if (members->at[later].id == members->at[i].id) return i;
+    return 0;
+}
+
 bool members_add(struct members *members, int64_t id, struct slice address) {
     struct address parsed;
     crk_error err;
     if (address.size >= ADDRESS_TEXT_SIZE || address_parse(address, &parsed, &err) != CRK_OK)
         return false;
     for (size_t i = members->count; i-- > 0;) {
-        bool same_id = members->at[i].id == id;
-        bool same_address = slice_is(address, members->at[i].address);
-        if (same_id && same_address) return false;
-        if (same_id || same_address) members_remove(members, i);
+        if (!slice_is(address, members->at[i].address)) continue;
+        if (members->at[i].id == id) return false;
+        members_remove(members, i);
     }
-    if (members->count == ARRAY_SIZE(members->at)) members_remove(members, 0);
+    if (members->count == ARRAY_SIZE(members->at)) members_remove(members, least_missed(members));
     struct member *member = &members->at[members->count++];
     member->id = id;
     snprintf(member->address, sizeof member->address, "%.*s", SLICE_ARG(address));

@@ -16,8 +16,9 @@ struct members {
     size_t count;
 };
 
-/* Replaces any member with that id or address, or if there is no room, the earliest. Returns
- * whether anything has changed. Ignores what is not an address. */
+/* Replaces any member with that address, or if there is no room, an early one. One with the same id
+ * stays: it may hold what its replacement has yet to copy. Returns whether anything has changed.
+ * Ignores what is not an address. */
 bool members_add(struct members *members, int64_t id, struct slice address);
 
 struct roster;
