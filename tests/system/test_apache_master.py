@@ -168,7 +168,10 @@ def test_a_damaged_record_is_neither_copied_nor_reported(master, slave):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"mappedFileSizeCommitLog": 2 * SEGMENT}, "mappedFileSizeCommitLog is 65536 on the master"),
+        (
+            {"mappedFileSizeCommitLog": 2 * SEGMENT},
+            "mappedFileSizeCommitLog is 65536 on the master",
+        ),
         ({"haSecret": "a secret of the group"}, "cannot prove haSecret"),
     ],
 )

@@ -12,7 +12,7 @@ struct broker_config;
 /* Set the first two, and zero the rest. */
 struct apache_master {
     const char *address;
-    int stop_fd; /* Calls fail once this is readable. */
+    int stop_fd;                 /* Calls fail once this is readable. */
     struct transport connection; /* Kept between calls, since Apache logs every connection. */
 };
 

@@ -61,7 +61,8 @@ static struct frame *fetch(struct apache_metadata *m, enum listing which) {
     bool absent = listings[which].optional &&
                   (status == RESULT_NOT_SUPPORTED || status == RESULT_SYSTEM_ERROR);
     m->unsupported[which] = absent && status == RESULT_NOT_SUPPORTED;
-    if (status != CRK_OK && !absent) note(m, which, status, &err);
+    bool unreachable = status == CRK_ENET || status == CRK_ETIMEOUT;
+    if (status != CRK_OK && !absent) note(m, unreachable ? LISTING_COUNT : which, status, &err);
     return reply;
 }
 

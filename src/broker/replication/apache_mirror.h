@@ -1,6 +1,6 @@
-/* apache_mirror.h: puts an Apache master's listings into the metadata of a copy of its log. A listing
- * that has not changed is passed over, so an idle master costs its slave no writes.
- * Thread: one at a time, and no loop. */
+/* apache_mirror.h: puts an Apache master's listings into the metadata of a copy of its log. A
+ * listing that has not changed is passed over, so an idle master costs its slave no writes. Thread:
+ * one at a time, and no loop. */
 #ifndef CROCKET_BROKER_REPLICATION_APACHE_MIRROR_H
 #define CROCKET_BROKER_REPLICATION_APACHE_MIRROR_H
 
@@ -11,8 +11,8 @@ struct mirror {
     struct store *store;
     const struct document_owners *owners;
     struct file_hash topics, groups, modes, offsets; /* Of the listings that are in effect. */
-    struct table unlisted;                  /* The topics that the last listing lacked. */
-    struct table doomed;                    /* Those of them that are to be deleted. */
+    struct table unlisted;                           /* The topics that the last listing lacked. */
+    struct table doomed;                             /* Those of them that are to be deleted. */
     int64_t timers_log_end; /* The log's, when the timers' cursor was last put. */
     uint64_t timers_due_until_ms;
 };

@@ -20,7 +20,8 @@ static int take_header(struct classic_stream *stream, struct slice *input, crk_e
     int64_t offset = (int64_t)load_be64(stream->header);
     stream->frame_left = load_be32(stream->header + sizeof offset);
     if (offset == stream->received && stream->frame_left <= INT32_MAX) return CRK_OK;
-    return crk_fail(err, CRK_EPROTO, "the master sent %u bytes at log offset %jd, where %jd was due",
+    return crk_fail(err, CRK_EPROTO,
+                    "the master sent %u bytes at log offset %jd, where %jd was due",
                     stream->frame_left, (intmax_t)offset, (intmax_t)stream->received);
 }
 
