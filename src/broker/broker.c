@@ -124,11 +124,18 @@ static int prepare_to_serve(struct broker *b, crk_error *err) {
     return listen_for_clients(b, err);
 }
 
+static int prepare_to_hand_back(struct broker *b, crk_error *err) {
+    if (roster_load(b->config->store_root, &b->roster, err) != CRK_OK) return err->code;
+    if (catch_up_require_none(b->config, b->store, b->roster, err) == CRK_OK)
+        return loops_create(1, &b->loops, err);
+    b->exports_stale = true; /* Keeps the marker, which makes the next start ask. */
+    return err->code;
+}
+
 /* The ports open only after recovery, so that clients fail over at once instead of waiting on a
  * broker that cannot answer yet. */
 static int start_services(struct broker *b, enum purpose purpose, crk_error *err) {
-    int status =
-        purpose == PURPOSE_SERVE ? prepare_to_serve(b, err) : loops_create(1, &b->loops, err);
+    int status = purpose == PURPOSE_SERVE ? prepare_to_serve(b, err) : prepare_to_hand_back(b, err);
     if (status != CRK_OK) return status;
     b->services = services_create(b->config, b->store, b->loops);
     b->dispatcher = dispatcher_create(b->services);

@@ -1,9 +1,11 @@
 """A Crocket slave copies a Crocket master, whatever happens to either or to the link."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness import binary
 from harness.codes import Request, Result
 from harness.replicas import cut_tail, delete_disk, ha_status, wait_copied, wait_in_sync
 from harness.waiting import wait_until
@@ -272,6 +274,21 @@ def test_a_returning_master_asks_a_slave_whose_replacement_has_less(cluster, mas
     cut_tail(master, kept)
     replacement.start()
     assert bodies(master.start()) == sent
+
+
+def test_handing_back_does_not_make_a_master_forget_its_lost_tail(master, slave):
+    kept = log_end(master)
+    sent = send(master, numbered(0, 10))
+    wait_copied(master, slave, "orders")
+    master.kill()
+    cut_tail(master, kept)
+    command = [binary("mqadmin"), "handBackStore", master.store]
+    refused = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
+    assert bodies(master.start()) == sent
+    assert refused.returncode == 1
+    assert "removing crocket/slaves from" in refused.stderr
+    master.stop()
+    subprocess.run(command, capture_output=True, check=True, timeout=60)
 
 
 def test_a_master_that_is_stopped_while_it_waits_asks_again(master, slave):

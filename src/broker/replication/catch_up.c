@@ -125,6 +125,17 @@ static bool has_reason(const struct broker_config *config, struct store *store,
     return known->count > 0;
 }
 
+int catch_up_require_none(const struct broker_config *config, struct store *store,
+                          struct roster *roster, crk_error *err) {
+    struct members known;
+    roster_get(roster, &known);
+    if (known.count == 0 || !has_reason(config, store, &known)) return CRK_OK;
+    return crk_fail(err, CRK_EBUSY,
+                    "this master may have lost messages that its slaves hold: start and stop "
+                    "mqbroker to fetch them, or give them up by removing crocket/" MEMO_SLAVES
+                    " from the store");
+}
+
 static int recover_as_copy(struct recovery *r, struct roster *roster, crk_error *err) {
     struct survey survey;
     store_stop_writing(r->sink.store);

@@ -11,6 +11,9 @@
  * leave the roster. After a failure, or a signal to stop, the next start tries again. */
 int catch_up(const struct broker_config *config, struct store *store, struct roster *roster,
              crk_error *err);
+/* For offline work, which would hide an unclean stop: fails if a known slave has yet to be asked. */
+int catch_up_require_none(const struct broker_config *config, struct store *store,
+                          struct roster *roster, crk_error *err);
 /* Then the store must be opened as a copy. */
 bool catch_up_is_unfinished(const struct broker_config *config);
 
