@@ -11,7 +11,8 @@
  * leave the roster. After a failure, or a signal to stop, the next start tries again. */
 int catch_up(const struct broker_config *config, struct store *store, struct roster *roster,
              crk_error *err);
-/* For offline work, which would hide an unclean stop: fails if a known slave has yet to be asked. */
+/* For offline work, which would hide an unclean stop: fails if a known slave has yet to be asked.
+ */
 int catch_up_require_none(const struct broker_config *config, struct store *store,
                           struct roster *roster, crk_error *err);
 /* Then the store must be opened as a copy. */
