@@ -5,8 +5,10 @@
 #include <stdlib.h>
 
 #include "broker/delay/levels.h"
+#include "broker/offsets/offsets.h"
 #include "broker/requests.h"
 #include "broker/role.h"
+#include "broker/topics/topics.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/net/peer.h"
@@ -69,6 +71,8 @@ static void open_store(struct node *n, bool copying) {
     set(n, "namesrvAddr", "");
     set(n, "brokerIP1", "127.0.0.1");
     set(n, "brokerIP2", "127.0.0.1");
+    set(n, "bindAddress", "127.0.0.1");
+    n->config->listen_port = -1; /* Makes the replication port 0, which is any free one. */
     n->config->disk_force_percent = n->config->disk_full_percent = 100;
     n->levels = delay_levels_of(n->config->delay_levels);
     struct store_options options = {.root = n->root,
@@ -287,6 +291,31 @@ TEST(test_each_leader_delivers_once_what_the_last_left_pending) {
     expect_each_delivered_once(leader, TERMS);
 }
 
+/* Returns the offset that the commit replaces. */
+static int64_t exchange_offset(struct node *n, int64_t offset) {
+    struct topic_config topic;
+    assert_true(topics_find(n->services->topics, SLICE(TOPIC), &topic));
+    struct offset_key key = {SLICE("g"), SLICE(TOPIC), topic.generation, QUEUE_PLAIN};
+    int64_t earlier = 0;
+    crk_error err;
+    offsets_find(n->services->offsets, &key, &earlier);
+    assert_ok(offsets_commit(n->services->offsets, &key, offset, &err), &err);
+    return earlier;
+}
+
+TEST(test_offsets_committed_to_either_role_reach_each_next_leader) {
+    for (int i = 0; i < 2 * TERMS; i++)
+        assert_int_equal(send_to(&nodes[0], QUEUE_PLAIN, ""), RESULT_OK);
+    for (int64_t term = 0; term < TERMS; term++) {
+        struct node *leader = &nodes[term % 2], *follower = &nodes[1 - term % 2];
+        assert_int_equal(exchange_offset(leader, 2 * term + 1), 2 * term);
+        follow(leader);
+        copy_log(leader, follower);
+        assert_int_equal(exchange_offset(follower, 2 * term + 2), 2 * term + 1);
+        lead(follower);
+    }
+}
+
 TEST(test_ordered_batch_stays_out_under_the_next_leader) {
     struct exchange x;
     for (int i = 0; i < 2; i++) assert_int_equal(send_to(&nodes[0], QUEUE_ORDERED, ""), RESULT_OK);
@@ -340,6 +369,7 @@ TEST(test_send_that_races_with_a_change_is_stored_or_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_NODES(test_each_leader_delivers_once_what_the_last_left_pending),
+        WITH_NODES(test_offsets_committed_to_either_role_reach_each_next_leader),
         WITH_NODES(test_ordered_batch_stays_out_under_the_next_leader),
         WITH_NODES(test_pop_that_waited_through_a_demotion_gets_no_message),
         WITH_NODES(test_send_that_races_with_a_change_is_stored_or_refused),
