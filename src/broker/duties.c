@@ -84,7 +84,7 @@ static void await_requests_under_way(struct loops *loops) {
 
 int services_follow(struct services *s, int64_t broker_id, crk_error *err) {
     CRK_ASSERT(broker_id != MASTER_BROKER_ID);
-    role_set_master_min_offset(s->role, 0);
+    role_set_master_range(s->role, 0, 0);
     role_set_may_write(s->role, false);
     take_broker_id(s, broker_id);
     await_requests_under_way(s->loops);

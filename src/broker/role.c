@@ -6,9 +6,10 @@
 
 struct role {
     atomic_bool may_write;
-    _Atomic int64_t broker_id, master_min_offset;
+    _Atomic int64_t broker_id;
     pthread_mutex_t lock; /* Guards the rest. */
     struct master_addresses master;
+    int64_t master_min, reported_min, reported_end;
     void (*master_changed)(void *context);
     void *context;
 };
@@ -64,10 +65,18 @@ void role_watch_master(struct role *role, void (*changed)(void *context), void *
     pthread_mutex_unlock(&role->lock);
 }
 
-int64_t role_master_min_offset(const struct role *role) {
-    return role->master_min_offset;
+int64_t role_master_min_offset(struct role *role, int64_t own_end) {
+    pthread_mutex_lock(&role->lock);
+    if (own_end >= role->reported_end || role->reported_min < role->master_min)
+        role->master_min = role->reported_min;
+    int64_t min_offset = role->master_min;
+    pthread_mutex_unlock(&role->lock);
+    return min_offset;
 }
 
-void role_set_master_min_offset(struct role *role, int64_t offset) {
-    role->master_min_offset = offset;
+void role_set_master_range(struct role *role, int64_t min_offset, int64_t end_offset) {
+    pthread_mutex_lock(&role->lock);
+    if (min_offset != role->reported_min) role->reported_end = end_offset;
+    role->reported_min = min_offset;
+    pthread_mutex_unlock(&role->lock);
 }

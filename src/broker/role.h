@@ -33,9 +33,10 @@ void role_set_master(struct role *role, const struct master_addresses *master);
  * often on a loop, so it only passes the news on. */
 void role_watch_master(struct role *role, void (*changed)(void *context), void *context);
 
-/* Where the master's log begins. Age alone deletes nothing of a slave's from there on. It is 0
- * until the master has said; set INT64_MAX for a master that cannot say. */
-int64_t role_master_min_offset(const struct role *role);
-void role_set_master_min_offset(struct role *role, int64_t offset);
+/* Where the master's log begins, or 0 until it has said. Age alone deletes nothing of a slave's
+ * from there on. A master carries timers forward before it deletes, so a new beginning counts only
+ * once `own_end` has reached the end that was first reported with it. */
+int64_t role_master_min_offset(struct role *role, int64_t own_end);
+void role_set_master_range(struct role *role, int64_t min_offset, int64_t end_offset);
 
 #endif

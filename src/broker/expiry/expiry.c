@@ -22,7 +22,7 @@ struct expiry {
     struct store *store;
     struct offsets *offsets;
     struct retention *retention;
-    const struct role *role;
+    struct role *role;
     bool leading; /* As of this round's beginning. Retention's thread. */
     struct master_holder master_holders[RETENTION_HOLDERS_MAX];
     size_t master_holder_count;
@@ -77,11 +77,12 @@ static void count_unconsumed(void *context, const struct expired_range *ranges, 
 static int64_t begin_round(void *context) {
     struct expiry *expiry = context;
     expiry->leading = role_may_write(expiry->role);
-    return expiry->leading ? INT64_MAX : role_master_min_offset(expiry->role);
+    if (expiry->leading) return INT64_MAX;
+    return role_master_min_offset(expiry->role, store_readable_offset(expiry->store));
 }
 
 struct expiry *expiry_create(const struct broker_config *config, struct store *store,
-                             struct offsets *offsets, const struct role *role) {
+                             struct offsets *offsets, struct role *role) {
     struct retention_rules rules = {
         .reserved_ms = config->reserved_hours * MS_PER_HOUR,
         .clean_percent = config->disk_clean_percent,

@@ -15,7 +15,7 @@ struct role;
 struct store;
 
 struct expiry *expiry_create(const struct broker_config *config, struct store *store,
-                             struct offsets *offsets, const struct role *role);
+                             struct offsets *offsets, struct role *role);
 /* Before expiry_start, for a service whose pending records must stay. */
 void expiry_add_holder(struct expiry *expiry, const struct retention_holder *holder);
 /* The same for one that runs only on a master. A slave does not ask it: its master has. */

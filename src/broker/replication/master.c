@@ -67,7 +67,7 @@ void master_set_state(struct master *master, enum follow_state state, const char
 void master_heard(struct master *master, int64_t min_offset, int64_t end_offset) {
     if (min_offset >= 0) master->min_offset = min_offset;
     if (min_offset >= 0 && master->role != NULL)
-        role_set_master_min_offset(master->role, min_offset);
+        role_set_master_range(master->role, min_offset, end_offset);
     if (end_offset >= 0) master->end_offset = end_offset;
     master->heard_wall_ms = clock_wall_ms();
 }

@@ -364,10 +364,22 @@ TEST(test_send_that_races_with_a_change_is_stored_or_refused) {
     assert_int_equal(length_of(n, TOPIC, QUEUE_PLAIN), acknowledged);
 }
 
+TEST(test_masters_beginning_counts_once_the_slave_has_caught_up_with_it) {
+    struct role *role = role_create(SLAVE_ID);
+    role_set_master_range(role, 100, 500);
+    assert_int_equal(role_master_min_offset(role, 499), 0);
+    role_set_master_range(role, 100, 900);
+    assert_int_equal(role_master_min_offset(role, 500), 100);
+    role_set_master_range(role, 50, 900); /* Another master, which has kept more. */
+    assert_int_equal(role_master_min_offset(role, 500), 50);
+    role_free(role);
+}
+
 #define WITH_NODES(test) cmocka_unit_test_setup_teardown(test, start, stop)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_masters_beginning_counts_once_the_slave_has_caught_up_with_it),
         WITH_NODES(test_each_leader_delivers_once_what_the_last_left_pending),
         WITH_NODES(test_offsets_committed_to_either_role_reach_each_next_leader),
         WITH_NODES(test_ordered_batch_stays_out_under_the_next_leader),
