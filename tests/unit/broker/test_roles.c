@@ -1,10 +1,8 @@
 /* Two brokers' services in this process, which change roles while a client stays connected. The
  * test carries the log from one to the other itself. */
-#include <netinet/in.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "broker/delay/levels.h"
 #include "broker/offsets/offsets.h"
@@ -65,30 +63,17 @@ static void set(struct node *n, const char *key, const char *value) {
     assert_ok(setting_set(setting, n->config, slice_text(value), &err), &err);
 }
 
-static uint16_t free_port(void) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    assert_true(fd >= 0);
-    assert_int_equal(bind(fd, (struct sockaddr *)&address, size), 0);
-    assert_int_equal(getsockname(fd, (struct sockaddr *)&address, &size), 0);
-    close(fd);
-    return ntohs(address.sin_port);
-}
-
 static void open_store(struct node *n, bool copying) {
     snprintf(n->root, sizeof n->root, "/tmp/crocket-roles-XXXXXX");
     assert_non_null(mkdtemp(n->root));
     n->config = settings_create(&broker_schema);
     set(n, "storePathRootDir", n->root);
     set(n, "namesrvAddr", "");
-    set(n, "bindAddress", "127.0.0.1");
     set(n, "brokerIP1", "127.0.0.1");
     set(n, "brokerIP2", "127.0.0.1");
     set(n, "bindAddress", "127.0.0.1");
     n->config->listen_port = -1; /* Makes the replication port 0, which is any free one. */
     n->config->disk_force_percent = n->config->disk_full_percent = 100;
-    n->config->ha_listen_port = free_port();
     n->levels = delay_levels_of(n->config->delay_levels);
     struct store_options options = {.root = n->root,
                                     .segment_size = MIB,
