@@ -291,6 +291,29 @@ def test_handing_back_does_not_make_a_master_forget_its_lost_tail(master, slave)
     subprocess.run(command, capture_output=True, check=True, timeout=60)
 
 
+@pytest.mark.full
+def test_a_master_whose_slave_dies_amid_the_fetch_never_serves_a_part(cluster, namesrv):
+    master, slave = cluster.group(namesrv, slaveReadEnable=True)
+    master.create_topic("orders", 1)
+    master.connect().fill("orders", numbered(0, 200, size=1 << 20))
+    master.kill()
+    delete_disk(master)
+    master.settings["haRecoveryTimeout"] = 500
+    master.spawn()
+    wait_for_log(master, "took the topics")
+    slave.kill()
+    wait_until(
+        lambda: master.process.poll() is not None or "boot success" in master.stdout(),
+        what="the master to start or give up",
+    )
+    if "cannot fetch from" in master.log():  # Otherwise the copying was quicker than the kill.
+        assert "boot success" not in master.stdout()
+        assert master.wait_exit() == 1
+        slave.start()
+        master.start()
+    assert master.connect().max_offset("orders") == 200
+
+
 def test_a_master_that_is_stopped_while_it_waits_asks_again(master, slave):
     kept = log_end(master)
     sent = send(master, numbered(0, 10))

@@ -16,6 +16,7 @@ struct recovery {
     struct sink_needs sink;
     struct members known;
     uint64_t deadline_ms;
+    int64_t seen_end; /* The furthest that a slave has offered, even if it has since gone silent. */
 };
 
 /* What one round of asking has found. */
@@ -94,15 +95,18 @@ static int recover(struct recovery *r, struct survey *survey, crk_error *err) {
     while (!daemon_is_stopping()) {
         take_survey(r, survey);
         bool lacking = survey->best[0] != '\0';
+        r->seen_end = MAX(r->seen_end, survey->best_end);
         if (lacking && fetch(r, survey->best)) continue;
         if (!lacking && is_conclusive(r, survey)) return CRK_OK;
         if (clock_monotonic_ms() < r->deadline_ms) {
             bell_wait(NULL, -1, 0, SURVEY_PAUSE_MS);
             continue;
         }
-        if (lacking) /* To go on would be to give up messages that are known to exist. */
-            return crk_fail(err, CRK_EIO, "%s has messages that this master lacks and cannot fetch",
-                            survey->best);
+        /* To go on would be to give up messages that are known to exist. */
+        if (store_appended_offset(r->sink.store) < r->seen_end)
+            return crk_fail(err, CRK_EIO,
+                            "a slave has the log up to %" PRId64 ", which this master cannot fetch",
+                            r->seen_end);
         log_warn("taking writes without having heard from every slave (%s); what only such a slave "
                  "holds will make it diverge",
                  survey->silence.message);
