@@ -12,6 +12,8 @@ import org.apache.rocketmq.client.producer.SendStatus;
 
 final class ProducerCommands {
     private static final int SEND_TIMEOUT_MS = 30_000;
+    /** A send that is in flight when its broker dies can wait out all of its time. */
+    private static final int ATTEMPT_TIMEOUT_MS = 1000;
     private static final int QUERY_COUNT = 32;
     private static final MessageQueueSelector BY_INDEX =
         (queues, message, index) -> queues.get(((Long) index).intValue());
@@ -55,10 +57,12 @@ final class ProducerCommands {
         var producer = PRODUCERS.get(args.text("name"));
         List<CompletableFuture<SendResult>> results = new ArrayList<>();
         for (Args spec : args.list("messages")) {
+            var pending = new Messages.Pending();
+            results.add(pending);
             try {
-                results.add(async(producer, spec));
+                producer.send(Messages.build(spec), pending, ATTEMPT_TIMEOUT_MS);
             } catch (Exception refused) {
-                results.add(CompletableFuture.failedFuture(refused));
+                pending.onException(refused);
             }
         }
         return results.stream()
