@@ -120,7 +120,7 @@ def stored(broker):
     return {record.body.decode() for record in itertools.chain(*records)}
 
 
-def test_two_groups_move_to_crocket_under_load_and_lose_nothing(cluster, shared_driver):
+def test_two_groups_move_to_crocket_and_one_moves_back_losing_nothing(cluster, shared_driver):
     namesrv = cluster.namesrv(start=False, server=Apache("5.5.0", heap="128m")).spawn()
     driver = shared_driver("java-5.5.0")
     groups = start_apache_groups(cluster, namesrv.wait_ready())
@@ -136,6 +136,7 @@ def test_two_groups_move_to_crocket_under_load_and_lose_nothing(cluster, shared_
             for broker in itertools.chain(*groups):
                 broker.wait_registered()
             traffic.wait_for_brokers(VERSIONS)
+            migrate(namesrv, *groups[-1], traffic, Apache("5.5.0", heap="256m"))
         consumer.wait_for(body for body, _ in traffic.acknowledged)
 
     for master, slave in groups:
