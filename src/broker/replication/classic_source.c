@@ -123,7 +123,8 @@ static int join(struct stream *s, crk_error *err) {
         return crk_fail(err, CRK_EBUSY, "there are %d replicas already", REPLICAS_MAX);
     s->pace = pace_begin(config_in_sync_gap(s->needs->config), s->next,
                          store_appended_offset(s->needs->store), clock_monotonic_ms());
-    log_limited(LOG_LEVEL_INFO, "the Apache slave at %s is copying from offset %jd", s->link->name, (intmax_t)s->next);
+    log_limited(LOG_LEVEL_INFO, "the Apache slave at %s is copying from offset %jd", s->link->name,
+                (intmax_t)s->next);
     return CRK_OK;
 }
 
