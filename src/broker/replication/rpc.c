@@ -15,7 +15,8 @@ static int fail_with(int cause, crk_error *err) {
 }
 
 static int await(int fd, short events, const struct rpc *rpc, crk_error *err) {
-    int timeout_ms = rpc->timeout_ms > 0 ? (int)MIN(rpc->timeout_ms, INT32_MAX) : TIMEOUT_DEFAULT_MS;
+    int timeout_ms =
+        rpc->timeout_ms > 0 ? (int)MIN(rpc->timeout_ms, INT32_MAX) : TIMEOUT_DEFAULT_MS;
     struct pollfd fds[] = {{.fd = fd, .events = events}, {.fd = rpc->stop_fd, .events = POLLIN}};
     int ready = poll(fds, ARRAY_SIZE(fds), timeout_ms);
     while (ready < 0 && errno == EINTR) ready = poll(fds, ARRAY_SIZE(fds), timeout_ms);
@@ -25,12 +26,10 @@ static int await(int fd, short events, const struct rpc *rpc, crk_error *err) {
 }
 
 static int connect_to(int fd, const union endpoint *to, const struct rpc *rpc, crk_error *err) {
-    if (connect(fd, &to->any, endpoint_size(to)) == 0) return CRK_OK;
-    if (errno != EINPROGRESS) return fail_with(errno, err);
+    if (connect(fd, &to->any, endpoint_size(to)) != 0 && errno != EINPROGRESS)
+        return fail_with(errno, err);
     if (await(fd, POLLOUT, rpc, err) != CRK_OK) return err->code;
-    int cause = 0;
-    socklen_t size = sizeof cause;
-    if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &size) != 0) cause = errno;
+    int cause = endpoint_connect_result(fd, to);
     return cause == 0 ? CRK_OK : fail_with(cause, err);
 }
 
