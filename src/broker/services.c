@@ -112,8 +112,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->expiry = expiry_create(config, store, s->offsets, s->role);
     struct relay_needs relay = {store, s->topics, s->identity};
     s->delay = delay_create(config, &relay, s->expiry);
-    s->retry =
-        retry_create(&(struct retry_needs){config, relay, s->groups, s->readers, s->commit_wait});
+    s->retry = retry_create(&(struct retry_needs){config, relay, s->groups, s->readers,
+                                                  s->commit_wait, send_slave_wait(s->send)});
     s->status = status_create(config, store, s->readers, s->expiry, s->bitmaps);
     s->timers =
         timers_create(config, &(struct relay_needs){store, s->topics, s->identity}, s->expiry);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.codes import Result
+from harness.codes import Request, Result
 from harness.replicas import wait_in_sync
 from harness.waiting import wait_until
 
@@ -84,6 +84,24 @@ def test_a_waiting_send_is_answered_when_its_slave_goes(linked):
         wait_until(lambda: client.max_offset("t") == 1, what="it to be stored")
         relay.cut()
         assert client.reply(waiting).code == Result.SLAVE_NOT_AVAILABLE
+
+
+def test_a_send_back_waits_for_the_slave_but_succeeds_without_one(linked):
+    master, slave, relay = linked(slaveTimeout=LONG_MS)
+    with master.connect() as client, slave.connect() as copy:
+        client.send("t").ok()
+        [failed] = client.pull_all("t")
+        fields = {"offset": failed.commit_log_offset, "group": "g", "delayLevel": -1}
+        client.call(Request.CONSUMER_SEND_MSG_BACK, fields).ok()
+        relay.stall()
+        waiting = client.begin(Request.CONSUMER_SEND_MSG_BACK, fields)
+        wait_until(lambda: client.max_offset("%DLQ%g") == 2, what="it to be stored")
+        assert waiting not in client.replies
+        relay.mend()
+        client.reply(waiting).ok()
+        wait_until(lambda: copy.max_offset("%DLQ%g") == 2, what="the slave to show it")
+        relay.cut()
+        client.call(Request.CONSUMER_SEND_MSG_BACK, fields).ok()
 
 
 @pytest.mark.full

@@ -100,6 +100,42 @@ static bool is_undelivered(const struct record *record) {
            slice_is(record->topic, HALF_TOPIC);
 }
 
+struct answer {
+    struct commit_waiter waiter;
+    struct commit_wait *slave_wait;
+    struct reply_to to;
+};
+
+/* Too few slaves is no error: the client would only store a second copy, on the same master. */
+static void on_copied(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
+    struct answer *answer = CONTAINER_OF(waiter, struct answer, waiter);
+    if (err != NULL) log_limited(LOG_LEVEL_WARN, "a retry may be on no slave: %s", err->message);
+    reply_ok(loop, &answer->to, SLICE_NONE);
+    free(answer);
+}
+
+static void on_committed(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
+    struct answer *answer = CONTAINER_OF(waiter, struct answer, waiter);
+    if (err != NULL) {
+        reply_error(loop, &answer->to, err);
+        free(answer);
+    } else if (answer->slave_wait == NULL) {
+        on_copied(waiter, loop, NULL);
+    } else {
+        waiter->done = on_copied;
+        commit_wait_add(answer->slave_wait, loop, waiter);
+    }
+}
+
+/* Once answered, the consumer moves past the message, so the copy must be as safe as a send. */
+static void answer_when_safe(const struct send_back *back, int64_t end) {
+    const struct retry_needs *needs = &back->retry->needs;
+    struct answer *answer = mem_alloc(sizeof *answer);
+    *answer =
+        (struct answer){{.done = on_committed, .end = end}, needs->slave_wait, back->reply_to};
+    commit_wait_add(needs->commit_wait, back->loop, &answer->waiter);
+}
+
 /* Stores the copy and arranges the reply. */
 static int complete(const struct send_back *back, const struct record *failed, crk_error *err) {
     const struct retry_needs *needs = &back->retry->needs;
@@ -121,7 +157,7 @@ static int complete(const struct send_back *back, const struct record *failed, c
     if (dead)
         log_limited(LOG_LEVEL_INFO, "the message at log offset %jd is now a dead letter in %s",
                     (intmax_t)back->log_offset, name);
-    commit_wait_reply(needs->commit_wait, back->loop, &back->reply_to, end);
+    answer_when_safe(back, end);
     return CRK_OK;
 }
 

@@ -13,6 +13,7 @@ struct retry_needs {
     struct groups *groups;
     struct readers *readers;
     struct commit_wait *commit_wait;
+    struct commit_wait *slave_wait; /* Or NULL. */
 };
 
 struct retry;

@@ -257,6 +257,10 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs) {
     return send;
 }
 
+struct commit_wait *send_slave_wait(const struct send *send) {
+    return send->slave_wait;
+}
+
 void send_free(struct send *send) {
     for (size_t i = 0; i < send->lane_count; i++) {
         outbox_destroy(&send->lanes[i].outbox);

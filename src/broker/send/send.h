@@ -33,6 +33,8 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs);
 void send_free(struct send *send); /* After loops_free. */
 /* Any thread. For the store observer's `progress`. */
 void send_progress(struct send *send);
+/* What waits for enough slaves to hold a readable offset, or NULL if sends wait for none. */
+struct commit_wait *send_slave_wait(const struct send *send);
 
 struct send_receipt {
     int32_t queue_id;
