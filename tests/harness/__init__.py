@@ -4,6 +4,7 @@ from harness.client import Client, consumer_data
 from harness.cluster import SERVERS, Cluster
 from harness.codes import Request, Result
 from harness.daemons import Broker, NameServer
+from harness.failover import FailoverGroup
 from harness.paths import binary
 from harness.records import Record
 from harness.waiting import wait_until
@@ -15,6 +16,7 @@ __all__ = [
     "Client",
     "Cluster",
     "Connection",
+    "FailoverGroup",
     "Frame",
     "NameServer",
     "Record",

@@ -6,7 +6,9 @@ from typing import Any, Self, TypeVar
 
 from harness.apache import VERSIONS, Apache
 from harness.daemons import Broker, Crocket, Daemon, NameServer
+from harness.failover import FailoverGroup
 from harness.filtersrv import FilterServer
+from harness.network import Network
 from harness.relay import Relay
 from harness.replicas import wait_in_sync
 
@@ -57,6 +59,22 @@ class Cluster:
         members = [master, *(self.slave(master, **options) for _ in range(slaves))]
         wait_in_sync(master, slaves)
         return members
+
+    def failover_group(
+        self,
+        *namesrvs: NameServer,
+        size: int = 3,
+        relayed: bool = False,
+        start: bool = True,
+        **options: Any,
+    ) -> FailoverGroup:
+        """Members that all have the options, once they have elected a master and caught up."""
+        network = self._cleanup.enter_context(Network())  # First, so that it outlives them.
+        members = [self.broker(*namesrvs, start=False, **options) for _ in range(size)]
+        group = FailoverGroup(members, network if relayed else None)
+        if start:
+            group.start().wait_caught_up()
+        return group
 
     def relay(self, target_port: int) -> Relay:
         """`cluster.slave(master, haMasterAddress=cluster.relay(master.ha_port).address)`."""

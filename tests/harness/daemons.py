@@ -63,6 +63,7 @@ class Daemon:
         self.env, self.args, self.prefix = dict(env or {}), list(args), list(prefix)
         self.config_path = home / f"{self.program}.conf"
         self.process: subprocess.Popen[bytes] | None = None
+        self.paused = False
         self._ports = PortBlock()
         self._clients: list[Client] = []
         self._stdout_path, self._stderr_path = home / "stdout", home / "stderr"
@@ -170,8 +171,20 @@ class Daemon:
     def _end(self, signal_number: int, expected: tuple[int, ...]) -> None:
         assert self.process, f"{self.program} is not running"
         self.process.send_signal(signal_number)
+        if self.paused:
+            self.resume()
         status = self.wait_exit()
         assert status in expected, f"{self.program} exited {status}:\n{self.log()}"
+
+    def pause(self) -> None:
+        """Sends SIGSTOP, and waits until it has taken effect."""
+        os.kill(self.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        self.paused = True
+
+    def resume(self) -> None:
+        os.kill(self.pid, signal.SIGCONT)
+        self.paused = False
 
     def restart(self, **settings: object) -> Self:
         """Stops the daemon if it runs, and starts it on the same ports and store."""
@@ -253,6 +266,15 @@ class Broker(Daemon):
     def ha_address(self) -> str:
         return f"{LOOPBACK}:{self.ha_port}"
 
+    @property
+    def election_port(self) -> int:
+        return self._ports.port + 2
+
+    @property
+    def advertised(self) -> str:
+        """Its address in routes."""
+        return f"{self.settings['brokerIP1']}:{self.port}"
+
     def wait_ready(self) -> Self:
         super().wait_ready()
         if self.server.name != Crocket.name:  # Apache can print its line before it is routable.
@@ -264,7 +286,7 @@ class Broker(Daemon):
     def wait_registered(self, timeout: float = 60) -> None:
         """Waits until each running NameServer lists this broker, as a master or as a slave."""
         running = [namesrv for namesrv in self.namesrvs if namesrv.process]
-        address = f"{self.settings['brokerIP1']}:{self.port}"
+        address = self.advertised
         wait_until(
             lambda: all(address in namesrv.members(self.name).values() for namesrv in running),
             timeout=timeout,

@@ -1,7 +1,8 @@
-"""A TCP relay between two of a test's own daemons, which can fail as a network does."""
+"""TCP relays between a test's own daemons, which can fail as a network does."""
 
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -11,42 +12,22 @@ from harness.ports import PortBlock
 CHUNK_BYTES = 1 << 16
 
 
-class Relay:
-    """Passes each connection to `address` on to a loopback port."""
+class Line:
+    """The connections that fail together."""
 
-    def __init__(self, target_port: int) -> None:
-        self.target_port = target_port
-        self.accepted = 0  # Connections so far, with those that a cut link refused.
-        self._ports = PortBlock()
-        self.address = f"{LOOPBACK}:{self._ports.port}"
-        self._listener = socket.create_server((LOOPBACK, self._ports.port))
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._sockets: list[socket.socket] = []
-        self._pumps: list[threading.Thread] = []
+        self._calls: dict[threading.Thread, tuple[socket.socket, socket.socket]] = {}
         self._is_cut = False
         self._flowing = threading.Event()
         self._flowing.set()
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
-        self._acceptor.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._acceptor.join()
-        self.cut()
-        for pump in self._pumps:
-            pump.join()
-        for end in (self._listener, *self._sockets):
-            end.close()
-        self._ports.release()
 
     def cut(self) -> None:
         """Ends every connection, and each new one until `mend`. What a stall held is lost."""
         with self._lock:
             self._is_cut = True
-            _hang_up(*self._sockets)
+            for ends in self._calls.values():
+                _hang_up(*ends)
         self._flowing.set()
 
     def stall(self) -> None:
@@ -58,34 +39,84 @@ class Relay:
             self._is_cut = False
         self._flowing.set()
 
-    def _accept(self) -> None:
-        with suppress(OSError):  # The listener was shut down.
-            while True:
-                near, _ = self._listener.accept()
-                with self._lock:
-                    if self._is_cut or not self._join(near):
-                        near.close()
-                    self.accepted += 1
+    def close(self) -> None:
+        self.cut()
+        with self._lock:
+            calls = list(self._calls)
+        for call in calls:
+            call.join()
 
-    def _join(self, near: socket.socket) -> bool:
-        try:
-            far = socket.create_connection((LOOPBACK, self.target_port))
-        except OSError:
-            return False
-        self._sockets += (near, far)
-        for ends in ((near, far), (far, near)):
-            ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._pumps.append(threading.Thread(target=self._pump, args=ends, daemon=True))
-            self._pumps[-1].start()
-        return True
+    def join(self, near: socket.socket, target: tuple[str, int]) -> None:
+        """Takes over `near`, and connects it to the target if the line and the target are up."""
+        with self._lock:
+            if not self._is_cut:
+                with suppress(OSError):
+                    ends = near, socket.create_connection(target)
+                    call = threading.Thread(target=self._carry, args=ends, daemon=True)
+                    self._calls[call] = ends
+                    call.start()
+                    return
+        near.close()
+
+    def _carry(self, near: socket.socket, far: socket.socket) -> None:
+        back = threading.Thread(target=self._pump, args=(far, near), daemon=True)
+        back.start()
+        self._pump(near, far)
+        back.join()
+        with self._lock, near, far:
+            del self._calls[threading.current_thread()]
 
     def _pump(self, source: socket.socket, sink: socket.socket) -> None:
         with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while chunk := source.recv(CHUNK_BYTES):
                 self._flowing.wait()
                 sink.sendall(chunk)
         self._flowing.wait()
         _hang_up(source, sink)
+
+
+class Listener:
+    """Gives each connection to a loopback port to `take`, on the listener's own thread."""
+
+    def __init__(self, port: int, take: Callable[[socket.socket], None]) -> None:
+        self._socket = socket.create_server((LOOPBACK, port))
+        self._thread = threading.Thread(target=self._accept, args=(take,), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        with self._socket:
+            self._socket.shutdown(socket.SHUT_RDWR)
+            self._thread.join()
+
+    def _accept(self, take: Callable[[socket.socket], None]) -> None:
+        with suppress(OSError):  # The socket was shut down.
+            while True:
+                take(self._socket.accept()[0])
+
+
+class Relay(Line):
+    """Passes each connection to `address` on to a loopback port."""
+
+    def __init__(self, target_port: int) -> None:
+        super().__init__()
+        self.target_port = target_port
+        self.accepted = 0  # Connections so far, with those that a cut link refused.
+        self._ports = PortBlock()
+        self.address = f"{LOOPBACK}:{self._ports.port}"
+        self._listener = Listener(self._ports.port, self._take)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.close()
+        self.close()
+        self._ports.release()
+
+    def _take(self, near: socket.socket) -> None:
+        self.join(near, (LOOPBACK, self.target_port))
+        self.accepted += 1
 
 
 def _hang_up(*ends: socket.socket) -> None:
