@@ -5,6 +5,7 @@
 #define CROCKET_BROKER_REPLICATION_REPLICATION_H
 
 #include "broker/identity.h"
+#include "broker/replication/group_hooks.h"
 #include "broker/replication/source.h"
 #include "common/net/request.h"
 
@@ -25,6 +26,11 @@ struct replication_needs {
 struct replication *replication_create(const struct replication_needs *needs);
 /* Before the loops run. It is copied. */
 void replication_observe(struct replication *r, const struct slave_observer *observer);
+/* Before the loops run: only the group's members are served from then on. `hooks` is borrowed. */
+void replication_join_group(struct replication *r, const struct group_hooks *hooks);
+/* Any thread, a hook's too, once `greet` has begun to refuse the old epoch. Ends every link: none
+ * reads the log once this returns, which may wait for one batch to be read. */
+void replication_fence(struct replication *r);
 /* Before the loops run. The port closes, and every link ends, when they stop. */
 int replication_listen(struct replication *r, crk_error *err);
 /* Once nothing more is appended: gives slaves a moment to take the rest of the log. */
