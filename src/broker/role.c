@@ -7,7 +7,10 @@
 struct role {
     atomic_bool may_write;
     _Atomic int64_t broker_id;
+    bool in_group;
     pthread_mutex_t lock; /* Guards the rest. */
+    int64_t state_version;
+    crk_error refusal;
     struct master_addresses master;
     int64_t master_min, reported_min, reported_end;
     void (*master_changed)(void *context);
@@ -40,6 +43,46 @@ void role_set_may_write(struct role *role, bool may_write) {
 
 void role_set_broker_id(struct role *role, int64_t broker_id) {
     role->broker_id = broker_id;
+}
+
+struct claim role_claim(struct role *role) {
+    pthread_mutex_lock(&role->lock);
+    struct claim claim = {role->broker_id, role->state_version};
+    pthread_mutex_unlock(&role->lock);
+    return claim;
+}
+
+void role_set_claim(struct role *role, struct claim claim) {
+    pthread_mutex_lock(&role->lock);
+    role->broker_id = claim.broker_id;
+    role->state_version = claim.state_version;
+    pthread_mutex_unlock(&role->lock);
+}
+
+void role_join_group(struct role *role) {
+    role->in_group = true;
+}
+
+bool role_is_in_group(const struct role *role) {
+    return role->in_group;
+}
+
+void role_set_refusal(struct role *role, const char *cause) {
+    pthread_mutex_lock(&role->lock);
+    error_set(&role->refusal, CRK_EREADONLY, "%s", cause);
+    pthread_mutex_unlock(&role->lock);
+}
+
+int role_refuse(struct role *role, int code, crk_error *err) {
+    pthread_mutex_lock(&role->lock);
+    const char *master = role->master.rpc;
+    if (role->in_group)
+        error_set(err, code, "this broker takes no writes: %s", role->refusal.message);
+    else
+        error_set(err, code, "this broker is a slave and takes no writes: ask its master%s%s",
+                  master[0] != '\0' ? ", " : "", master);
+    pthread_mutex_unlock(&role->lock);
+    return code;
 }
 
 bool role_master(struct role *role, struct master_addresses *master) {

@@ -21,6 +21,22 @@ int64_t role_broker_id(const struct role *role);
 void role_set_may_write(struct role *role, bool may_write);
 void role_set_broker_id(struct role *role, int64_t broker_id);
 
+/* What is registered. Of two brokers that claim one id, NameServers believe the higher version. */
+struct claim {
+    int64_t broker_id, state_version;
+};
+
+struct claim role_claim(struct role *role);
+void role_set_claim(struct role *role, struct claim claim);
+
+/* In a failover group, the members and not the NameServers say who the master is. */
+void role_join_group(struct role *role); /* Before any other thread has the role. */
+bool role_is_in_group(const struct role *role);
+/* Why a member takes no writes, as a clause. */
+void role_set_refusal(struct role *role, const char *cause);
+/* Fails with `code`, and says why this broker takes no writes and who does. */
+int role_refuse(struct role *role, int code, crk_error *err);
+
 /* Both as "host:port", or empty while unknown. */
 struct master_addresses {
     char rpc[ADDRESS_TEXT_SIZE], replication[ADDRESS_TEXT_SIZE];

@@ -2,27 +2,20 @@
 
 #include "broker/role.h"
 
-static int refuse(struct role *role, int result, crk_error *err) {
-    struct master_addresses master;
-    bool known = role_master(role, &master);
-    return crk_fail(err, result, "this broker is a slave and takes no writes: ask its master%s%s",
-                    known ? ", " : "", master.rpc);
-}
-
 /* Every client tries another broker after this result. */
 static int refuse_message(void *role, struct request *request, crk_error *err) {
     (void)request;
-    return refuse(role, RESULT_SERVICE_NOT_AVAILABLE, err);
+    return role_refuse(role, RESULT_SERVICE_NOT_AVAILABLE, err);
 }
 
 static int refuse_verdict(void *role, struct request *request, crk_error *err) {
     (void)request;
-    return refuse(role, RESULT_SLAVE_NOT_AVAILABLE, err);
+    return role_refuse(role, RESULT_SLAVE_NOT_AVAILABLE, err);
 }
 
 static int refuse_change(void *role, struct request *request, crk_error *err) {
     (void)request;
-    return refuse(role, RESULT_SYSTEM_ERROR, err);
+    return role_refuse(role, RESULT_SYSTEM_ERROR, err);
 }
 
 /* Apache's admin library deletes a topic on masters and slaves alike, and gives up at a refusal. */

@@ -150,7 +150,7 @@ uint64_t catalog_changes(const struct catalog *catalog) {
 void data_version_write(const struct data_version *version, struct json_writer *w) {
     json_begin_object(w, "dataVersion");
     json_add_int(w, "counter", (int64_t)(version->counter & INT32_MAX)); /* Go reads an int32. */
-    json_add_int(w, "stateVersion", 0);
+    json_add_int(w, "stateVersion", version->state_version);
     json_add_int(w, "timestamp", version->timestamp_ms);
     json_end_object(w);
 }

@@ -31,6 +31,7 @@ uint64_t catalog_changes(const struct catalog *catalog); /* How many there have 
 struct data_version {
     uint64_t counter;
     int64_t timestamp_ms;
+    int64_t state_version; /* In a failover group's registrations, the master's epoch. */
 };
 
 void data_version_write(const struct data_version *version, struct json_writer *w);

@@ -29,8 +29,10 @@ int64_t pull_wait_limit_ms(const struct pull *pull, int64_t limit_ms) {
 }
 
 bool pull_keeps_offset(const struct pull *pull, const struct read_result *result) {
+    const struct pull_needs *needs = &pull->pulls->needs;
     return (result->outcome == READ_PAST_MAX || result->outcome == READ_BEFORE_MIN) &&
-           on_slave(pull) && !pull->pulls->needs.config->offset_check_in_slave;
+           on_slave(pull) &&
+           (!needs->config->offset_check_in_slave || role_is_in_group(needs->role));
 }
 
 int64_t pull_suggest_broker(const struct pull *pull, const struct read_result *result) {

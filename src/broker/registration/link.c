@@ -121,7 +121,7 @@ static void round_succeeded(struct link *link) {
 static void note_master(struct link *link, const struct frame *reply) {
     const struct registrant *self = link->self;
     link->ask_due_ms = UINT64_MAX;
-    if (role_broker_id(self->role) == MASTER_BROKER_ID) return;
+    if (role_broker_id(self->role) == MASTER_BROKER_ID || role_is_in_group(self->role)) return;
     struct master_addresses master;
     bool named = messages_read_master(reply, &master);
     if (named) role_set_master(self->role, &master);

@@ -2,11 +2,11 @@
 
 #include "common/base/checksum.h"
 
-static void add_identity(struct frame_writer *w, const struct registrant *self) {
+static void add_identity(struct frame_writer *w, const struct registrant *self, int64_t id) {
     frame_add_text(w, "clusterName", self->config->cluster_name);
     frame_add_text(w, "brokerName", self->config->broker_name);
     frame_add_text(w, "brokerAddr", identity_address(self->identity));
-    frame_add_int(w, "brokerId", role_broker_id(self->role));
+    frame_add_int(w, "brokerId", id);
 }
 
 /* Only what goes into a route, which keeps a registration about half the size. */
@@ -29,12 +29,15 @@ static void write_topic(struct json_writer *w, const struct registrant *self, st
 void messages_register(struct frame_writer *w, const struct registrant *self,
                        const struct data_version *version, const struct catalog_view *view,
                        size_t *next, size_t size_max) {
+    struct claim claim = role_claim(self->role);
+    struct data_version claimed = *version;
+    claimed.state_version = claim.state_version;
     struct buf body = {0};
     struct json_writer json = {.out = &body};
     json_begin_object(&json, NULL);
     json_add_raw(&json, "filterServerList", SLICE("[]"));
     json_begin_object(&json, "topicConfigSerializeWrapper");
-    data_version_write(version, &json);
+    data_version_write(&claimed, &json);
     json_begin_object(&json, "topicConfigTable");
     while (*next < view->count && body.size < size_max)
         write_topic(&json, self, view->items[(*next)++]->name);
@@ -42,7 +45,7 @@ void messages_register(struct frame_writer *w, const struct registrant *self,
     json_end_object(&json);
     json_end_object(&json);
 
-    add_identity(w, self);
+    add_identity(w, self, claim.broker_id);
     frame_add_text(w, "haServerAddr", identity_replication_address(self->identity));
     frame_add_text(w, "compressed", "false");
     frame_add_text(w, "enableActingMaster", "false");
@@ -54,7 +57,7 @@ void messages_register(struct frame_writer *w, const struct registrant *self,
 }
 
 void messages_unregister(struct frame_writer *w, const struct registrant *self) {
-    add_identity(w, self);
+    add_identity(w, self, role_broker_id(self->role));
     frame_end(w, 0);
 }
 
