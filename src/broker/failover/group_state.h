@@ -26,6 +26,7 @@ struct group_epoch {
 };
 
 struct group_state {
+    const char *cluster, *broker_name; /* Borrowed from the config. */
     struct group_member_state members[GROUP_MEMBERS_MAX];
     int member_count;
     int self, master; /* Indexes of `members`. The master may be GROUP_NOBODY. */
