@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(Crocket VERSION 0.1.0 LANGUAGES C)
 
 option(CROCKET_WERROR "Treat compiler warnings as errors" OFF)
+option(CROCKET_FAILOVER "Build automatic failover, if a usable libraft is found" ON)
 set(CROCKET_SANITIZE "" CACHE STRING "Build with sanitizers: address (includes undefined) or thread")
 
 include(cmake/Flags.cmake)
@@ -15,7 +16,7 @@ crocket_component(store crocket_common)
 crocket_component(client crocket_common)
 crocket_component(admin crocket_client)
 crocket_component(namesrv crocket_common)
-crocket_component(broker crocket_store PkgConfig::CRYPTO)
+crocket_component(broker crocket_store PkgConfig::CRYPTO crocket_raft)
 crocket_component(filtersrv crocket_common PkgConfig::LUA)
 
 crocket_program(mqnamesrv src/namesrv/main.c crocket_namesrv)

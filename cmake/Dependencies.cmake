@@ -18,3 +18,5 @@ if(ISAL_FOUND)
 else()
   message(STATUS "ISA-L is missing: checksums use zlib, which is slower")
 endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/Raft.cmake)

@@ -11,8 +11,8 @@ const struct foreign_keys broker_apache_keys[] = {
      "tls.server.need.client.auth=none tls.client.authServer=false"},
     {FOREIGN_UNSAFE, "this variant of replication",
      "lockInStrictMode=false duplicationEnable=false allAckInSyncStateSet=false"},
-    {FOREIGN_UNSAFE, "automatic failover",
-     "enableSlaveActingMaster=false enableControllerMode=false enableDLegerCommitLog=false"},
+    {FOREIGN_UNSAFE, "this variant of automatic failover",
+     "enableSlaveActingMaster=false enableControllerMode=false"},
     {FOREIGN_UNSAFE, "other kinds of store",
      "messageStorePlugIn= popConsumerKVServiceEnable=false configManagerVersion=v1 "
      "timerRocksDBEnable=false transRocksDBEnable=false "
@@ -29,16 +29,15 @@ const struct foreign_keys broker_apache_keys[] = {
      "maxHaTransferByteInSecond=104857600 haMaxTimeSlaveNotCatchup=15000 "
      "syncMasterFlushOffsetWhenStartup=false maxChecksumRange=1073741824 "
      "maxSlaveResendLength=268435456 syncFromLastFile=false asyncLearner=false"},
-    {FOREIGN_UNSUPPORTED, "automatic failover",
+    {FOREIGN_UNSUPPORTED, "this variant of automatic failover",
      "sendHeartbeatTimeoutMillis=1000 brokerHeartbeatInterval=1000 "
      "brokerNotActiveTimeoutMillis=10000 cleanOfflineBrokerInterval=30000 forwardTimeout=3000 "
      "enableRemoteEscape=false skipPreOnline=false controllerAddr= "
      "fetchControllerAddrByDnsLookup=false syncBrokerMetadataPeriod=5000 "
      "checkSyncStateSetPeriod=5000 syncControllerMetadataPeriod=10000 "
      "controllerHeartBeatTimeoutMills=10000 brokerElectionPriority=2147483647 "
-     "storePathDLedgerCommitLog= storePathEpochFile= storePathBrokerIdentity= dLegerGroup= "
-     "dLegerPeers= dLegerSelfId= preferredLeaderId= enableBatchPush=false readUnCommitted=false "
-     "isEnableBatchPush=false"},
+     "storePathDLedgerCommitLog= storePathEpochFile= storePathBrokerIdentity= "
+     "enableBatchPush=false readUnCommitted=false isEnableBatchPush=false"},
     {FOREIGN_UNSUPPORTED, "expiry of offsets, or quotas on a shared disk",
      "enableCleanExpiredOffset=false "
      "replicasPerDiskPartition=1 logicalDiskSpaceCleanForciblyThreshold=0.8"},

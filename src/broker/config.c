@@ -5,6 +5,8 @@
 
 #include "broker/apache_keys.h"
 #include "broker/delay/levels.h"
+#include "broker/failover/election.h"
+#include "broker/failover/peers.h"
 #include "common/net/address.h"
 #include "common/net/local.h"
 #include "common/protocol/names.h"
@@ -74,6 +76,10 @@ static int check_delay_levels(struct slice text, crk_error *err) {
 }
 
 int64_t config_broker_id(const struct broker_config *config) {
+    struct peers peers;
+    crk_error ignored;
+    if (config->failover && peers_from_config(config, &peers, &ignored) == CRK_OK)
+        return peers.at[peers.self].broker_id;
     return config->broker_role == BROKER_SLAVE ? config->broker_id : 0;
 }
 
@@ -87,10 +93,24 @@ int64_t config_in_sync_gap(const struct broker_config *config) {
     return config->ha_gap_max != DEFAULT_GAP ? config->ha_gap_max : config->ha_fall_behind_max;
 }
 
+static int check_failover(const struct broker_config *config, crk_error *err) {
+    struct peers peers;
+    if (election_check_available(err) != CRK_OK) return error_wrap(err, "enableDLegerCommitLog");
+    if (peers_from_config(config, &peers, err) != CRK_OK) return err->code;
+    int port = peers.at[peers.self].address.port;
+    if (port == config->listen_port || port == config->listen_port - VIP_PORT_DISTANCE ||
+        port == config_ha_port(config))
+        return crk_fail(err, CRK_EINVAL,
+                        "dLegerPeers: the port of %s, %d, must differ from listenPort, the VIP "
+                        "port and the replication port",
+                        config->group_self_id, port);
+    return CRK_OK;
+}
+
 static int check_together(const void *settings, crk_error *err) {
     const struct broker_config *config = settings;
     int64_t ha_port = config_ha_port(config);
-    if (config->broker_role == BROKER_SLAVE && config->broker_id <= 0)
+    if (!config->failover && config->broker_role == BROKER_SLAVE && config->broker_id <= 0)
         return crk_fail(err, CRK_EINVAL, "brokerId must be above 0 when brokerRole is SLAVE");
     if (ha_port == config->listen_port || ha_port == config->listen_port - VIP_PORT_DISTANCE)
         return crk_fail(
@@ -99,7 +119,7 @@ static int check_together(const void *settings, crk_error *err) {
             VIP_PORT_DISTANCE);
     if (config->in_sync_replicas_min > config->in_sync_replicas)
         return crk_fail(err, CRK_EINVAL, "minInSyncReplicas must not be above inSyncReplicas");
-    return CRK_OK;
+    return config->failover ? check_failover(config, err) : CRK_OK;
 }
 
 #define ROW(...) SETTING_ROW(struct broker_config, __VA_ARGS__)

@@ -283,11 +283,23 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(BOOL, offset_check_in_slave, "offsetCheckInSlave", "false",                                  \
       "Lets a slave correct a consumer whose offset is outside the queue.")
 
+#define BROKER_FAILOVER_SETTINGS(X)                                                                \
+    X(BOOL, failover, "enableDLegerCommitLog", "false",                                            \
+      "Joins a group that elects its master. brokerRole and brokerId are then ignored.")           \
+    X(TEXT, group_name, "dLegerGroup", "", "The name of that group; the same on every member.",    \
+      .check = check_name)                                                                         \
+    X(TEXT, group_peers, "dLegerPeers", "",                                                        \
+      "Its 3 or 5 members and their election ports, as id-host:port separated by semicolons.")     \
+    X(TEXT, group_self_id, "dLegerSelfId", "", "The id of this member in dLegerPeers.")            \
+    X(TEXT, preferred_id, "preferredLeaderId", "",                                                 \
+      "The id of the member that becomes master when its log is as complete as any other.")
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
     BROKER_RETENTION_SETTINGS(X)                                                                   \
     BROKER_REPLICATION_SETTINGS(X)                                                                 \
+    BROKER_FAILOVER_SETTINGS(X)                                                                    \
     BROKER_TOPIC_SETTINGS(X)                                                                       \
     BROKER_TRANSACTION_SETTINGS(X)                                                                 \
     BROKER_SEND_SETTINGS(X)                                                                        \
@@ -307,6 +319,7 @@ struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in r
 extern const struct settings_schema broker_schema;
 
 /* What the settings come to, taken together. */
+/* In a failover group, the id that it has while it is not the master. */
 int64_t config_broker_id(const struct broker_config *config);
 uint16_t config_ha_port(const struct broker_config *config);
 int64_t config_in_sync_gap(const struct broker_config *config);

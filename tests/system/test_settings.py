@@ -78,7 +78,7 @@ def test_untidy_values_apply_and_a_misspelt_key_is_flagged(mqbroker, encoding):
         ("duplicationEnable=true", "duplicationEnable is not supported"),
         ("allAckInSyncStateSet=true", "allAckInSyncStateSet is not supported"),
         ("tls.server.mode=enforcing", "tls.server.mode is not supported"),
-        ("enableDLegerCommitLog=true", "enableDLegerCommitLog is not supported"),
+        ("enableSlaveActingMaster=true", "enableSlaveActingMaster is not supported"),
     ],
 )
 def test_a_bad_or_unsafe_value_is_refused_with_file_line_and_cause(mqbroker, line, cause):
