@@ -55,7 +55,7 @@ static void take_survey(struct recovery *r, struct survey *survey) {
     *survey = (struct survey){.silence.message = "none is known"};
     discovery_list_slaves(r->sink.config, &r->known);
     for (size_t i = 0; i < r->known.count; i++) {
-        const struct member *slave = &r->known.at[i];
+        const struct known_slave *slave = &r->known.at[i];
         if (inspect(r, slave->address, survey, &survey->silence) == CRK_OK)
             members_add(&survey->answered, slave->id, slice_text(slave->address));
     }

@@ -33,10 +33,9 @@ bool follower_is_spent(struct follower *f);
 /* Before it starts: it then follows only where it is aimed, and runs whatever this member's role.
  * `hooks` is borrowed. */
 void follower_join_group(struct follower *f, const struct group_hooks *hooks);
-/* Any thread, a hook's too. Follows the master of `epoch` from now on, dialling again as often as
- * need be; NULL follows nobody. Unless nothing has changed, no earlier stream stores or acknowledges
- * anything more once this returns, which may wait for one write to the log. */
-void follower_aim(struct follower *f, int64_t epoch, const struct master_addresses *master);
+/* Any thread, under the group's lock. Ends the stream, without waiting, and follows `master` from
+ * now on, dialling again as often as need be; NULL follows nobody. */
+void follower_aim(struct follower *f, const struct master_addresses *master);
 
 request_handler follower_handle_reseed; /* REQ_RESEED_SLAVE */
 

@@ -28,8 +28,8 @@ struct replication *replication_create(const struct replication_needs *needs);
 void replication_observe(struct replication *r, const struct slave_observer *observer);
 /* Before the loops run: only the group's members are served from then on. `hooks` is borrowed. */
 void replication_join_group(struct replication *r, const struct group_hooks *hooks);
-/* Any thread, a hook's too, once `greet` has begun to refuse the old epoch. Ends every link: none
- * reads the log once this returns, which may wait for one batch to be read. */
+/* Any thread, under the group's lock. Ends every link: none reads the log once this returns. It may
+ * wait for one batch to be read, but never for a thread that wants that lock. */
 void replication_fence(struct replication *r);
 /* Before the loops run. The port closes, and every link ends, when they stop. */
 int replication_listen(struct replication *r, crk_error *err);

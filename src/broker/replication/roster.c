@@ -38,7 +38,7 @@ bool members_add(struct members *members, int64_t id, struct slice address) {
         members_remove(members, i);
     }
     if (members->count == ARRAY_SIZE(members->at)) members_remove(members, least_missed(members));
-    struct member *member = &members->at[members->count++];
+    struct known_slave *member = &members->at[members->count++];
     member->id = id;
     snprintf(member->address, sizeof member->address, "%.*s", SLICE_ARG(address));
     return true;

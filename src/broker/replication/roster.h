@@ -6,13 +6,13 @@
 
 #include "broker/replication/source.h"
 
-struct member {
+struct known_slave {
     int64_t id;
     char address[ADDRESS_TEXT_SIZE]; /* For requests. */
 };
 
 struct members {
-    struct member at[REPLICAS_MAX]; /* The latest to arrive is the last. */
+    struct known_slave at[REPLICAS_MAX]; /* The latest to arrive is the last. */
     size_t count;
 };
 
