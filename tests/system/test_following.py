@@ -49,7 +49,7 @@ def expire_all_but_the_last_segment(master):
 
     def expired():
         client.call(Request.DELETE_EXPIRED_COMMITLOG).ok()
-        return len(bodies(master)) < 64
+        return client.max_offset("orders") - client.min_offset("orders") < 64
 
     wait_until(expired, what="old segments to go")
 
