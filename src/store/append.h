@@ -22,6 +22,7 @@ struct append_batch {
     struct append_item *items;
     size_t count, capacity;
     crk_error error; /* Why items failed. */
+    uint64_t office; /* Set by store_append: see office.h. */
 };
 
 /* Encodes `draft`, as record_encode does, as the batch's next item. The store sets its offsets and

@@ -27,8 +27,9 @@ struct store_options {
      * until the store closes. Without any, Apache's default levels apply. */
     const int64_t *delays_ms;
     size_t delay_count;
-    bool copying;   /* Begins as a copy of another store: see copy.h. */
-    bool repairing; /* Set by store_repair, which needs no advice to run a repair. */
+    bool copying;    /* Begins as a copy of another store: see copy.h. */
+    bool confirming; /* Implies `copying`. Only confirmed records are readable: see confirm.h. */
+    bool repairing;  /* Set by store_repair, which needs no advice to run a repair. */
 };
 
 struct store;
