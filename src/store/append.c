@@ -149,7 +149,7 @@ static void note_topic_changes(struct store *store, const struct record *record)
 }
 
 static void after_write(struct store *store, const struct run *run) {
-    bool readable = !store->options.sync_flush;
+    bool readable = store_derives_at_once(store);
     store->appended += (int64_t)run->size;
     if (readable) {
         pthread_mutex_lock(&store->derive_lock);
@@ -243,6 +243,7 @@ int store_append(struct store *store, struct append_batch *batch) {
     const struct append_item *end = batch->items + batch->count;
     struct run run = {.items = batch->items, .bytes = batch->bytes.data};
     pthread_mutex_lock(&store->append_lock);
+    batch->office = store->office.present;
     int status = pressure_check_writable(store, &batch->error);
     if (status == CRK_OK) status = store_health(store, &batch->error);
     while (status == CRK_OK && run.items < end) {

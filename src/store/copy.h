@@ -9,7 +9,8 @@
 /* A store opened with `copying` begins as a copy; one that is adopted then is a copy of Apache's
  * log, and is imported with store_put_local_meta. These change the role while it is open. */
 
-/* Makes the whole log readable and takes appends from its end on. */
+/* Makes the whole log readable and takes appends from its end on. A confirming store gives
+ * CRK_EBUSY until all of its log is confirmed. */
 int store_begin_writing(struct store *store, crk_error *err);
 /* No append is under way afterwards, and later ones fail with CRK_EREADONLY. */
 void store_stop_writing(struct store *store);
@@ -32,9 +33,9 @@ bool store_is_empty(struct store *store); /* It has no record, and has taken no 
 
 /* Takes the metadata and the lineage from store_make_seed, durably. An empty store also moves to
  * the original's first offset. Metadata records from before the seed was made then change nothing.
- * CRK_EINVAL if the log is ahead of the seed. It ends any import. */
+ * CRK_EINVAL if the readable log is ahead of the seed. It ends any import. */
 int store_take_seed(struct store *store, struct slice seed, crk_error *err);
-/* False until the log has reached the offset at which its last seed was made. */
+/* False until the readable log has reached the offset at which its last seed was made. */
 bool store_has_reached_seed(struct store *store);
 
 /* Durably prepares to copy Apache's log. An empty store moves to `first_offset`, a segment's base.

@@ -122,6 +122,7 @@ void derive_record(struct store *store, const struct record *record, struct queu
 }
 
 void derive_announce_progress(struct store *store) {
+    uv_cond_broadcast(&store->progressed);
     if (store->observer.progress != NULL) store->observer.progress(store->observer.context);
 }
 

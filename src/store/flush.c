@@ -1,21 +1,45 @@
 /* Syncing the log. One sync covers all that was appended before it, so concurrent sends share it.
  */
-#include "store/internal.h"
+#include "store/confirm/internal.h"
 #include "store/recovery/marker.h"
 
 /* Under ASYNC_FLUSH, a sync starts early once this fraction of the allowance is unsynced. */
 enum { EARLY_SYNC_DIVISOR = 8 };
 
+int flush_note_progress(struct store *store, crk_error *err) {
+    int64_t synced = store->synced, readable = store->readable;
+    struct marker_progress progress = {synced, store->options.confirming ? MIN(readable, synced) : 0,
+                                       store->options.sync_flush};
+    return marker_note_progress(&store->marker, &progress, err);
+}
+
+void store_observe_syncs(struct store *store, store_append_listener *listener, void *context) {
+    pthread_mutex_lock(&store->sync_lock);
+    store->sync_listener = listener;
+    store->sync_context = context;
+    pthread_mutex_unlock(&store->sync_lock);
+}
+
+static int follow_sync(struct store *store, crk_error *err) {
+    if (store->options.sync_flush && store->sync_listener != NULL)
+        store->sync_listener(store->sync_context);
+    if (store->options.sync_flush && !store->options.confirming)
+        return derive_from_log(store, store->synced, err);
+    int64_t readable = store->readable;
+    if (store->options.confirming) confirm_advance(store);
+    if (store->readable > readable) return CRK_OK;
+    pthread_mutex_lock(&store->derive_lock);
+    derive_announce_progress(store); /* The pressure has eased. */
+    pthread_mutex_unlock(&store->derive_lock);
+    return CRK_OK;
+}
+
 static int sync_to(struct store *store, int64_t end, crk_error *err) {
     int status = segments_sync(&store->segments, store->synced, end, err);
     if (status != CRK_OK) return status;
     store->synced = end;
-    marker_note_synced(&store->marker, end);
-    if (store->options.sync_flush) return derive_from_log(store, end, err);
-    pthread_mutex_lock(&store->derive_lock);
-    derive_announce_progress(store);
-    pthread_mutex_unlock(&store->derive_lock);
-    return CRK_OK;
+    flush_note_progress(store, &(crk_error){0}); /* Older offsets only leave a start more to do. */
+    return follow_sync(store, err);
 }
 
 int store_flush(struct store *store, crk_error *err) {
@@ -28,7 +52,7 @@ int store_flush(struct store *store, crk_error *err) {
     return status;
 }
 
-int flush_to_readable(struct store *store, crk_error *err) {
+int flush_to_held(struct store *store, crk_error *err) {
     return store->options.sync_flush ? store_flush(store, err) : CRK_OK;
 }
 

@@ -3,6 +3,8 @@
 #ifndef CROCKET_STORE_INTERNAL_H
 #define CROCKET_STORE_INTERNAL_H
 
+#include <uv.h>
+
 #include "common/base/worker.h"
 #include "store/log/scan.h"
 #include "store/meta.h"
@@ -39,6 +41,13 @@ struct meta_table {
     void *context;
 };
 
+/* Changes under the append and derive locks, and is read under none. */
+struct office {
+    _Atomic uint64_t present, last; /* 0 for none. */
+    _Atomic int64_t last_readable;  /* As the last one ended. */
+    uint64_t count;
+};
+
 struct store {
     struct store_options options; /* With its own copies of the paths. */
     struct file lock_file, marker;
@@ -55,7 +64,9 @@ struct store {
 
     pthread_mutex_t append_lock;
     _Atomic bool copying;
+    struct office office;
     _Atomic int64_t appended;
+    _Atomic int64_t checked_from; /* This run has sealed or checked every record from here on. */
     struct segment *active;       /* Holds `appended`. NULL until it is needed. */
     int64_t soiled_until;         /* A failed write may have left bytes up to here. */
     _Atomic int64_t prepared_end; /* Segments are ready up to here. */
@@ -66,6 +77,8 @@ struct store {
     _Atomic int64_t
         deriving_to; /* Moves just before the queues' ends, and `readable` just after. */
     _Atomic int64_t readable;
+    _Atomic int64_t confirmed;   /* Rises without the lock. Stays 0 unless the store is confirming. */
+    uv_cond_t progressed;        /* With each call of the observer's `progress`. */
     int64_t last_record;         /* Where the last readable record begins, or -1. */
     _Atomic int64_t entry_count; /* Queue entries derived since the start. */
     struct meta_table meta[META_KIND_LIMIT];
@@ -77,6 +90,8 @@ struct store {
 
     pthread_mutex_t sync_lock;
     _Atomic int64_t synced;
+    store_append_listener *sync_listener;
+    void *sync_context;
 
     pthread_mutex_t checkpoint_lock;
     _Atomic int64_t checkpoint_offset, checkpoint_entry_count, checkpoint_local_changes;
@@ -91,7 +106,13 @@ struct store {
     struct chore *flusher, *preparer, *checkpointer, *rebuilder;
     _Atomic bool closing;
     _Atomic bool met_damage;
+    _Atomic bool copied_damage, found_damage; /* See store_found_damage. */
 };
+
+/* Whether records are derived as they are written, rather than later from the log. */
+static inline bool store_derives_at_once(const struct store *store) {
+    return !store->options.sync_flush && !store->options.confirming;
+}
 
 /* store.c */
 char *store_path(const struct store *store, const char *name); /* For the caller to free. */
@@ -103,6 +124,11 @@ int store_lock(const struct store_options *options, struct store **store, crk_er
 void store_free(struct store *store);
 int store_make_durable_directory(const char *path, crk_error *err);
 int store_make_directories(const struct store *store, crk_error *err);
+int store_sync_own_directory(const struct store *store, crk_error *err); /* crocket/ */
+
+/* office.c: under the append and derive locks. */
+void office_begin(struct store *store);
+void office_end(struct store *store);
 
 /* pressure.c: these take the derive lock, to tell the observer. */
 int obstacle_raise(struct store *store, enum obstacle_kind kind,
@@ -158,8 +184,10 @@ void derive_deletion(struct store *store, const struct meta_change *change);
 
 /* flush.c */
 void flush_schedule(struct store *store);
-/* Makes all that was appended readable, with a sync only if that takes one. */
-int flush_to_readable(struct store *store, crk_error *err);
+/* Syncs under SYNC_FLUSH. All that was appended is then readable, or lacks only confirmation. */
+int flush_to_held(struct store *store, crk_error *err);
+/* Under the sync lock: puts the synced and readable offsets in the marker, which it does not sync. */
+int flush_note_progress(struct store *store, crk_error *err);
 /* Makes durable the zeros that take back a failed write. */
 void flush_beyond_end(struct store *store);
 uint64_t flush_run(void *context);

@@ -3,6 +3,7 @@
 
 #include "common/base/log.h"
 #include "store/append.h"
+#include "store/confirm.h"
 #include "store/internal.h"
 #include "store/recovery/marker.h"
 
@@ -107,7 +108,16 @@ int pressure_check_writable(const struct store *store, crk_error *err) {
     return crk_fail(err, CRK_EREADONLY, "the store is a copy of another, and takes no writes");
 }
 
+static int check_tail(const struct store *store, crk_error *err) {
+    if (!store->options.confirming) return CRK_OK;
+    int64_t tail = store->appended - store->readable;
+    if (tail <= STORE_TAIL_MAX) return CRK_OK;
+    return crk_fail(err, CRK_EBUSY, "the group is behind: %jd MiB of the log await a majority",
+                    (intmax_t)(tail / MIB));
+}
+
 int store_pressure(struct store *store, size_t size, crk_error *err) {
     int status = pressure_check_writable(store, err);
-    return status != CRK_OK ? status : pressure_check(store, size, err);
+    if (status == CRK_OK) status = pressure_check(store, size, err);
+    return status != CRK_OK ? status : check_tail(store, err);
 }

@@ -7,6 +7,7 @@
 #include "store/apache/apache.h"
 #include "store/apache/files.h"
 #include "store/check/damage.h"
+#include "store/confirm/internal.h"
 #include "store/copy/internal.h"
 #include "store/index/index.h"
 #include "store/internal.h"
@@ -40,6 +41,13 @@ int store_make_directories(const struct store *store, crk_error *err) {
     return status;
 }
 
+int store_sync_own_directory(const struct store *store, crk_error *err) {
+    char *path = store_path(store, "crocket");
+    int status = file_sync_directory(path, err);
+    free(path);
+    return status;
+}
+
 static int take_lock(struct store *store, crk_error *err) {
     const char *root = store->options.root;
     char *path = store_path(store, "lock");
@@ -57,7 +65,7 @@ static struct store *store_new(const struct store_options *options) {
     *store = (struct store){
         .options = *options,
         .unsynced_max = pressure_unsynced_max(),
-        .copying = options->copying,
+        .copying = options->copying || options->confirming,
         .last_record = -1,
         .seed_offset = SEED_NONE,
         .append_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -67,6 +75,8 @@ static struct store *store_new(const struct store_options *options) {
         .rebuild_lock = PTHREAD_MUTEX_INITIALIZER,
         .obstacle_lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    CRK_ASSERT(uv_cond_init(&store->progressed) == 0);
+    if (!store->copying) office_begin(store);
     bool has_log_paths = options->log_paths != NULL && options->log_paths[0] != '\0';
     store->options.read_only_log_paths = NULL; /* Only `segments` keeps them. */
     store->options.root = mem_strdup(options->root);
@@ -99,6 +109,7 @@ void store_free(struct store *store) {
     segments_free(&store->segments);
     file_close(&store->marker);
     file_close(&store->lock_file);
+    uv_cond_destroy(&store->progressed);
     free((char *)store->options.log_paths);
     free((char *)store->options.root);
     free(store);
@@ -164,6 +175,20 @@ static int complete_index(struct store *store, crk_error *err) {
     return status;
 }
 
+/* Apache would serve an unconfirmed tail, so the marker stays with one. */
+static int mark_stop(struct store *store, crk_error *err) {
+    int status = cut_remove_blank_segments(store, err);
+    if (status != CRK_OK) return status;
+    if (store->keep_marker || store->readable < store->appended) {
+        if (!store->options.confirming) return CRK_OK;
+        status = flush_note_progress(store, err);
+        return status != CRK_OK ? status : marker_park(&store->marker, err);
+    }
+    status = hand_over(store, err);
+    if (status != CRK_OK) return status;
+    return marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
+}
+
 int store_close(struct store *store, crk_error *err) {
     store->closing = true;
     for_each_chore(store, chore_stop);
@@ -175,9 +200,7 @@ int store_close(struct store *store, crk_error *err) {
     bool indexed = status != CRK_OK || complete_index(store, &index_err) == CRK_OK;
     if (status == CRK_OK) status = checkpoint_take(store, err);
     if (status == CRK_OK && !indexed) status = (*err = index_err).code;
-    if (status == CRK_OK && !store->keep_marker) status = hand_over(store, err);
-    if (status == CRK_OK && !store->keep_marker)
-        status = marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
+    if (status == CRK_OK) status = mark_stop(store, err);
     if (status == CRK_OK) damage_warn(store);
     store_free(store);
     return status;

@@ -1,6 +1,7 @@
 /* store.h: the message store: a CommitLog, and everything that is derived from it.
  * A record is *appended* once it is in the log, and *readable* at once under ASYNC_FLUSH or once
- * synced under SYNC_FLUSH. Queue ends, metadata and acknowledgements follow the readable offset.
+ * synced under SYNC_FLUSH; in a group it must be confirmed too (confirm.h). Queue ends, metadata
+ * and acknowledgements follow the readable offset.
  * See append.h, read.h and meta.h for the rest. Knows no socket and no request.
  * Thread: any, apart from open, start and close. */
 #ifndef CROCKET_STORE_STORE_H
@@ -55,9 +56,10 @@ int store_open(const struct store_options *options, struct store **store, crk_er
 void store_observe(struct store *store, const struct store_observer *observer);
 /* The same for the one listener to appends, which is independent of the observer. */
 void store_observe_appends(struct store *store, store_append_listener *listener, void *context);
-/* Makes all that was appended durable and readable. Blocks. */
+/* Makes all that was appended durable, and readable unless the store is confirming. Blocks. */
 int store_flush(struct store *store, crk_error *err);
-/* Flushes, writes a checkpoint, marks the stop as clean, and frees the store even if that fails. */
+/* Flushes, writes a checkpoint, marks the stop as clean, and frees the store even if that fails.
+ * Apache stays out of a store that has an unconfirmed tail. */
 int store_close(struct store *store, crk_error *err);
 /* Makes store_close leave the marker, so that Apache stays out: for when the files under config/
  * may be out of date. */

@@ -195,8 +195,8 @@ int adopt_derive(struct store *store, crk_error *err) {
     store->sealed_from = end;
     store->may_have_lost_tail = store->may_have_lost_tail || a.progress.aborted;
     if (status == CRK_OK) status = replay(&a, end, err);
-    if (status == CRK_OK) status = recover_log_cut(store, err);
-    if (status == CRK_OK) status = recover_log_sync(store, a.progress.replay_from, INT64_MAX, err);
+    if (status == CRK_OK) status = recover_log_cut(store, end, err);
+    if (status == CRK_OK) status = recover_log_sync(store, a.progress.replay_from, end, INT64_MAX, err);
     if (status == CRK_OK)
         log_info("adopting a store that Apache RocketMQ left %s: checked the log from offset %jd "
                  "to %jd, and added %jd queue entries",
@@ -204,13 +204,6 @@ int adopt_derive(struct store *store, crk_error *err) {
                  (intmax_t)a.progress.replay_from, (intmax_t)end, (intmax_t)store->entry_count);
     table_free(&a.queues, free);
     table_free(&a.topics, NULL);
-    return status;
-}
-
-static int sync_own_directory(const struct store *store, crk_error *err) {
-    char *path = store_path(store, "crocket");
-    int status = file_sync_directory(path, err);
-    free(path);
     return status;
 }
 
@@ -227,7 +220,7 @@ int adopt_finish(struct store *store, crk_error *err) {
     if (status == CRK_OK) status = file_rename(from, to, err);
     free(from);
     free(to);
-    return status != CRK_OK ? status : sync_own_directory(store, err);
+    return status != CRK_OK ? status : store_sync_own_directory(store, err);
 }
 
 bool store_needs_import(struct store *store) {
@@ -238,7 +231,7 @@ int store_finish_import(struct store *store, crk_error *err) {
     bool is_logged = store->local_changes == store->checkpoint_local_changes;
     int status = is_logged ? store_flush(store, err) : checkpoint_with_backup(store, err);
     if (status == CRK_OK) status = store_remove_file(store, IMPORTING_NAME, err);
-    return status != CRK_OK ? status : sync_own_directory(store, err);
+    return status != CRK_OK ? status : store_sync_own_directory(store, err);
 }
 
 bool store_stopped_cleanly(struct store *store) {

@@ -7,6 +7,7 @@
 #define DAMAGE_FILE "crocket/damaged"
 
 void damage_note(struct store *store) {
+    if (!store->copied_damage) store->found_damage = true;
     if (atomic_exchange(&store->met_damage, true) || store->options.repairing) return;
     log_error("the store is damaged: stop the broker when you can, and run mqadmin repairStore %s",
               store->options.root);

@@ -1,6 +1,7 @@
 /* Adding another log's bytes to this one, and metadata that is in no log. */
 #include "common/base/log.h"
 #include "store/check/damage.h"
+#include "store/confirm/internal.h"
 #include "store/copy/internal.h"
 
 /* What can be taken from the front of some bytes. */
@@ -63,7 +64,7 @@ static int write_intake(struct store *store, struct slice records, bool closes, 
     *taken = records.size;
     if (closes) status = append_close_segment(store, err);
     if (closes && status == CRK_OK) *taken += BLANK_MARKER_SIZE;
-    if (!store->options.sync_flush) derive_copied(store, records);
+    if (store_derives_at_once(store)) derive_copied(store, records);
     append_announce(store);
     return status;
 }
@@ -80,6 +81,7 @@ int store_copy(struct store *store, int64_t offset, struct slice bytes, size_t *
         status = write_intake(store, slice_of(bytes.data, in.size), in.closes, taken, err);
         pthread_mutex_unlock(&store->append_lock);
         append_schedule_chores(store);
+        if (store->options.confirming) confirm_advance(store);
     }
     if (status != CRK_OK || !in.bad) return status;
     return crk_fail(err, CRK_ECORRUPT, "the bytes for log offset %jd are not a good record",
@@ -94,11 +96,17 @@ static int write_damage(struct store *store, struct slice bytes, crk_error *err)
     if (status != CRK_OK) return status;
     if (segments_sync(&store->segments, offset, end, err) != CRK_OK) return store_fail(store, err);
     if (end % store->segments.size == 0) store->active = NULL;
+    store->copied_damage = true;
+    store->checked_from = end;
     store->synced = end;
     store->appended = end;
-    derive_copied(store, SLICE_NONE);
+    if (!store->options.confirming) derive_copied(store, SLICE_NONE);
     append_announce(store);
-    return CRK_OK;
+    if (!store->options.confirming) return CRK_OK;
+    /* No checkpoint covers the tail, so the marker must show that this is no gap of a power cut. */
+    if (flush_note_progress(store, err) == CRK_OK && file_sync(&store->marker, err) == CRK_OK)
+        return CRK_OK;
+    return store_fail(store, err);
 }
 
 int store_copy_damage(struct store *store, int64_t offset, struct slice bytes, crk_error *err) {
@@ -121,6 +129,7 @@ int store_copy_damage(struct store *store, int64_t offset, struct slice bytes, c
     log_limited(LOG_LEVEL_ERROR, "the log being copied is damaged from offset %jd to %jd",
                 (intmax_t)offset, (intmax_t)store->appended);
     damage_note(store);
+    if (store->options.confirming) confirm_advance(store);
     return CRK_OK;
 }
 
@@ -136,7 +145,7 @@ static void put_local(struct store *store, const struct meta_change *change) {
 
 int store_put_local_meta(struct store *store, struct meta_batch *batch, crk_error *err) {
     int status = store->copying && store->sealed_from == INT64_MAX
-                     ? flush_to_readable(store, err)
+                     ? flush_to_held(store, err)
                      : crk_fail(err, CRK_EINVAL, "the store is not a copy of Apache's log");
     if (status == CRK_OK && batch->changes.size > 0) {
         pthread_mutex_lock(&store->derive_lock);

@@ -1,4 +1,5 @@
 /* Whose log this is, where it begins, and the change between copying and writing. */
+#include "store/confirm.h"
 #include "store/copy/internal.h"
 #include "store/index/index.h"
 #include "store/recovery/marker.h"
@@ -97,9 +98,19 @@ int store_follow_apache(struct store *store, int64_t first_offset, crk_error *er
 /* Metadata that is ahead of the log, or came from outside it, begins a lineage: copies then know to
  * ask for a seed. */
 int copy_claim_log(struct store *store, crk_error *err) {
-    int64_t end = store->readable;
-    if (store->sealed_from > end || store->seed_offset > end) rebase(store, store->min, end);
+    pthread_mutex_lock(&store->derive_lock);
+    int64_t end = store->appended, seed_offset = store->seed_offset;
+    /* What a seed says of deleted topics still holds for a tail that has yet to be derived. */
+    if (store->sealed_from > end || seed_offset > end)
+        copy_rebase(store, store->min, end, store->readable < end ? MIN(seed_offset, end) : SEED_NONE);
+    pthread_mutex_unlock(&store->derive_lock);
     return copy_settle(store, err);
+}
+
+int store_claim_log(struct store *store, crk_error *err) {
+    int status = copy_require(store, err);
+    if (status == CRK_OK) status = store_flush(store, err);
+    return status != CRK_OK ? status : copy_claim_log(store, err);
 }
 
 /* What appends keep for themselves has stood still while the store was copying. */
@@ -110,11 +121,15 @@ static void resume_appends(struct store *store) {
     TABLE_FOR_EACH (entry, &store->meta[META_TOPIC].values)
         queue_table_topic(&store->queues, entry->key)->deleted = false;
     store->copying = false;
+    office_begin(store);
 }
 
 int store_begin_writing(struct store *store, crk_error *err) {
     if (!store->copying) return CRK_OK;
     int status = store_flush(store, err);
+    if (status == CRK_OK && store->readable < store->appended)
+        return crk_fail(err, CRK_EBUSY, "the log ends at offset %jd, and is confirmed up to %jd",
+                        (intmax_t)store->appended, (intmax_t)store->readable);
     if (status == CRK_OK) status = copy_claim_log(store, err);
     if (status != CRK_OK) return status;
     pthread_mutex_lock(&store->append_lock);
@@ -130,6 +145,7 @@ void store_stop_writing(struct store *store) {
     pthread_mutex_lock(&store->append_lock);
     pthread_mutex_lock(&store->derive_lock);
     store->copying = true;
+    office_end(store);
     derive_announce_progress(store); /* Sends that were held back get their refusal. */
     pthread_mutex_unlock(&store->derive_lock);
     pthread_mutex_unlock(&store->append_lock);

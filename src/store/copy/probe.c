@@ -1,6 +1,6 @@
 /* Comparing two logs by their content. */
+#include "store/confirm/internal.h"
 #include "store/feed.h"
-#include "store/internal.h"
 
 /* FNV-1a. */
 static uint64_t digest_of(struct slice bytes) {
@@ -31,12 +31,26 @@ static struct slice rest_of(const struct store *store, const struct segment *seg
                       (size_t)(offset - segment->base));
 }
 
+/* Moves `last` and `end` from the readable log's to the whole log's. */
+static int find_last_in_tail(struct store *store, int64_t *last, int64_t *end, crk_error *err) {
+    struct log_scan scan = {&store->segments, *end, store->appended, store->sealed_from, NULL};
+    struct record record;
+    int status;
+    while ((status = confirm_next_record(store, &scan, &record, err)) == CRK_OK)
+        *last = record.log_offset;
+    log_scan_end(&scan);
+    *end = scan.offset;
+    return status == CRK_ENOTFOUND ? CRK_OK : status;
+}
+
 int store_probe_last(struct store *store, struct log_probe *probe, crk_error *err) {
     *probe = (struct log_probe){.offset = -1};
-    int status = flush_to_readable(store, err);
+    int status = flush_to_held(store, err);
     pthread_mutex_lock(&store->derive_lock);
     int64_t offset = store->last_record, end = store->readable;
     pthread_mutex_unlock(&store->derive_lock);
+    if (status == CRK_OK && store->options.confirming)
+        status = find_last_in_tail(store, &offset, &end, err);
     if (status != CRK_OK || offset < store->min) return status;
     struct segment *segment;
     status = segments_pin(&store->segments, offset, true, &segment, err);

@@ -1,6 +1,7 @@
 /* A seed gives a copy what the retained log cannot: metadata whose records have expired or never
  * existed, where empty queues have got to, and which records belong to deleted topics.
  * docs/store.md gives the format. */
+#include "store/confirm.h"
 #include "store/copy/internal.h"
 #include "store/feed.h"
 #include "store/recovery/rows.h"
@@ -23,7 +24,7 @@ static void encode_expected_queues(struct store *store, struct buf *out) {
 
 void store_make_seed(struct store *store, struct buf *out) {
     /* A store that cannot sync has said so, and what it has made readable is still worth a copy. */
-    flush_to_readable(store, &(crk_error){0}); /* No copy may be ahead of its seed. */
+    flush_to_held(store, &(crk_error){0}); /* No copy may be ahead of its seed. */
     pthread_mutex_lock(&store->derive_lock);
     /* A store that is being seeded itself passes on what it was told. */
     bool reached = store_has_reached_seed(store);
@@ -68,9 +69,10 @@ static int parse(const struct store *store, struct slice bytes, struct seed *see
         seed->offset < seed->min || seed->offset > LOG_OFFSET_MAX || seed->lineage < 0 ||
         !rows_are_sound(seed))
         return crk_fail(err, CRK_EPROTO, "the seed is malformed");
-    if (seed->offset >= store->appended) return CRK_OK;
+    int64_t reached = store->options.confirming ? store->readable : store->appended;
+    if (seed->offset >= reached) return CRK_OK;
     return crk_fail(err, CRK_EINVAL, "the seed is from offset %jd, and the log has reached %jd",
-                    (intmax_t)seed->offset, (intmax_t)store->appended);
+                    (intmax_t)seed->offset, (intmax_t)reached);
 }
 
 static struct queue *expect_queue(struct store *store, const struct queue_row *row) {
@@ -144,6 +146,10 @@ int store_take_seed(struct store *store, struct slice bytes, crk_error *err) {
 
 bool store_has_reached_seed(struct store *store) {
     return store->readable >= store->seed_offset;
+}
+
+bool store_holds_seed(struct store *store) {
+    return store_held_offset(store) >= store->seed_offset;
 }
 
 void seed_encode_progress(struct store *store, struct buf *out) {

@@ -62,6 +62,8 @@ static const char *const derived_names[] = {
     "index",
     "timerlog",
     "timerwheel",
+    "epochFileCheckpoint",
+    "epochFileCheckpoint.bak",
     APACHE_ABORT_NAME,
     APACHE_CHECKPOINT_NAME,
 };

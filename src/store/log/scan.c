@@ -4,10 +4,13 @@ bool log_record_is_intact(const struct record *r, int64_t sealed_from) {
     return r->log_offset >= sealed_from ? record_is_sealed(r) : record_body_is_intact(r);
 }
 
-bool log_record_check(struct slice bytes, int64_t offset, int64_t sealed_from, struct record *r) {
+static bool decode_at(struct slice bytes, int64_t offset, struct record *r) {
     crk_error unused;
-    if (record_decode(bytes, r, &unused) != CRK_OK || r->log_offset != offset) return false;
-    return log_record_is_intact(r, sealed_from);
+    return record_decode(bytes, r, &unused) == CRK_OK && r->log_offset == offset;
+}
+
+bool log_record_check(struct slice bytes, int64_t offset, int64_t sealed_from, struct record *r) {
+    return decode_at(bytes, offset, r) && log_record_is_intact(r, sealed_from);
 }
 
 void log_scan_end(struct log_scan *scan) {
@@ -34,7 +37,7 @@ static bool is_blank_marker(struct slice rest) {
            load_be32(rest.data) == rest.size;
 }
 
-int log_scan_next(struct log_scan *scan, struct record *r, crk_error *err) {
+static int next(struct log_scan *scan, bool checks, struct record *r, crk_error *err) {
     while (scan->offset < scan->limit) {
         struct slice rest;
         int status = bytes_at(scan, scan->offset, &rest, err);
@@ -43,7 +46,8 @@ int log_scan_next(struct log_scan *scan, struct record *r, crk_error *err) {
             scan->offset += (int64_t)rest.size;
             continue;
         }
-        if (status != CRK_OK || !log_record_check(rest, scan->offset, scan->sealed_from, r))
+        if (status != CRK_OK || !decode_at(rest, scan->offset, r) ||
+            (checks && !log_record_is_intact(r, scan->sealed_from)))
             return crk_fail(err, CRK_ECORRUPT, "no whole record at log offset %jd",
                             (intmax_t)scan->offset);
         scan->offset += (int64_t)r->bytes.size;
@@ -52,6 +56,14 @@ int log_scan_next(struct log_scan *scan, struct record *r, crk_error *err) {
     err->code = CRK_ENOTFOUND; /* Without a message: this ends every scan, also on busy paths. */
     err->message[0] = '\0';
     return CRK_ENOTFOUND;
+}
+
+int log_scan_next(struct log_scan *scan, struct record *r, crk_error *err) {
+    return next(scan, true, r, err);
+}
+
+int log_scan_next_unchecked(struct log_scan *scan, struct record *r, crk_error *err) {
+    return next(scan, false, r, err);
 }
 
 int log_used_size(const struct segments *s, const struct segment *segment, int64_t position,

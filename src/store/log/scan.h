@@ -27,6 +27,8 @@ struct log_scan {
  * CRK_ENOTFOUND at `limit`. CRK_ECORRUPT, with `offset` unmoved, if no good record is there, which
  * is also how an unknown end of the log shows. */
 int log_scan_next(struct log_scan *scan, struct record *r, crk_error *err);
+/* The same without the checksum, for records that are known to be good. */
+int log_scan_next_unchecked(struct log_scan *scan, struct record *r, crk_error *err);
 /* After CRK_ECORRUPT: moves to the next good record. CRK_ENOTFOUND, unmoved, if there is none. */
 int log_scan_skip_damage(struct log_scan *scan, crk_error *err);
 /* As log_scan_next, for a range whose damage is already known: passes over it. */

@@ -7,16 +7,20 @@
 
 /* The marker holds the boot id, a line feed, and one letter for the state of the log. In a
  * store that was adopted, a third line says where our records begin. After the place of that
- * line comes one that says how far the log is synced. */
+ * line come five more: how far the log is synced and confirmed, 1 under SYNC_FLUSH or else 0, and
+ * the two ends of a cut that is under way. All of it lies in one sector. */
 enum {
     BOOT_ID_SIZE = 36,
     STATE_AT = BOOT_ID_SIZE + 1,
     MARKER_SIZE = STATE_AT + 2,
     OFFSET_DIGITS = 20,
-    SYNCED_AT = MARKER_SIZE + OFFSET_DIGITS + 1,
+    LINE_SIZE = OFFSET_DIGITS + 1,
+    PROGRESS_AT = MARKER_SIZE + LINE_SIZE,
+    PROGRESS_LINES = 3,
+    CUT_AT = PROGRESS_AT + PROGRESS_LINES * LINE_SIZE,
     MARKER_SIZE_MAX = 4096
 };
-enum { STATE_OPEN = 'o', STATE_SYNC_FAILED = 'f' };
+enum { STATE_OPEN = 'o', STATE_SYNC_FAILED = 'f', STATE_PARKED = 'p' };
 
 /* False if the boot id is unknown: every unclean stop then counts as a power cut. */
 static bool current_text(char text[MARKER_SIZE]) {
@@ -40,13 +44,15 @@ int marker_read(const char *directory, enum last_stop *stop, int64_t *sealed_fro
     /* An empty one was being made when the process died, before anything was written. */
     if (status != CRK_OK || text.size == 0)
         *stop = STOP_CLEAN;
+    else if (text.size >= MARKER_SIZE && text.data[STATE_AT] == STATE_PARKED)
+        *stop = STOP_PARKED;
     else if (!current_text(now) || text.size < MARKER_SIZE ||
              memcmp(text.data, now, BOOT_ID_SIZE) != 0)
         *stop = STOP_POWER_CUT;
     else
         *stop = text.data[STATE_AT] == STATE_OPEN ? STOP_KILLED : STOP_SYNC_FAILED;
     int64_t noted;
-    if (text.size >= SYNCED_AT &&
+    if (text.size >= PROGRESS_AT &&
         slice_to_i64(slice_of(text.data + MARKER_SIZE, OFFSET_DIGITS), &noted))
         *sealed_from = noted;
     buf_free(&text);
@@ -83,19 +89,57 @@ void marker_note_failed_sync(const struct file *marker) {
     file_write(marker, slice_of(&(char){STATE_SYNC_FAILED}, 1), STATE_AT, &(crk_error){0});
 }
 
-/* If this fails, the older offset only has more of the log written again. */
-void marker_note_synced(const struct file *marker, int64_t log_offset) {
-    char line[OFFSET_DIGITS + sizeof "\n"];
-    snprintf(line, sizeof line, "%0*jd\n", OFFSET_DIGITS, (intmax_t)log_offset);
-    file_write(marker, slice_text(line), SYNCED_AT, &(crk_error){0});
+int marker_park(const struct file *marker, crk_error *err) {
+    int status = file_write(marker, slice_of(&(char){STATE_PARKED}, 1), STATE_AT, err);
+    return status != CRK_OK ? status : file_sync(marker, err);
 }
 
-int64_t marker_synced(const struct file *marker) {
-    char digits[OFFSET_DIGITS];
-    int64_t log_offset = 0;
-    bool known = file_read(marker, digits, sizeof digits, SYNCED_AT, &(crk_error){0}) == CRK_OK &&
-                 slice_to_i64(slice_of(digits, sizeof digits), &log_offset);
-    return known ? log_offset : 0;
+static int write_lines(const struct file *marker, int64_t at, const int64_t *numbers, size_t count,
+                       crk_error *err) {
+    char text[PROGRESS_LINES * LINE_SIZE + 1];
+    CRK_ASSERT(count <= PROGRESS_LINES);
+    for (size_t i = 0; i < count; i++)
+        snprintf(text + i * LINE_SIZE, LINE_SIZE + 1, "%0*jd\n", OFFSET_DIGITS, (intmax_t)numbers[i]);
+    return file_write(marker, slice_of(text, count * LINE_SIZE), at, err);
+}
+
+/* A line that was never written gives 0. */
+static int read_lines(const struct file *marker, int64_t at, int64_t *numbers, size_t count,
+                      crk_error *err) {
+    struct buf text = {0};
+    int status = file_load(marker->path, MARKER_SIZE_MAX, &text, err);
+    for (size_t i = 0, begin = (size_t)at; i < count; i++, begin += LINE_SIZE) {
+        bool known = status == CRK_OK && begin + OFFSET_DIGITS <= text.size &&
+                     slice_to_i64(slice_of(text.data + begin, OFFSET_DIGITS), &numbers[i]);
+        if (!known || numbers[i] < 0) numbers[i] = 0;
+    }
+    buf_free(&text);
+    return status;
+}
+
+int marker_note_progress(const struct file *marker, const struct marker_progress *progress,
+                         crk_error *err) {
+    const int64_t numbers[PROGRESS_LINES] = {progress->synced, progress->confirmed, progress->sync_flush};
+    return write_lines(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), err);
+}
+
+struct marker_progress marker_progress(const struct file *marker) {
+    int64_t numbers[PROGRESS_LINES];
+    read_lines(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), &(crk_error){0});
+    return (struct marker_progress){numbers[0], numbers[1], numbers[2] == 1};
+}
+
+int marker_note_cut(const struct file *marker, struct marker_cut cut, crk_error *err) {
+    const int64_t numbers[] = {cut.from, cut.to};
+    int status = write_lines(marker, CUT_AT, numbers, ARRAY_SIZE(numbers), err);
+    return status != CRK_OK ? status : file_sync(marker, err);
+}
+
+int marker_read_cut(const struct file *marker, struct marker_cut *cut, crk_error *err) {
+    int64_t numbers[2];
+    int status = read_lines(marker, CUT_AT, numbers, ARRAY_SIZE(numbers), err);
+    *cut = (struct marker_cut){numbers[0], numbers[1]};
+    return status;
 }
 
 int marker_remove(const char *directory, struct file *marker, crk_error *err) {

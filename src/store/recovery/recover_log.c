@@ -57,18 +57,19 @@ static int skip_damage(struct store *store, struct log_scan *scan, crk_error *er
     return status;
 }
 
-int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err) {
+int recover_log_replay(struct store *store, int64_t ends_from, int64_t derive_to, int64_t *end, crk_error *err) {
     struct log_scan scan = scan_from(store, store->readable, INT64_MAX);
     int64_t written_count = 0;
     int status = CRK_OK;
     while (status == CRK_OK) {
         struct record record;
         status = log_scan_next(&scan, &record, err);
-        if (status == CRK_OK) derive_record(store, &record, NULL);
+        if (status == CRK_OK && scan.offset <= derive_to) derive_record(store, &record, NULL);
         if (status == CRK_ECORRUPT)
-            status = stop_at_damage && !log_scan_lacks_segment(&scan)
+            status = scan.offset >= ends_from && !log_scan_lacks_segment(&scan)
                          ? CRK_ENOTFOUND
                          : skip_damage(store, &scan, err);
+        if (scan.offset <= derive_to) store->readable = scan.offset;
         if (status == CRK_OK &&
             store->entry_count - written_count > 2 * checkpoint_entries_due(store)) {
             written_count = store->entry_count;
@@ -77,7 +78,7 @@ int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err)
         }
     }
     log_scan_end(&scan);
-    store->readable = scan.offset;
+    *end = scan.offset;
     return status == CRK_ENOTFOUND ? CRK_OK : status;
 }
 
@@ -97,9 +98,9 @@ static int clear_segment(struct store *store, int64_t offset, int64_t *dropped, 
     return status != CRK_OK ? status : file_sync(&segment->file, err);
 }
 
-int recover_log_cut(struct store *store, crk_error *err) {
+int recover_log_cut(struct store *store, int64_t end, crk_error *err) {
     struct segments *segments = &store->segments;
-    int64_t end = store->readable, dropped = 0;
+    int64_t dropped = 0;
     int64_t next_base = segments_base_of(segments, end) + segments->size;
     int status = CRK_OK;
     /* From the back, and durably, so that a crash on the way cannot bring records back. */
@@ -130,13 +131,13 @@ static int rewrite_range(const struct segment *segment, int64_t from, int64_t to
     return status;
 }
 
-int recover_log_sync(struct store *store, int64_t from, int64_t rewrite_from, crk_error *err) {
+int recover_log_sync(struct store *store, int64_t from, int64_t to, int64_t rewrite_from, crk_error *err) {
     struct segments *segments = &store->segments;
     int status = CRK_OK;
     for (int64_t base; status == CRK_OK && (base = segments_next_base(segments, from)) >= 0 &&
-                       MAX(from, base) < store->readable;
+                       MAX(from, base) < to;
          from = base + segments->size) {
-        int64_t begin = MAX(from, base), end = MIN(store->readable, base + segments->size);
+        int64_t begin = MAX(from, base), end = MIN(to, base + segments->size);
         struct segment *segment;
         status = segments_open_for_writing(segments, base, &segment, err);
         if (status == CRK_OK && rewrite_from < end)

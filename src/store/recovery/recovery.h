@@ -13,13 +13,15 @@ int recovery_run(struct store *store, crk_error *err);
 /* Whether the log still has the last record that the snapshot covers. If not, sets `end` to the
  * end of the last good record before it. */
 int recover_log_check_snapshot(struct store *store, bool *intact, int64_t *end, crk_error *err);
-/* Derives from all records after the readable offset, and moves that to the end of the log. */
-int recover_log_replay(struct store *store, bool stop_at_damage, crk_error *err);
-/* Zeroes and removes whatever follows the readable offset, and says what it was. */
-int recover_log_cut(struct store *store, crk_error *err);
-/* Makes the log durable from `from` to the readable offset, first writing it again from
- * `rewrite_from` on. */
-int recover_log_sync(struct store *store, int64_t from, int64_t rewrite_from, crk_error *err);
+/* Finds the `end` of the log, which damage at or after `ends_from` is taken for. On the way it
+ * derives from the records that end by `derive_to`, and moves the readable offset past them. */
+int recover_log_replay(struct store *store, int64_t ends_from, int64_t derive_to, int64_t *end,
+                       crk_error *err);
+/* Zeroes and removes whatever follows `end`, and says what it was. */
+int recover_log_cut(struct store *store, int64_t end, crk_error *err);
+/* Makes the range durable, first writing it again from `rewrite_from` on. */
+int recover_log_sync(struct store *store, int64_t from, int64_t to, int64_t rewrite_from,
+                     crk_error *err);
 
 /* recover_queues.c */
 /* Marks entries whose files are missing, short or end too soon as damaged. */
