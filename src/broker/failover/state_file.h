@@ -3,7 +3,8 @@
  * is replaced atomically and outlasts a re-seed. It names the group, its members and this one, since
  * votes and majorities mean nothing under other settings.
  *
- *     "CRKGROUP"  version:2  group  ids  own id  term:8  vote+1:1  record size:4  record  CRC-32:4
+ *     "CRKGROUP"  version:2  group  ids  own id  term:8  vote+1:1  damaged:1
+ *     record size:4  record  CRC-32 of all that:4
  *
  * Texts have a size of two bytes. Whatever lies between the record and the checksum is ignored.
  * Thread: any, but a save waits for the disk. */

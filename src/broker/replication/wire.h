@@ -38,10 +38,13 @@ enum wire_type {
     WIRE_ACK, /* A number: the follower holds the log up to there. */
     WIRE_PROBE,
     WIRE_PROBE_RESULT, /* A number: an `enum probe_verdict`. */
+    WIRE_ELECTION = 64, /* This and the next are the messages of failover/mesh.h. */
+    WIRE_CONTROL,
 };
 
 static inline bool wire_is_known(uint16_t type) {
     return (type >= WIRE_GREETING && type <= WIRE_REFUSAL) ||
+           (type >= WIRE_ELECTION && type <= WIRE_CONTROL) ||
            (type >= WIRE_HELLO && type <= WIRE_PROBE_RESULT);
 }
 
