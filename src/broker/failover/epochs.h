@@ -30,6 +30,8 @@ void epochs_add(struct epochs *table, struct epoch_entry entry);
 struct epoch_entry epochs_last(const struct epochs *table); /* Zeros if it is empty. */
 /* How many entries begin at `offset` or before it. */
 size_t epochs_reached(const struct epochs *table, int64_t offset);
+/* How many entries are of `epoch` or an earlier one. */
+size_t epochs_through(const struct epochs *table, int64_t epoch);
 /* How many entries there are in `own` up to the newest that `other` has too. */
 size_t epochs_shared(const struct epochs *own, const struct epochs *other);
 /* Where the first epoch after `epoch` begins, or INT64_MAX. */
