@@ -38,7 +38,7 @@ void world_destroy(struct world *world);
  * wrong, crashed or hung, or reported an error that no fault accounts for. */
 bool life_run(struct world *world, const struct life *life);
 
-/* workload.c or copy_workload.c: the child process. Exits with 0 or dies of SIGKILL if all is well. */
+/* One of the workloads: the child process. Exits with 0 or dies of SIGKILL if all is well. */
 _Noreturn void workload_run(const struct world *world, const struct life *life);
 
 #endif

@@ -3,12 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/base/checksum.h"
 #include "store/log/segments.h"
 
 /* The marker holds the boot id, a line feed, and one letter for the state of the log. In a
  * store that was adopted, a third line says where our records begin. After the place of that
- * line come five more: how far the log is synced and confirmed, 1 under SYNC_FLUSH or else 0, and
- * the two ends of a cut that is under way. All of it lies in one sector. */
+ * line come two notes, each of numbers and their CRC-32, one to a line. The first has how far the
+ * log is synced and confirmed, and 1 under SYNC_FLUSH; the second the ends of a cut under way. */
 enum {
     BOOT_ID_SIZE = 36,
     STATE_AT = BOOT_ID_SIZE + 1,
@@ -17,7 +18,7 @@ enum {
     LINE_SIZE = OFFSET_DIGITS + 1,
     PROGRESS_AT = MARKER_SIZE + LINE_SIZE,
     PROGRESS_LINES = 3,
-    CUT_AT = PROGRESS_AT + PROGRESS_LINES * LINE_SIZE,
+    CUT_AT = PROGRESS_AT + (PROGRESS_LINES + 1) * LINE_SIZE,
     MARKER_SIZE_MAX = 4096
 };
 enum { STATE_OPEN = 'o', STATE_SYNC_FAILED = 'f', STATE_PARKED = 'p' };
@@ -94,25 +95,38 @@ int marker_park(const struct file *marker, crk_error *err) {
     return status != CRK_OK ? status : file_sync(marker, err);
 }
 
-static int write_lines(const struct file *marker, int64_t at, const int64_t *numbers, size_t count,
-                       crk_error *err) {
-    char text[PROGRESS_LINES * LINE_SIZE + 1];
-    CRK_ASSERT(count <= PROGRESS_LINES);
-    for (size_t i = 0; i < count; i++)
-        snprintf(text + i * LINE_SIZE, LINE_SIZE + 1, "%0*jd\n", OFFSET_DIGITS, (intmax_t)numbers[i]);
-    return file_write(marker, slice_of(text, count * LINE_SIZE), at, err);
+static void put_line(char *line, int64_t number) {
+    snprintf(line, LINE_SIZE + 1, "%0*jd\n", OFFSET_DIGITS, (intmax_t)number);
 }
 
-/* A line that was never written gives 0. */
-static int read_lines(const struct file *marker, int64_t at, int64_t *numbers, size_t count,
+static int write_note(const struct file *marker, int64_t at, const int64_t *numbers, size_t count,
                       crk_error *err) {
+    char text[(PROGRESS_LINES + 1) * LINE_SIZE + 1];
+    CRK_ASSERT(count <= PROGRESS_LINES);
+    size_t size = count * LINE_SIZE;
+    for (size_t i = 0; i < count; i++) put_line(text + i * LINE_SIZE, numbers[i]);
+    put_line(text + size, checksum_crc32(slice_of(text, size)));
+    return file_write(marker, slice_of(text, size + LINE_SIZE), at, err);
+}
+
+static bool take_line(struct cursor *c, int64_t *number) {
+    struct slice line = cursor_take(c, LINE_SIZE);
+    return !c->failed && slice_to_i64(slice_of(line.data, OFFSET_DIGITS), number);
+}
+
+/* A note that was never written, or not whole, gives zeros. */
+static int read_note(const struct file *marker, size_t at, int64_t *numbers, size_t count,
+                     crk_error *err) {
     struct buf text = {0};
     int status = file_load(marker->path, MARKER_SIZE_MAX, &text, err);
-    for (size_t i = 0, begin = (size_t)at; i < count; i++, begin += LINE_SIZE) {
-        bool known = status == CRK_OK && begin + OFFSET_DIGITS <= text.size &&
-                     slice_to_i64(slice_of(text.data + begin, OFFSET_DIGITS), &numbers[i]);
-        if (!known || numbers[i] < 0) numbers[i] = 0;
-    }
+    struct cursor c = {buf_slice(&text), status != CRK_OK};
+    cursor_take(&c, at);
+    bool whole = true;
+    for (size_t i = 0; i < count; i++) whole = whole && take_line(&c, &numbers[i]);
+    int64_t checksum;
+    if (!whole || !take_line(&c, &checksum) ||
+        checksum != checksum_crc32(slice_of(text.data + at, count * LINE_SIZE)))
+        memset(numbers, 0, count * sizeof *numbers);
     buf_free(&text);
     return status;
 }
@@ -120,24 +134,24 @@ static int read_lines(const struct file *marker, int64_t at, int64_t *numbers, s
 int marker_note_progress(const struct file *marker, const struct marker_progress *progress,
                          crk_error *err) {
     const int64_t numbers[PROGRESS_LINES] = {progress->synced, progress->confirmed, progress->sync_flush};
-    return write_lines(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), err);
+    return write_note(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), err);
 }
 
 struct marker_progress marker_progress(const struct file *marker) {
     int64_t numbers[PROGRESS_LINES];
-    read_lines(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), &(crk_error){0});
+    read_note(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), &(crk_error){0});
     return (struct marker_progress){numbers[0], numbers[1], numbers[2] == 1};
 }
 
 int marker_note_cut(const struct file *marker, struct marker_cut cut, crk_error *err) {
     const int64_t numbers[] = {cut.from, cut.to};
-    int status = write_lines(marker, CUT_AT, numbers, ARRAY_SIZE(numbers), err);
+    int status = write_note(marker, CUT_AT, numbers, ARRAY_SIZE(numbers), err);
     return status != CRK_OK ? status : file_sync(marker, err);
 }
 
 int marker_read_cut(const struct file *marker, struct marker_cut *cut, crk_error *err) {
     int64_t numbers[2];
-    int status = read_lines(marker, CUT_AT, numbers, ARRAY_SIZE(numbers), err);
+    int status = read_note(marker, CUT_AT, numbers, ARRAY_SIZE(numbers), err);
     *cut = (struct marker_cut){numbers[0], numbers[1]};
     return status;
 }
