@@ -70,6 +70,7 @@ void routes_free(struct routes *routes) {
     LIST_FOR_EACH (link, &routes->members) free_member(routes, ROUTES_MEMBER(link));
     table_free(&routes->sets, NULL);
     table_free(&routes->topics, NULL);
+    table_free(&routes->epochs, free);
 }
 
 static struct member *add_member(struct routes *routes, const struct registration *r) {
@@ -145,6 +146,37 @@ static int check_admission(const struct routes *routes, const struct registratio
     return routes_check_room(routes, count_new_topics(table_get(&routes->sets, r->name), r), err);
 }
 
+/* A master that was not elected has the stateVersion 0, which says nothing of its age. */
+static bool is_elected(const struct registration *r) {
+    return r->id == MASTER_ID && r->version.state_version > 0;
+}
+
+static int check_epoch(const struct routes *routes, const struct registration *r, crk_error *err) {
+    const int64_t *latest = is_elected(r) ? table_get(&routes->epochs, r->name) : NULL;
+    if (latest == NULL || r->version.state_version >= *latest) return CRK_OK;
+    return crk_fail(err, CRK_EPROTO,
+                    "%.*s has had a master of epoch %" PRId64 ", and %.*s has only %" PRId64
+                    "; if the group was made anew, restart this NameServer",
+                    SLICE_ARG(r->name), *latest, SLICE_ARG(r->address), r->version.state_version);
+}
+
+static void forget_absent_groups(struct routes *routes) {
+    TABLE_FOR_EACH (entry, &routes->epochs) {
+        if (table_get(&routes->sets, entry->key) == NULL)
+            free(table_remove(&routes->epochs, entry->key));
+    }
+}
+
+static void remember_epoch(struct routes *routes, const struct registration *r) {
+    int64_t *latest = table_get(&routes->epochs, r->name);
+    if (latest == NULL) {
+        if (routes->epochs.count >= ROUTES_EPOCHS_MAX) forget_absent_groups(routes);
+        latest = mem_alloc(sizeof *latest);
+        table_put(&routes->epochs, r->name, latest);
+    }
+    *latest = r->version.state_version;
+}
+
 int routes_register(struct routes *routes, const struct registration *r, uint64_t connection,
                     uint64_t now_ms, struct member **member, crk_error *err) {
     *member = NULL;
@@ -161,7 +193,9 @@ int routes_register(struct routes *routes, const struct registration *r, uint64_
         if (self != NULL) routes_remove(routes, self, "it has left that id");
         return CRK_OK;
     }
+    if (check_epoch(routes, r, err) != CRK_OK) return err->code;
 
+    if (is_elected(r)) remember_epoch(routes, r);
     if (self == NULL) self = add_member(routes, r);
     bool unchanged = self == holder && data_version_equal(&self->version, &r->version);
     if (self != holder) assign_id(self, r->id);

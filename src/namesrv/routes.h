@@ -9,7 +9,11 @@
 #include "common/base/list.h"
 #include "namesrv/registration.h"
 
-enum { ROUTES_BROKERS_MAX = 10000, ROUTES_ENTRIES_MAX = 20000000 };
+enum {
+    ROUTES_BROKERS_MAX = 10000,
+    ROUTES_ENTRIES_MAX = 20000000,
+    ROUTES_EPOCHS_MAX = 2 * ROUTES_BROKERS_MAX, /* Then groups with no member are forgotten. */
+};
 #define ROUTES_NEVER UINT64_MAX
 
 /* A master and its slaves, which share a brokerName. Exists while it has a member. */
@@ -50,6 +54,7 @@ struct route_entry {
 
 struct routes {
     struct table sets, topics; /* By name. */
+    struct table epochs;       /* By name: a master's highest stateVersion, as an int64_t. */
     struct list members;
     size_t member_count, entry_count;
 };
@@ -65,7 +70,8 @@ void routes_init(struct routes *routes);
 void routes_free(struct routes *routes);
 
 /* Adds or renews a broker and the topics that it lists, and sets `*member`. That is NULL if another
- * address holds the id with a higher stateVersion: the claim is then stale, and ignored. */
+ * address holds the id with a higher stateVersion: the claim is then stale, and ignored. A master
+ * whose epoch is below that of an earlier one is refused, even if that one has gone. */
 int routes_register(struct routes *routes, const struct registration *r, uint64_t connection,
                     uint64_t now_ms, struct member **member, crk_error *err);
 struct member *routes_find(const struct routes *routes, struct slice name, struct slice address);

@@ -198,6 +198,45 @@ def test_a_deposed_master_cannot_take_its_route_back(namesrv):
     assert addresses(namesrv) == {0: new.address}
 
 
+def elected(namesrv, port, epoch, name="a"):
+    broker = FakeBroker(namesrv, name, port)
+    broker.version["stateVersion"] = epoch
+    return broker
+
+
+@pytest.mark.crocket_only
+@pytest.mark.parametrize("slave_stays", [False, True])
+def test_an_older_master_stays_out_after_the_newer_has_gone(namesrv, slave_stays):
+    slaves = {3: registered(namesrv, "a", 3000, 3).address} if slave_stays else {}
+    old, new = elected(namesrv, 1000, 65536), elected(namesrv, 2000, 131072)
+    new.register("orders", "other").ok()
+    new.connection.close()
+    wait_until(lambda: namesrv.members("a") == slaves)
+
+    refusal = old.register("orders", "other")
+    assert refusal.code == Result.SYSTEM_ERROR
+    assert "a has had a master of epoch 131072" in refusal.remark
+    assert namesrv.members("a") == slaves
+
+    elected(namesrv, 4000, 65536, name="b").register("orders", "other").ok()
+    elected(namesrv, 2000, 131072).register("orders", "other").ok()
+    old.fields["brokerId"] = 1
+    old.register("orders", "other").ok()
+    assert namesrv.members("a") == {0: new.address, 1: old.address, **slaves}
+
+
+@pytest.mark.crocket_only
+def test_a_name_can_pass_to_a_classic_master_or_after_a_restart_to_a_new_group(namesrv):
+    for broker in (elected(namesrv, 1000, 131072), FakeBroker(namesrv, "a", 2000)):
+        broker.register("orders", "other").ok()
+        assert addresses(namesrv) == {0: broker.address}
+        broker.call(Request.UNREGISTER_BROKER).ok()
+
+    assert "restart this NameServer" in elected(namesrv, 3000, 1).register("orders", "b").remark
+    elected(namesrv.restart(), 3000, 1).register("orders", "other").ok()
+    assert addresses(namesrv) == {0: "127.0.0.1:3000"}
+
+
 def test_a_willing_slave_acts_as_a_read_only_master(cluster):
     namesrv = cluster.namesrv(supportActingMaster=True)
     master = registered(namesrv, "a", 1000, enableActingMaster=True)
