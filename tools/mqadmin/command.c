@@ -104,7 +104,8 @@ static int find_flag(struct invocation *in, const char *word, struct flag_value 
     *attached = start[name.size] == '=' ? start + name.size + 1 : NULL;
     for (size_t i = 0; i < in->value_count; i++) {
         const struct flag *flag = in->values[i].flag;
-        if (slice_is(name, flag->name) || (name.size == 1 && start[0] == flag->letter)) {
+        bool is_alias = flag->alias != NULL && slice_is(name, flag->alias);
+        if (is_alias || slice_is(name, flag->name) || (name.size == 1 && start[0] == flag->letter)) {
             *found = &in->values[i];
             return CRK_OK;
         }
@@ -170,6 +171,7 @@ static void print_flag_help(const struct flag *f) {
         [FLAG_INT] = "N",   [FLAG_BOOL] = "true|false", [FLAG_TIME] = "TIME"};
     int width = printf("  -%c, --%s %s", f->letter, f->name, placeholders[f->type]);
     printf("%*s%s", MAX(HELP_COLUMN - width, 1), "", f->help);
+    if (f->alias != NULL) printf(" Also -%s.", f->alias);
     if (f->required) printf(" Required.");
     if (f->needs != 0) printf(" Needs -%c.", f->needs);
     if (f->instead_of != 0) printf(" Give this or -%c.", f->instead_of);

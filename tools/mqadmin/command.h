@@ -20,6 +20,7 @@ struct flag {
     enum flag_type type;
     const char *help;
     const char *initial; /* The value when the flag is left out, or NULL. */
+    const char *alias;   /* A further spelling, for Apache's flags of two letters. */
     bool required;
     char needs;       /* A flag that must come with this one. */
     char instead_of;  /* Exactly one of the two must be given. */
@@ -71,6 +72,8 @@ extern const struct command check_store_command, repair_store_command;
 extern const struct command cluster_list_command;
 extern const struct command delete_filter_command, filter_list_command;
 extern const struct command test_filter_command, update_filter_command;
+extern const struct command elect_master_command, get_broker_epoch_command;
+extern const struct command get_sync_state_set_command;
 extern const struct command ha_status_command, reseed_slave_command;
 extern const struct command add_write_perm_command, wipe_write_perm_command;
 extern const struct command hand_back_store_command;

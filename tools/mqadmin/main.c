@@ -17,6 +17,7 @@ static const struct command *const commands[] = {
     &set_consume_mode_command, &update_filter_command,   &filter_list_command,
     &test_filter_command,      &delete_filter_command,   &ha_status_command,
     &reseed_slave_command,     &wipe_write_perm_command, &add_write_perm_command,
+    &get_sync_state_set_command, &get_broker_epoch_command, &elect_master_command,
 };
 
 static void print_overview(FILE *to) {

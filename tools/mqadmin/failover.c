@@ -1,0 +1,216 @@
+/* failover.c: the commands about groups that elect their master. */
+#include "admin/failover.h"
+
+#include <stdlib.h>
+
+#include "admin/clusters.h"
+#include "command.h"
+#include "output.h"
+#include "watch.h"
+
+#define MEMBER_FLAG                                                                                \
+    {                                                                                              \
+        'a', "controllerAddress", FLAG_TEXT,                                                       \
+            .help = "Any member, as host:port. Default: those that the NameServers know."          \
+    }
+#define GROUPS_FLAGS                                                                               \
+    {'b', "brokerName", FLAG_TEXT, "One broker group.", .instead_of = 'c'}, {                      \
+        'c', "clusterName", FLAG_TEXT, .help = "Every broker group of this cluster."               \
+    }
+
+typedef int group_visitor(const struct invocation *in, const struct route_broker *group,
+                          crk_error *err);
+
+/* Visits the registered groups of -c, or the one called `name`, and goes on after a failure. */
+static int visit_groups(const struct invocation *in, const char *name, group_visitor *visit,
+                        crk_error *err) {
+    struct route all;
+    if (clusters_fetch_brokers(in->remoting, flag_text(in, 'c'), &all, err) != CRK_OK)
+        return err->code;
+    struct failures failures = {0};
+    int status = CRK_OK;
+    if (name != NULL) status = crk_fail(err, CRK_ENOTFOUND, "no broker %s is registered", name);
+    for (const struct route_broker *g = all.brokers; g < all.brokers + all.broker_count; g++) {
+        if (name == NULL)
+            failures_note(&failures, visit(in, g, err), g->name, err);
+        else if (strcmp(g->name, name) == 0)
+            status = visit(in, g, err);
+    }
+    route_free(&all);
+    return name != NULL ? status : failures_verdict(&failures, "broker groups", err);
+}
+
+/* Apache takes a list, and uses its first address. The caller frees the result. */
+static char *named_member(const struct invocation *in) {
+    const char *list = flag_text(in, 'a');
+    return slice_dup(slice_of(list, strcspn(list, ";")));
+}
+
+static intmax_t number(const struct json *object, const char *key) {
+    return json_int(json_get(object, key), -1);
+}
+
+static struct slice text(const struct json *object, const char *key) {
+    struct slice value = json_text(json_get(object, key));
+    return value.size > 0 ? value : SLICE("-");
+}
+
+static void print_replicas(const char *title, const struct json *replicas) {
+    JSON_FOR_EACH (r, replicas) {
+        print("%s:\tReplicaIdentity{brokerName='%.*s', brokerId=%jd, brokerAddress='%.*s', "
+              "alive=%.*s",
+              title, SLICE_ARG(text(r, "brokerName")), number(r, "brokerId"),
+              SLICE_ARG(text(r, "brokerAddress")), SLICE_ARG(text(r, "alive")));
+        if (json_get(r, "selfId") != NULL)
+            print(", selfId='%.*s', suspect=%.*s, epoch=%jd, maxOffset=%jd",
+                  SLICE_ARG(text(r, "selfId")), SLICE_ARG(text(r, "suspect")), number(r, "epoch"),
+                  number(r, "maxOffset"));
+        print("}\n");
+    }
+}
+
+static void print_group(const char *name, const struct json *group) {
+    const struct json *in_sync = json_get(group, "inSyncReplicas");
+    print("\n#brokerName\t%s\n#MasterBrokerId\t%.*s\n#MasterAddr\t%.*s\n", name,
+          SLICE_ARG(text(group, "masterBrokerId")), SLICE_ARG(text(group, "masterAddress")));
+    print("#MasterEpoch\t%jd\n#SyncStateSetEpoch\t%jd\n#SyncStateSetNums\t%zu\n",
+          number(group, "masterEpoch"), number(group, "syncStateSetEpoch"), json_count(in_sync));
+    if (json_get(group, "confirmOffset") != NULL)
+        print("#ConfirmOffset\t%jd\n", number(group, "confirmOffset"));
+    if (json_get(group, "problem") != NULL)
+        print("#Problem\t%.*s\n", SLICE_ARG(text(group, "problem")));
+    print_replicas("InSyncReplica", in_sync);
+    print_replicas("NotInSyncReplica", json_get(group, "notInSyncReplicas"));
+}
+
+static int print_state_at(const struct invocation *in, const char *address, const char *name,
+                          crk_error *err) {
+    struct document state;
+    int status = admin_sync_state(in->remoting, address, name, &state, err);
+    if (status != CRK_OK) return status;
+    const struct json *group = json_get(json_get(state.root, "replicasInfoTable"), name);
+    if (group != NULL)
+        print_group(name, group);
+    else
+        status = crk_fail(err, CRK_ENOTFOUND, "%s knows nothing of %s", address, name);
+    document_free(&state);
+    return status;
+}
+
+static int print_named_state(const struct invocation *in, const char *name, crk_error *err) {
+    char *address = named_member(in);
+    int status = print_state_at(in, address, name, err);
+    free(address);
+    return status;
+}
+
+/* A member that has just died or hangs is still registered, so each is tried. */
+static int print_state(const struct invocation *in, const struct route_broker *group,
+                       crk_error *err) {
+    if (flag_given(in, 'a')) return print_named_state(in, group->name, err);
+    int status = crk_fail(err, CRK_ENOTFOUND, "no member is registered");
+    for (size_t i = 0; status < 0 && i < group->member_count; i++)
+        status = print_state_at(in, group->members[i].address, group->name, err);
+    return status;
+}
+
+static int print_states(const struct invocation *in, crk_error *err) {
+    const char *name = flag_text(in, 'b');
+    if (name != NULL && flag_given(in, 'a')) return print_named_state(in, name, err);
+    return visit_groups(in, name, print_state, err);
+}
+
+static int get_sync_state_set(const struct invocation *in, crk_error *err) {
+    return watch(in, print_states, err);
+}
+
+static const struct flag state_flags[] = {GROUPS_FLAGS, MEMBER_FLAG, WATCH_FLAG};
+
+const struct command get_sync_state_set_command = {
+    "getSyncStateSet", "Shows a failover group's master, and how each member stands.",
+    get_sync_state_set, COMMAND_FLAGS(state_flags)};
+
+static int print_epochs_at(struct remoting *r, const char *address, crk_error *err) {
+    struct document table;
+    if (admin_epochs(r, address, &table, err) != CRK_OK) return err->code;
+    print("\n#clusterName\t%.*s\n#brokerName\t%.*s\n#brokerAddr\t%s\n#brokerId\t%jd\n",
+          SLICE_ARG(text(table.root, "clusterName")), SLICE_ARG(text(table.root, "brokerName")),
+          address, number(table.root, "brokerId"));
+    JSON_FOR_EACH (entry, json_get(table.root, "epochList")) {
+        print("#Epoch: EpochEntry{epoch=%jd, startOffset=%jd, endOffset=%jd}\n",
+              number(entry, "epoch"), number(entry, "startOffset"),
+              entry->next != NULL ? number(entry, "endOffset") : number(table.root, "maxOffset"));
+    }
+    document_free(&table);
+    return CRK_OK;
+}
+
+static int print_epochs(const struct invocation *in, const struct route_broker *group,
+                        crk_error *err) {
+    struct failures failures = {0};
+    for (size_t i = 0; i < group->member_count; i++) {
+        const char *address = group->members[i].address;
+        failures_note(&failures, print_epochs_at(in->remoting, address, err), address, err);
+    }
+    return failures_verdict(&failures, "members", err);
+}
+
+static int print_all_epochs(const struct invocation *in, crk_error *err) {
+    return visit_groups(in, flag_text(in, 'b'), print_epochs, err);
+}
+
+static int get_broker_epoch(const struct invocation *in, crk_error *err) {
+    return watch(in, print_all_epochs, err);
+}
+
+static const struct flag epoch_flags[] = {GROUPS_FLAGS, WATCH_FLAG};
+
+const struct command get_broker_epoch_command = {
+    "getBrokerEpoch", "Shows where each master's epoch begins in each member's log.",
+    get_broker_epoch, COMMAND_FLAGS(epoch_flags)};
+
+static int elect_at(const struct invocation *in, const char *address, crk_error *err) {
+    const char *name = flag_text(in, 'B');
+    int64_t id = flag_given(in, 'b') ? flag_number(in, 'b') : ELECT_ANY_MEMBER;
+    struct document result;
+    if (admin_elect(in->remoting, address, flag_text(in, 'c'), name, id, &result, err) != CRK_OK)
+        return err->code;
+    print("\n#ClusterName\t%.*s\n#BrokerName\t%s\n#BrokerMasterAddr\t%.*s\n",
+          SLICE_ARG(text(result.root, "cluster")), name,
+          SLICE_ARG(frame_field(result.reply, "masterAddress")));
+    print("#MasterEpoch\t%.*s\n#SyncStateSetEpoch\t%.*s\n",
+          SLICE_ARG(frame_field(result.reply, "masterEpoch")),
+          SLICE_ARG(frame_field(result.reply, "syncStateSetEpoch")));
+    JSON_FOR_EACH (member, json_get(result.root, "brokerAddrs")) {
+        print("\t#Broker\t%.*s\t%.*s\n", SLICE_ARG(json_text(member->key)),
+              SLICE_ARG(json_text(member)));
+    }
+    document_free(&result);
+    return CRK_OK;
+}
+
+/* Only one member is asked: a second request could move the office a second time. */
+static int elect_in(const struct invocation *in, const struct route_broker *group, crk_error *err) {
+    if (group->member_count == 0) return crk_fail(err, CRK_ENOTFOUND, "no member is registered");
+    return elect_at(in, group->members[0].address, err);
+}
+
+static int elect_master(const struct invocation *in, crk_error *err) {
+    if (!flag_given(in, 'a')) return visit_groups(in, flag_text(in, 'B'), elect_in, err);
+    char *address = named_member(in);
+    int status = elect_at(in, address, err);
+    free(address);
+    return status;
+}
+
+static const struct flag elect_flags[] = {
+    {'B', "brokerName", FLAG_TEXT, "The broker group.", .alias = "bn", .required = true},
+    {'b', "brokerId", FLAG_INT, "The successor: 1 for the first in dLegerPeers. Default: any.",
+     .min = 1, .max = INT32_MAX},
+    {'c', "clusterName", FLAG_TEXT, .help = "The group's cluster."},
+    MEMBER_FLAG,
+};
+
+const struct command elect_master_command = {
+    "electMaster", "Makes a failover group's master hand over to another member.", elect_master,
+    COMMAND_FLAGS(elect_flags)};
