@@ -57,6 +57,13 @@ def cut_tail(broker: Broker, offset: int) -> None:
                 segment.truncate(size)
 
 
+def log_bytes(broker: Broker, end: int) -> bytes:
+    """The log's files up to an offset. Nothing may have expired."""
+    data = b"".join(path.read_bytes() for start, path in _segments(broker) if start < end)
+    assert len(data) >= end, f"{broker.home} has only {len(data)} of {end} bytes"
+    return data[:end]
+
+
 def _segments(broker: Broker) -> Iterator[tuple[int, Path]]:
     paths = sorted((broker.store / "commitlog").iterdir())
     return ((int(path.name), path) for path in paths if path.name.isdigit())
