@@ -76,9 +76,10 @@ class MockFollower:
                 return rest[:fields_size], rest[fields_size:]
         raise ConnectionError("the broker closed the link")
 
-    def greet(self, broker_id: int = 1, secret: str = "") -> Self:
+    def greet(self, broker_id: int = 1, secret: str = "", more_terms: str = "") -> Self:
         settings = self.broker.settings
         terms = f"mappedFileSizeCommitLog={settings.get('mappedFileSizeCommitLog', 1 << 30)}"
+        terms += more_terms
         texts = ("replication", str(settings["brokerClusterName"]), self.broker.name, terms)
         own = (1).to_bytes(2) + os.urandom(32) + b"".join(_sized(t.encode(), 2) for t in texts)
         own += broker_id.to_bytes(8) + _sized(self.broker.address.encode(), 2)

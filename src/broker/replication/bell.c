@@ -11,12 +11,16 @@ int bell_open(struct bell *bell, crk_error *err) {
     bell->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     atomic_init(&bell->armed, false);
     atomic_init(&bell->cancelled, false);
-    if (bell->fd >= 0) return CRK_OK;
-    return crk_fail(err, CRK_EIO, "cannot make an event descriptor: %s", strerror(errno));
+    if (bell->fd < 0)
+        return crk_fail(err, CRK_EIO, "cannot make an event descriptor: %s", strerror(errno));
+    pthread_mutex_init(&bell->held, NULL);
+    return CRK_OK;
 }
 
 void bell_close(struct bell *bell) {
-    if (bell->fd >= 0) close(bell->fd);
+    if (bell->fd < 0) return;
+    pthread_mutex_destroy(&bell->held);
+    close(bell->fd);
     bell->fd = -1;
 }
 
@@ -36,6 +40,28 @@ void bell_cancel(struct bell *bell) {
 
 bool bell_is_cancelled(struct bell *bell) {
     return bell != NULL && atomic_load(&bell->cancelled);
+}
+
+void bell_reset(struct bell *bell) {
+    eventfd_t rings;
+    if (atomic_exchange(&bell->cancelled, false)) eventfd_read(bell->fd, &rings);
+}
+
+int bell_hold(struct bell *bell, crk_error *err) {
+    pthread_mutex_lock(&bell->held);
+    if (!bell_is_cancelled(bell)) return CRK_OK;
+    pthread_mutex_unlock(&bell->held);
+    return crk_fail(err, CRK_ENET, "this side has ended the link");
+}
+
+void bell_release(struct bell *bell) {
+    pthread_mutex_unlock(&bell->held);
+}
+
+void bell_fence(struct bell *bell) {
+    bell_cancel(bell);
+    pthread_mutex_lock(&bell->held);
+    pthread_mutex_unlock(&bell->held);
 }
 
 bool bell_wait(struct bell *bell, int fd, short events, uint64_t timeout_ms) {

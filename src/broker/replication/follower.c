@@ -1,6 +1,5 @@
 #include "broker/replication/follower.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -9,10 +8,11 @@
 #include "broker/replication/session.h"
 #include "common/base/log.h"
 
-enum { PAUSE_MIN_MS = 50, PAUSE_MAX_MS = 1000 };
+enum { PAUSE_MIN_MS = 50, PAUSE_MAX_MS = 1000, MEMBER_PAUSE_MAX_MS = 200 };
 
 struct follower {
     struct follower_needs needs;
+    const struct group_hooks *group; /* NULL unless the master is elected. */
     void (*on_spent)(void);
     struct chore *chore;
     atomic_bool spent;
@@ -24,6 +24,8 @@ struct follower {
     pthread_mutex_t lock; /* Guards the rest. */
     bool running;
     struct bell *bell; /* Of the round under way, or NULL. */
+    bool aimed;        /* In a group: at `aim`. */
+    struct master_addresses aim;
     bool reseed_asked;
     struct reply_to reseed_asker;
 };
@@ -66,8 +68,6 @@ static void reseed(struct follower *f, struct session *s) {
     crk_error err;
     int status = session_find(s, &err);
     if (status == CRK_OK) status = session_save_tail(s, &saved, &err);
-    if (status == CRK_OK && saved.path != NULL)
-        log_warn("saved this log from offset %" PRId64 " on as %s", saved.offset, saved.path);
     if (status != CRK_OK) error_wrap(&err, "the slave was left as it is");
     f->spent = status == CRK_OK;
     answer_reseed(f, &saved, status == CRK_OK ? NULL : &err);
@@ -88,7 +88,9 @@ static void report(struct follower *f, enum session_end end, const crk_error *ca
                      cause->message);
     if (wanted || strcmp(cause->message, f->last_cause.message) == 0) return;
     f->last_cause = *cause;
-    if (end == SESSION_DIVERGED)
+    if (f->group != NULL && end != SESSION_BROKEN)
+        log_error("this member must copy the log anew: %s", cause->message);
+    else if (end == SESSION_DIVERGED)
         log_error("this slave has diverged, and is no copy until 'mqadmin reseedSlave' is run: %s",
                   cause->message);
     else
@@ -107,45 +109,67 @@ static void follow(struct follower *f, struct session *s) {
     f->spent = end == SESSION_EXPIRED;
 }
 
-enum errand { ERRAND_NONE, ERRAND_FOLLOW, ERRAND_RESEED };
+/* Nobody need be asked before a member is wiped: it can't lead until it has caught up. */
+static void follow_elected(struct follower *f, struct session *s) {
+    crk_error cause;
+    enum session_end end = session_copy(s, &cause);
+    report(f, end, &cause, bell_is_cancelled(s->sink.bell));
+    if (end != SESSION_BROKEN) {
+        f->spent = session_give_up(s, end, &cause) == CRK_OK;
+        if (!f->spent) log_limited(LOG_LEVEL_WARN, "cannot re-seed yet: %s", cause.message);
+    }
+    session_close(s);
+}
 
-/* From here on, news cancels `bell`. */
-static enum errand take_errand(struct follower *f, struct bell *bell) {
+enum errand { ERRAND_NONE, ERRAND_FOLLOW, ERRAND_FOLLOW_ELECTED, ERRAND_RESEED };
+
+/* From here on, news cancels the session's bell. */
+static enum errand take_errand(struct follower *f, struct session *s) {
     pthread_mutex_lock(&f->lock);
-    f->bell = bell;
+    f->bell = s->sink.bell;
     enum errand errand = f->reseed_asked ? ERRAND_RESEED : ERRAND_FOLLOW;
+    if (f->group != NULL) errand = f->aimed ? ERRAND_FOLLOW_ELECTED : ERRAND_NONE;
     if (!f->running || f->spent) errand = ERRAND_NONE;
+    if (errand == ERRAND_FOLLOW_ELECTED) session_aim(s, &f->aim);
     pthread_mutex_unlock(&f->lock);
     return errand;
 }
 
-static void run_errand(struct follower *f, struct bell *bell) {
+/* False if there was nothing to do. */
+static bool run_errand(struct follower *f, struct bell *bell) {
     const struct follower_needs *n = &f->needs;
+    int64_t id = f->group != NULL ? f->group->own_id : role_broker_id(n->role);
     struct session session = {
-        .sink = {n->config, n->store, role_broker_id(n->role), identity_address(n->identity), bell},
+        .sink = {n->config, n->store, id, identity_address(n->identity), bell, f->group},
         .role = n->role,
         .master = n->master,
         .owners = &n->owners,
     };
-    enum errand errand = take_errand(f, bell);
+    enum errand errand = take_errand(f, &session);
     if (errand == ERRAND_FOLLOW) follow(f, &session);
+    if (errand == ERRAND_FOLLOW_ELECTED) follow_elected(f, &session);
     if (errand == ERRAND_RESEED) reseed(f, &session);
-    take_errand(f, NULL);
+    pthread_mutex_lock(&f->lock);
+    f->bell = NULL;
+    pthread_mutex_unlock(&f->lock);
+    return errand != ERRAND_NONE;
 }
 
 static uint64_t run_round(void *context) {
     struct follower *f = context;
     struct bell bell;
     crk_error err;
+    bool busy = true;
     if (bell_open(&bell, &err) == CRK_OK) {
-        run_errand(f, &bell);
+        busy = run_errand(f, &bell);
         bell_close(&bell);
     } else {
         report(f, SESSION_BROKEN, &err, false);
     }
     if (f->spent) f->on_spent();
-    f->pause_ms = MIN(MAX(f->pause_ms * 2, PAUSE_MIN_MS), PAUSE_MAX_MS);
-    return f->spent ? CHORE_IDLE : f->pause_ms;
+    f->pause_ms = MIN(MAX(f->pause_ms * 2, PAUSE_MIN_MS),
+                      f->group != NULL ? MEMBER_PAUSE_MAX_MS : PAUSE_MAX_MS);
+    return busy && !f->spent ? f->pause_ms : CHORE_IDLE;
 }
 
 /* Under the lock. */
@@ -161,10 +185,22 @@ static void on_master_moved(void *context) {
     pthread_mutex_unlock(&f->lock);
 }
 
+void follower_join_group(struct follower *f, const struct group_hooks *hooks) {
+    f->group = hooks;
+}
+
+void follower_aim(struct follower *f, const struct master_addresses *master) {
+    pthread_mutex_lock(&f->lock);
+    f->aimed = master != NULL;
+    if (f->aimed) f->aim = *master;
+    interrupt(f);
+    pthread_mutex_unlock(&f->lock);
+}
+
 void follower_start(struct follower *f, void (*spent)(void)) {
     f->on_spent = spent;
     master_set_state(f->needs.master, state_at_rest(f), NULL);
-    role_watch_master(f->needs.role, on_master_moved, f);
+    if (f->group == NULL) role_watch_master(f->needs.role, on_master_moved, f);
     pthread_mutex_lock(&f->lock);
     f->chore = chore_start("follower", run_round, f);
     f->running = true;
@@ -193,7 +229,9 @@ int follower_handle_reseed(void *service, struct request *request, crk_error *er
     struct follower *f = service;
     int status = CRK_OK;
     pthread_mutex_lock(&f->lock);
-    if (!f->running) {
+    if (f->group != NULL) {
+        status = crk_fail(err, CRK_EINVAL, "a member of a failover group re-seeds by itself");
+    } else if (!f->running) {
         status = crk_fail(err, CRK_EINVAL, "this broker is not a slave, so it cannot be re-seeded");
     } else if (f->reseed_asked || f->spent) {
         status = crk_fail(err, CRK_EBUSY, "this slave is being re-seeded already");

@@ -15,8 +15,10 @@ struct credentials credentials_for_replication(const struct broker_config *confi
                               .secret = config->ha_secret,
                               .id = id,
                               .address = address};
-    snprintf(own.terms, sizeof own.terms, "mappedFileSizeCommitLog=%jd",
-             (intmax_t)config->segment_size);
+    snprintf(own.terms, sizeof own.terms, "mappedFileSizeCommitLog=%jd%s%s",
+             (intmax_t)config->segment_size,
+             config->failover ? " enableDLegerCommitLog=true dLegerGroup=" : "",
+             config->failover ? config->group_name : "");
     return own;
 }
 

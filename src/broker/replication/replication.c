@@ -49,6 +49,14 @@ void replication_observe(struct replication *r, const struct slave_observer *obs
     r->source_needs.observer = *observer;
 }
 
+void replication_join_group(struct replication *r, const struct group_hooks *hooks) {
+    r->source_needs.group = hooks;
+}
+
+void replication_fence(struct replication *r) {
+    sources_fence(r->sources);
+}
+
 static void on_appended(void *context) {
     struct replication *r = context;
     sources_ring(r->sources);
@@ -76,6 +84,9 @@ static int admit_classic(void *context, struct link *link, crk_error *err) {
     struct replication *r = context;
     int64_t report = (int64_t)load_be64(link_input(link).data);
     int64_t end = store_appended_offset(r->needs.store);
+    if (r->source_needs.group != NULL)
+        return crk_fail(err, CRK_EINVAL,
+                        "it has no handshake, and enableDLegerCommitLog rules out Apache's stream");
     if (r->needs.config->ha_secret[0] != '\0')
         return crk_fail(err, CRK_EINVAL,
                         "it has no handshake, and haSecret rules out Apache's stream");

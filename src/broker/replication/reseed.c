@@ -40,7 +40,8 @@ static int compare_with_crocket(const struct sink_needs *needs, const char *ha_a
                                 int64_t *common_end, crk_error *err) {
     struct sink sink;
     int status = sink_open(&sink, needs, ha_address, INTENT_INSPECT, err);
-    if (status == CRK_OK && !sink.verdict.writing)
+    /* An elected master may take no writes until this member follows it. */
+    if (status == CRK_OK && !sink.verdict.writing && needs->group == NULL)
         status = crk_fail(err, CRK_EBUSY, "it is not a master now");
     if (status == CRK_OK)
         status = find_common_end(needs->store, ask_crocket, &sink, common_end, err);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "broker/replication/classic_sink.h"
 #include "broker/replication/discovery.h"
@@ -24,6 +25,12 @@ int session_find(struct session *s, crk_error *err) {
     s->kind = node.kind;
     master_found(s->master, found->rpc, found->replication, s->kind);
     return CRK_OK;
+}
+
+void session_aim(struct session *s, const struct master_addresses *master) {
+    s->addresses = *master;
+    s->kind = MASTER_CROCKET;
+    master_found(s->master, master->rpc, master->replication, s->kind);
 }
 
 static int stream(struct session *s, struct sink *sink, crk_error *err) {
@@ -60,9 +67,22 @@ static enum session_end act_on_verdict(struct session *s, struct sink *sink, crk
     return SESSION_DIVERGED;
 }
 
+static enum session_end act_on_epochs(const struct group_sink *group, crk_error *cause) {
+    if (group->verdict == MEMBER_RESEED) {
+        error_set(cause, CRK_ECORRUPT, "this member's log cannot be trusted");
+        return SESSION_EXPIRED;
+    }
+    error_set(cause, CRK_ECORRUPT, "from offset %" PRId64 " on, it lacks %s", group->shared,
+              group->verdict == MEMBER_CONFLICT
+                  ? "records that were confirmed, so a majority must have lost data"
+                  : "records that this log has from before the group");
+    return SESSION_DIVERGED;
+}
+
 static enum session_end follow_crocket(struct session *s, crk_error *cause) {
     if (sink_open(&s->stream, &s->sink, s->addresses.replication, INTENT_FOLLOW, cause) != CRK_OK)
         return SESSION_BROKEN;
+    if (s->stream.group.verdict != MEMBER_COPY) return act_on_epochs(&s->stream.group, cause);
     return act_on_verdict(s, &s->stream, cause);
 }
 
@@ -115,5 +135,15 @@ void session_close(struct session *s) {
 }
 
 int session_save_tail(struct session *s, struct saved_tail *saved, crk_error *err) {
-    return reseed_save_tail(&s->sink, &s->addresses, s->kind, saved, err);
+    if (reseed_save_tail(&s->sink, &s->addresses, s->kind, saved, err) != CRK_OK) return err->code;
+    if (saved->path != NULL)
+        log_warn("saved this log from offset %" PRId64 " on as %s", saved->offset, saved->path);
+    return CRK_OK;
+}
+
+int session_give_up(struct session *s, enum session_end end, crk_error *err) {
+    struct saved_tail saved = {0};
+    int status = end == SESSION_DIVERGED ? session_save_tail(s, &saved, err) : CRK_OK;
+    free(saved.path);
+    return status == CRK_OK ? group_sink_give_up(&s->stream.group, err) : status;
 }

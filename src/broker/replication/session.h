@@ -15,7 +15,7 @@ struct session {
     struct master *master;
     const struct document_owners *owners;
 
-    /* Set by session_find. */
+    /* Set by session_find, or by session_aim. */
     struct master_addresses addresses;
     enum master_kind kind;
 
@@ -25,10 +25,13 @@ struct session {
 enum session_end {
     SESSION_BROKEN,
     SESSION_DIVERGED,
-    SESSION_EXPIRED, /* Retention has passed this log, which is not known to have diverged. */
+    /* Retention has passed this log, or a member's is damaged. It is not known to have diverged. */
+    SESSION_EXPIRED,
 };
 
 int session_find(struct session *s, crk_error *err);
+/* In its place, in a group that elects its master. */
+void session_aim(struct session *s, const struct master_addresses *master);
 /* Copies for as long as it can. `cause` says what ended that. */
 enum session_end session_copy(struct session *s, crk_error *cause);
 /* After SESSION_DIVERGED: keeps the link while it lasts, so that the master can show this slave. */
@@ -36,5 +39,8 @@ void session_linger(struct session *s);
 void session_close(struct session *s);
 
 int session_save_tail(struct session *s, struct saved_tail *saved, crk_error *err);
+/* In a group, after any end but SESSION_BROKEN and before closing: saves what has diverged, and
+ * turns suspect. After CRK_OK the store must be wiped. */
+int session_give_up(struct session *s, enum session_end end, crk_error *err);
 
 #endif

@@ -6,9 +6,19 @@
 #include "common/base/log.h"
 #include "store/copy.h"
 
-enum { BUSY_PAUSE_MS = 2 };
+enum { BUSY_PAUSE_MS = 2, MEMBER_HEARTBEAT_MS = 250 };
 /* Brings a new seed. One that is not yet reached may describe records that the source has lost. */
 enum { NO_LINEAGE = -1 };
+
+/* An elected master has no seed for a log that goes beyond what it has confirmed, and may need this
+ * very follower to confirm more. Seeds in a group are of confirmed records, so the old one will do.
+ */
+static int64_t lineage_to_claim(const struct sink *sink) {
+    struct store *store = sink->needs.store;
+    bool renewable =
+        sink->group.hooks == NULL || store_appended_offset(store) <= sink->group.master_readable;
+    return renewable && !store_has_reached_seed(store) ? NO_LINEAGE : store_lineage(store);
+}
 
 static int say_hello(struct sink *sink, enum intent intent, crk_error *err) {
     struct store *store = sink->needs.store;
@@ -17,38 +27,49 @@ static int say_hello(struct sink *sink, enum intent intent, crk_error *err) {
         .empty = store_is_empty(store),
         .min = store_min_offset(store),
         .end = store_appended_offset(store),
-        .lineage = store_has_reached_seed(store) ? store_lineage(store) : NO_LINEAGE,
+        .lineage = lineage_to_claim(sink),
         .heartbeat_ms = (uint32_t)sink->needs.config->ha_heartbeat_ms,
     };
+    if (sink->group.hooks != NULL)
+        hello.heartbeat_ms = MIN(hello.heartbeat_ms, MEMBER_HEARTBEAT_MS);
     if (store_probe_last(store, &hello.last, err) != CRK_OK) return err->code;
     wire_add_hello(&sink->link.out, &hello);
     return link_send(&sink->link, err);
 }
 
-/* Passes over heartbeats, and the frames of later versions. */
+/* Passes over heartbeats. */
 static int await_frame(struct sink *sink, enum wire_type type, struct wire_frame *frame,
                        crk_error *err) {
     for (;;) {
         if (link_receive(&sink->link, frame, err) != CRK_OK) return err->code;
         if (frame->type == type) return CRK_OK;
-        if (frame->type != WIRE_HEARTBEAT && frame->type <= WIRE_PROBE_RESULT)
+        if (frame->type != WIRE_HEARTBEAT)
             return crk_fail(err, CRK_EPROTO, "frame %d came in place of %d", frame->type, type);
     }
 }
 
-int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_address,
-              enum intent intent, crk_error *err) {
-    *sink = (struct sink){.needs = *needs, .source_min = -1};
+/* A member soon dials again, since sends may be waiting for it. */
+static uint64_t silence_limit_ms(const struct sink *sink) {
+    uint64_t limit_ms = (uint64_t)sink->needs.config->ha_timeout_ms;
+    return sink->group.hooks != NULL ? MIN(limit_ms, MEMBER_MAJORITY_MS) : limit_ms;
+}
+
+static int call(struct sink *sink, const char *ha_address, crk_error *err) {
+    const struct sink_needs *needs = &sink->needs;
     struct credentials own =
         credentials_for_replication(needs->config, needs->broker_id, needs->own_address);
-    uint64_t timeout_ms = (uint64_t)needs->config->ha_timeout_ms;
     struct address address;
     struct acquaintance source;
-    struct wire_frame frame;
     if (address_parse(slice_text(ha_address), &address, err) != CRK_OK ||
-        link_dial(&sink->link, &address, needs->bell, timeout_ms, err) != CRK_OK ||
-        handshake_call(&sink->link, &own, &source, err) != CRK_OK ||
-        say_hello(sink, intent, err) != CRK_OK ||
+        link_dial(&sink->link, &address, needs->bell, silence_limit_ms(sink), err) != CRK_OK)
+        return err->code;
+    return handshake_call(&sink->link, &own, &source, err);
+}
+
+static int get_verdict(struct sink *sink, enum intent intent, crk_error *err) {
+    struct wire_frame frame;
+    sink->link.timeout_ms = (uint64_t)sink->needs.config->ha_timeout_ms; /* A seed takes time. */
+    if (say_hello(sink, intent, err) != CRK_OK ||
         await_frame(sink, WIRE_VERDICT, &frame, err) != CRK_OK ||
         wire_read_verdict(&frame, &sink->verdict, err) != CRK_OK)
         return err->code;
@@ -58,7 +79,18 @@ int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_
     return CRK_OK;
 }
 
+int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_address,
+              enum intent intent, crk_error *err) {
+    *sink = (struct sink){.needs = *needs, .source_min = -1};
+    if (intent == INTENT_FOLLOW) sink->group.hooks = needs->group;
+    if (call(sink, ha_address, err) != CRK_OK) return err->code;
+    if (sink->group.hooks != NULL && group_sink_meet(&sink->group, &sink->link, err) != CRK_OK)
+        return err->code;
+    return sink->group.verdict == MEMBER_COPY ? get_verdict(sink, intent, err) : CRK_OK;
+}
+
 void sink_close(struct sink *sink) {
+    group_sink_close(&sink->group);
     link_close(&sink->link);
 }
 
@@ -75,10 +107,17 @@ static int receive_seed(struct sink *sink, struct buf *seed, crk_error *err) {
     return CRK_OK;
 }
 
+static int store_seed(struct sink *sink, struct slice seed, crk_error *err) {
+    if (group_sink_lock(&sink->group, &sink->link, err) != CRK_OK) return err->code;
+    int status = store_take_seed(sink->needs.store, seed, err);
+    group_sink_unlock(&sink->group);
+    return status;
+}
+
 static int take_seed(struct sink *sink, crk_error *err) {
     struct buf seed = {0};
     int status = receive_seed(sink, &seed, err);
-    if (status == CRK_OK) status = store_take_seed(sink->needs.store, buf_slice(&seed), err);
+    if (status == CRK_OK) status = store_seed(sink, buf_slice(&seed), err);
     if (status == CRK_OK) log_info("took the topics, groups and offsets of %s", sink->link.name);
     buf_free(&seed);
     return status;
@@ -89,25 +128,32 @@ static int acknowledge(struct sink *sink, crk_error *err) {
     int64_t end = store_appended_offset(store);
     if (end >= sink->unreached.end) sink->source_min = sink->unreached.min;
     bool must_sync = sink->needs.config->flush_disk_type == FLUSH_SYNC;
-    if (must_sync && store_readable_offset(store) < end && store_flush(store, err) != CRK_OK)
-        return err->code;
-    wire_add_number(&sink->link.out, WIRE_ACK, end, SLICE_NONE);
+    if (must_sync && MAX(sink->synced, store_readable_offset(store)) < end) {
+        if (store_flush(store, err) != CRK_OK) return err->code;
+        sink->synced = end;
+    }
+    if (group_sink_add_ack(&sink->group, end, &sink->link.out, err) != CRK_OK) return err->code;
     return link_send(&sink->link, err);
 }
 
 int sink_begin(struct sink *sink, crk_error *err) {
     CRK_ASSERT(sink->verdict.verdict == VERDICT_ACCEPTED);
     if (sink->verdict.seeding && take_seed(sink, err) != CRK_OK) return err->code;
+    sink->link.timeout_ms = silence_limit_ms(sink);
     return acknowledge(sink, err);
 }
 
 /* Stores some of the front of `rest`, and drops that. */
-static int store_some(struct store *store, bool damaged, struct slice *rest, crk_error *err) {
-    int64_t offset = store_appended_offset(store);
+static int store_some(struct sink *sink, bool damaged, struct slice *rest, crk_error *err) {
+    struct store *store = sink->needs.store;
+    int64_t offset = store_appended_offset(store), limit;
+    if (group_sink_lock_copy(&sink->group, offset, &limit, err) != CRK_OK) return err->code;
+    struct slice run = slice_of(rest->data, (size_t)MIN((int64_t)rest->size, limit - offset));
     size_t taken = 0;
-    int status = damaged ? store_copy_damage(store, offset, *rest, err)
-                         : store_copy(store, offset, *rest, &taken, err);
-    if (status == CRK_OK && damaged) taken = rest->size;
+    int status = damaged ? store_copy_damage(store, offset, run, err)
+                         : store_copy(store, offset, run, &taken, err);
+    group_sink_unlock(&sink->group);
+    if (status == CRK_OK && damaged) taken = run.size;
     *rest = slice_skip(*rest, taken);
     if (status != CRK_OK || taken > 0) return status;
     return crk_fail(err, CRK_EPROTO, "a frame ends within the record at %" PRId64, offset);
@@ -118,7 +164,7 @@ static int store_all(struct sink *sink, bool damaged, struct slice rest, crk_err
     uint64_t deadline_ms = clock_monotonic_ms() + sink->link.timeout_ms;
     struct bell *bell = sink->needs.bell;
     while (rest.size > 0) {
-        int status = store_some(sink->needs.store, damaged, &rest, err);
+        int status = store_some(sink, damaged, &rest, err);
         if (status == CRK_OK) continue;
         if (status != CRK_EBUSY || clock_monotonic_ms() >= deadline_ms) return status;
         if (bell != NULL && bell_is_cancelled(bell)) return status;
@@ -151,6 +197,7 @@ static int take_frame(struct sink *sink, const struct wire_frame *frame, crk_err
     case WIRE_DATA:
     case WIRE_DAMAGE: return take_run(sink, frame, err);
     case WIRE_HEARTBEAT: return take_heartbeat(sink, frame, err);
+    case WIRE_CONFIRM: return group_sink_take_confirm(&sink->group, frame, err);
     default: return CRK_OK;
     }
 }
@@ -158,11 +205,13 @@ static int take_frame(struct sink *sink, const struct wire_frame *frame, crk_err
 int sink_step(struct sink *sink, crk_error *err) {
     struct wire_frame frame;
     if (link_receive(&sink->link, &frame, err) != CRK_OK) return err->code;
+    bool answer = false;
     while (frame.type != WIRE_NONE) {
+        answer |= frame.type != WIRE_CONFIRM;
         if (take_frame(sink, &frame, err) != CRK_OK) return err->code;
         if (link_next(&sink->link, &frame, err) != CRK_OK) return err->code;
     }
-    return acknowledge(sink, err);
+    return answer ? acknowledge(sink, err) : CRK_OK;
 }
 
 int sink_probe(struct sink *sink, const struct log_probe *probe, enum probe_verdict *verdict,

@@ -4,6 +4,7 @@
 #ifndef CROCKET_BROKER_REPLICATION_SINK_H
 #define CROCKET_BROKER_REPLICATION_SINK_H
 
+#include "broker/replication/group_sink.h"
 #include "broker/replication/handshake.h"
 
 struct sink_needs {
@@ -11,7 +12,8 @@ struct sink_needs {
     struct store *store; /* A copy. */
     int64_t broker_id;
     const char *own_address;
-    struct bell *bell; /* Cancelling it ends any wait. May be NULL. */
+    struct bell *bell;               /* Cancelling it ends any wait. May be NULL. */
+    const struct group_hooks *group; /* NULL unless the master is elected. */
 };
 
 struct sink {
@@ -21,13 +23,16 @@ struct sink {
     /* -1 at first. The source copies pending timers forward before it raises its min, so this
      * follows only once this log has what the source had then. */
     int64_t source_min;
+    struct group_sink group;
 
     struct wire_heartbeat unreached; /* The earliest whose end this log has yet to reach. */
+    int64_t synced;
     struct sink_needs needs;
     struct link link;
 };
 
-/* Connects, and gets the source's verdict on this log. sink_close is due even if it fails. */
+/* Connects, and gets the source's verdict on this log. sink_close is due even if it fails. In a
+ * group, following first cuts the log, and there is a verdict only if `group` says MEMBER_COPY. */
 int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_address,
               enum intent intent, crk_error *err);
 void sink_close(struct sink *sink);

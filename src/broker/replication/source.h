@@ -3,6 +3,7 @@
 #ifndef CROCKET_BROKER_REPLICATION_SOURCE_H
 #define CROCKET_BROKER_REPLICATION_SOURCE_H
 
+#include "broker/replication/group_hooks.h"
 #include "broker/replication/handshake.h"
 #include "broker/replication/replicas.h"
 
@@ -18,10 +19,11 @@ struct source_needs {
     struct store *store;
     struct replicas *replicas;
     struct slave_observer observer;
+    const struct group_hooks *group; /* NULL unless the master is elected. */
 };
 
 /* From the end of the handshake until the link fails or its bell is cancelled. Returns the cause.
- * The bell must ring when the log grows. */
+ * The bell must ring when the log grows. The log is read only while the bell is held. */
 int source_run(const struct source_needs *needs, struct link *link, const struct acquaintance *peer,
                crk_error *err);
 

@@ -54,6 +54,11 @@ void sources_ring(struct sources *sources) {
     for (size_t i = 0; i < count; i++) bell_ring(&sources->seats[i]->bell);
 }
 
+void sources_fence(struct sources *sources) {
+    size_t count = atomic_load(&sources->count);
+    for (size_t i = 0; i < count; i++) bell_fence(&sources->seats[i]->bell);
+}
+
 static void vacate(struct seat *seat, const crk_error *cause) {
     if (!bell_is_cancelled(&seat->bell))
         log_limited(cause->code == CRK_ENET ? LOG_LEVEL_INFO : LOG_LEVEL_WARN,
@@ -101,6 +106,7 @@ static struct seat *find_seat(struct sources *sources, crk_error *err) {
 
 static void occupy(struct seat *seat, struct link *link, void (*run)(struct task *task)) {
     atomic_store(&seat->taken, true);
+    bell_reset(&seat->bell);
     seat->link = *link;
     seat->link.bell = &seat->bell;
     seat->task = (struct task){.run = run};

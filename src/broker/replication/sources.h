@@ -1,6 +1,6 @@
 /* sources.h: the threads that feed the log to others, one for each link. They are made on demand,
  * up to REPLICAS_MAX, and used again.
- * Thread: one at a time, apart from sources_ring. */
+ * Thread: one at a time, apart from the last two. */
 #ifndef CROCKET_BROKER_REPLICATION_SOURCES_H
 #define CROCKET_BROKER_REPLICATION_SOURCES_H
 
@@ -19,5 +19,7 @@ int sources_serve_classic(struct sources *sources, struct link *link, int64_t fi
                           crk_error *err);
 
 void sources_ring(struct sources *sources); /* Any thread. The log has grown. */
+/* Any thread. Ends the links that there are now. None reads the log afterwards. */
+void sources_fence(struct sources *sources);
 
 #endif

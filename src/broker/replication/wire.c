@@ -100,6 +100,21 @@ int wire_read_number(const struct wire_frame *frame, enum wire_type type, int64_
     return conclude(frame, type, &c, err);
 }
 
+void wire_add_member_ack(struct buf *out, int64_t offset, int64_t epoch) {
+    size_t begin = wire_begin(out, WIRE_ACK);
+    add_number(out, offset);
+    add_number(out, epoch);
+    wire_end(out, begin, SLICE_NONE);
+}
+
+int wire_read_member_ack(const struct wire_frame *frame, int64_t *offset, int64_t *epoch,
+                         crk_error *err) {
+    struct cursor c = {.rest = frame->fields};
+    *offset = take_offset(&c, 0);
+    *epoch = take_within(&c, 0, INT64_MAX);
+    return conclude(frame, WIRE_ACK, &c, err);
+}
+
 static void add_probe(struct buf *out, const struct log_probe *probe) {
     add_number(out, probe->offset);
     buf_add_be32(out, probe->size);

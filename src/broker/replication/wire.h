@@ -11,7 +11,13 @@
  * With any verdict but VERDICT_ACCEPTED, or with INTENT_INSPECT, no seed and no stream follow. The
  * source then answers each PROBE with a PROBE_RESULT, and sends heartbeats, until the link closes.
  * Either side may end with a REFUSAL.
- * Thread: any. */
+ *
+ * In a group that elects its master, only INTENT_INSPECT may begin with HELLO. A stream begins with
+ *
+ *     follower: MEMBER_HELLO     source: MEMBER_GREETING, by which the follower cuts its log
+ *
+ * and is bound to the epoch that these name. Each ACK has the follower's last epoch after its
+ * offset, and CONFIRM frames, which are not acknowledged, come between the others. Thread: any. */
 #ifndef CROCKET_BROKER_REPLICATION_WIRE_H
 #define CROCKET_BROKER_REPLICATION_WIRE_H
 
@@ -37,15 +43,18 @@ enum wire_type {
     WIRE_HEARTBEAT,
     WIRE_ACK, /* A number: the follower holds the log up to there. */
     WIRE_PROBE,
-    WIRE_PROBE_RESULT, /* A number: an `enum probe_verdict`. */
-    WIRE_ELECTION = 64, /* This and the next are the messages of failover/mesh.h. */
+    WIRE_PROBE_RESULT,    /* A number: an `enum probe_verdict`. */
+    WIRE_MEMBER_HELLO,    /* The fields are member_hello's. */
+    WIRE_MEMBER_GREETING, /* A number: the readable offset. The bulk is member_greet's. */
+    WIRE_CONFIRM,         /* A number: a majority holds the log up to there. */
+    WIRE_ELECTION = 64,   /* This and the next are the messages of failover/mesh.h. */
     WIRE_CONTROL,
 };
 
 static inline bool wire_is_known(uint16_t type) {
     return (type >= WIRE_GREETING && type <= WIRE_REFUSAL) ||
            (type >= WIRE_ELECTION && type <= WIRE_CONTROL) ||
-           (type >= WIRE_HELLO && type <= WIRE_PROBE_RESULT);
+           (type >= WIRE_HELLO && type <= WIRE_CONFIRM);
 }
 
 struct wire_frame {
@@ -101,6 +110,7 @@ struct wire_heartbeat {
 
 /* Each appends one frame. */
 void wire_add_number(struct buf *out, enum wire_type type, int64_t number, struct slice bulk);
+void wire_add_member_ack(struct buf *out, int64_t offset, int64_t epoch);
 void wire_add_hello(struct buf *out, const struct wire_hello *hello);
 void wire_add_verdict(struct buf *out, const struct wire_verdict *verdict);
 void wire_add_heartbeat(struct buf *out, const struct wire_heartbeat *heartbeat);
@@ -110,6 +120,8 @@ void wire_add_refusal(struct buf *out, const char *cause);
 /* CRK_EPROTO for another type, missing fields, or values out of range. No number is negative. */
 int wire_read_number(const struct wire_frame *frame, enum wire_type type, int64_t *number,
                      crk_error *err);
+int wire_read_member_ack(const struct wire_frame *frame, int64_t *offset, int64_t *epoch,
+                         crk_error *err);
 int wire_read_hello(const struct wire_frame *frame, struct wire_hello *hello, crk_error *err);
 int wire_read_verdict(const struct wire_frame *frame, struct wire_verdict *verdict, crk_error *err);
 int wire_read_heartbeat(const struct wire_frame *frame, struct wire_heartbeat *heartbeat,

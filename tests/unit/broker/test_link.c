@@ -48,6 +48,22 @@ TEST(test_no_flipped_bit_goes_unnoticed) {
     buf_free(&out);
 }
 
+TEST(test_acknowledgement_without_an_epoch_is_no_member_s) {
+    struct buf out = {0};
+    struct wire_frame frame;
+    size_t size;
+    int64_t offset, epoch;
+    crk_error err;
+    wire_add_member_ack(&out, 77, 65537);
+    wire_add_number(&out, WIRE_ACK, 78, SLICE_NONE);
+    assert_ok(wire_parse(buf_slice(&out), out.size, &frame, &size, &err), &err);
+    assert_ok(wire_read_member_ack(&frame, &offset, &epoch, &err), &err);
+    assert_true(offset == 77 && epoch == 65537);
+    assert_ok(wire_parse(slice_skip(buf_slice(&out), size), out.size, &frame, &size, &err), &err);
+    assert_int_equal(wire_read_member_ack(&frame, &offset, &epoch, &err), CRK_EPROTO);
+    buf_free(&out);
+}
+
 TEST(test_hello_that_is_taken_is_consistent_and_encodes_as_it_came) {
     struct buf out = {0}, again = {0};
     wire_add_hello(&out, &a_hello);
@@ -202,6 +218,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_frame_appears_only_once_it_is_whole),
         cmocka_unit_test(test_no_flipped_bit_goes_unnoticed),
+        cmocka_unit_test(test_acknowledgement_without_an_epoch_is_no_member_s),
         cmocka_unit_test(test_hello_that_is_taken_is_consistent_and_encodes_as_it_came),
         cmocka_unit_test(test_nodes_with_one_secret_get_to_know_each_other),
         cmocka_unit_test(test_any_difference_is_refused_by_name),
