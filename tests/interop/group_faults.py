@@ -1,4 +1,4 @@
-"""The faults of a `Trial`. Each begins with a healthy group, and leaves the healing to the trial."""
+"""The faults of a `Trial`. Each begins with a healthy group, and leaves the healing to it."""
 
 from harness import Broker, wait_until
 from harness.commands import run_mqadmin

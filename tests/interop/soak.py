@@ -58,7 +58,9 @@ class Soak:
                     print(f"{self.failovers()} of {self.goal} failovers", flush=True)
 
 
-def start_trials(cluster: Cluster, namesrv: NameServer, clients: Library, count: int) -> list[Trial]:
+def start_trials(
+    cluster: Cluster, namesrv: NameServer, clients: Library, count: int
+) -> list[Trial]:
     """Every third group has five members, and every second one syncs each write."""
     groups = [
         cluster.failover_group(

@@ -105,7 +105,8 @@ static int find_flag(struct invocation *in, const char *word, struct flag_value 
     for (size_t i = 0; i < in->value_count; i++) {
         const struct flag *flag = in->values[i].flag;
         bool is_alias = flag->alias != NULL && slice_is(name, flag->alias);
-        if (is_alias || slice_is(name, flag->name) || (name.size == 1 && start[0] == flag->letter)) {
+        if (is_alias || slice_is(name, flag->name) ||
+            (name.size == 1 && start[0] == flag->letter)) {
             *found = &in->values[i];
             return CRK_OK;
         }

@@ -11,12 +11,12 @@
 enum { EXIT_USAGE = 2 };
 
 static const struct command *const commands[] = {
-    &update_topic_command,     &topic_list_command,      &cluster_list_command,
-    &send_message_command,     &consume_message_command, &reset_offset_by_time_command,
-    &hand_back_store_command,  &check_store_command,     &repair_store_command,
-    &set_consume_mode_command, &update_filter_command,   &filter_list_command,
-    &test_filter_command,      &delete_filter_command,   &ha_status_command,
-    &reseed_slave_command,     &wipe_write_perm_command, &add_write_perm_command,
+    &update_topic_command,       &topic_list_command,       &cluster_list_command,
+    &send_message_command,       &consume_message_command,  &reset_offset_by_time_command,
+    &hand_back_store_command,    &check_store_command,      &repair_store_command,
+    &set_consume_mode_command,   &update_filter_command,    &filter_list_command,
+    &test_filter_command,        &delete_filter_command,    &ha_status_command,
+    &reseed_slave_command,       &wipe_write_perm_command,  &add_write_perm_command,
     &get_sync_state_set_command, &get_broker_epoch_command, &elect_master_command,
 };
 
