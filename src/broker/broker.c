@@ -4,6 +4,7 @@
 
 #include "broker/delay/levels.h"
 #include "broker/export/undrained.h"
+#include "broker/failover/group.h"
 #include "broker/identity.h"
 #include "broker/registration/registration.h"
 #include "broker/replication/catch_up.h"
@@ -52,11 +53,14 @@ static struct store_options store_options_of(const struct broker_config *config)
         .index_entries = config->index_entries,
         .index_off = !config->index_enabled,
         .copying = config->broker_role == BROKER_SLAVE || catch_up_is_unfinished(config),
+        .confirming = config->failover,
     };
 }
 
 static int open_store(struct broker *b, crk_error *err) {
     const struct broker_config *config = b->config;
+    if (group_check_store(config, err) != CRK_OK)
+        return error_wrap(err, "cannot open the store %s", config->store_root);
     b->delay_levels = delay_levels_of(config->delay_levels);
     struct store_options options = store_options_of(config);
     options.delays_ms = b->delay_levels.delay_ms;
@@ -120,7 +124,8 @@ static void announce(const struct broker *b) {
 
 static int prepare_to_serve(struct broker *b, crk_error *err) {
     if (roster_load(b->config->store_root, &b->roster, err) != CRK_OK) return err->code;
-    if (catch_up(b->config, b->store, b->roster, err) != CRK_OK) return err->code;
+    if (!b->config->failover && catch_up(b->config, b->store, b->roster, err) != CRK_OK)
+        return err->code;
     return listen_for_clients(b, err);
 }
 
@@ -140,7 +145,8 @@ static int start_services(struct broker *b, enum purpose purpose, crk_error *err
     b->services = services_create(b->config, b->store, b->loops);
     b->dispatcher = dispatcher_create(b->services);
     struct slave_observer observer = roster_observer(b->roster);
-    if (purpose == PURPOSE_SERVE) replication_observe(b->services->replication, &observer);
+    if (purpose == PURPOSE_SERVE && !b->config->failover)
+        replication_observe(b->services->replication, &observer);
     if (services_start(b->services, purpose, err) != CRK_OK) return err->code;
     loops_start(b->loops);
     return CRK_OK;
@@ -166,6 +172,7 @@ static int broker_start(const void *config, void **service, crk_error *err) {
     if (b == NULL) return err->code;
     registration_start(b->services->registration);
     if (store_is_copy(b->store)) follower_start(b->services->follower, daemon_summon);
+    group_start(b->services->failover);
     announce(b);
     *service = b;
     return CRK_OK;
@@ -197,9 +204,10 @@ static int broker_stop(void *service, crk_error *err) {
     struct broker *b = service;
     registration_stop(b->services->registration); /* First, so that clients turn elsewhere. */
     server_stop_reading(b->server);
+    group_stop(b->services->failover);
     follower_stop(b->services->follower);
     int status = stop_services(b, err);
-    replication_drain(b->services->replication);
+    if (!b->config->failover) replication_drain(b->services->replication);
     server_drain(b->server, DRAIN_TIMEOUT_MS);
     return dismantle_after(b, status, err);
 }
@@ -220,6 +228,10 @@ static int broker_reseed(void **service, crk_error *err) {
 }
 
 int broker_start_and_stop(const struct broker_config *config, crk_error *err) {
+    if (config->failover)
+        return crk_fail(err, CRK_EINVAL,
+                        "a member of a failover group cannot be handed back: dissolve the group, "
+                        "and take enableDLegerCommitLog out of the config file");
     struct broker *b = assemble(config, PURPOSE_HAND_BACK, err);
     if (b == NULL) return err->code;
     const struct services *s = b->services;

@@ -12,8 +12,7 @@
 #include "common/base/log.h"
 #include "store/copy.h"
 
-/* Requests may write only at the end, as each service corrects its cursor before any send. */
-static int start_leading(struct services *s, enum purpose purpose, crk_error *err) {
+static int start_appending(struct services *s, enum purpose purpose, crk_error *err) {
     int status = offsets_start(s->offsets, err);
     if (status == CRK_OK) status = transactions_start(s->transactions, err);
     if (status == CRK_OK && purpose == PURPOSE_SERVE) status = timers_start(s->timers, err);
@@ -25,6 +24,12 @@ static int start_leading(struct services *s, enum purpose purpose, crk_error *er
     if (purpose == PURPOSE_SERVE) delay_start(s->delay);
     if (purpose == PURPOSE_SERVE) pops_start(s->pops);
     hand_back_note_role(s->config->store_root, false);
+    return CRK_OK;
+}
+
+/* Requests may write only at the end, as each service corrects its cursor before any send. */
+static int start_leading(struct services *s, enum purpose purpose, crk_error *err) {
+    if (start_appending(s, purpose, err) != CRK_OK) return err->code;
     role_set_may_write(s->role, true);
     return CRK_OK;
 }
@@ -48,7 +53,7 @@ void duties_stop(struct services *s) {
 }
 
 static void take_broker_id(struct services *s, int64_t broker_id) {
-    role_set_broker_id(s->role, broker_id);
+    role_set_claim(s->role, (struct claim){.broker_id = broker_id});
     registration_renew(s->registration);
 }
 
@@ -89,4 +94,24 @@ int services_follow(struct services *s, int64_t broker_id, crk_error *err) {
     take_broker_id(s, broker_id);
     await_requests_under_way(s->loops);
     return become_copy(s, err);
+}
+
+static void rest_for_group(void *context) {
+    struct services *s = context;
+    role_set_may_write(s->role, false);
+    await_requests_under_way(s->loops);
+    duties_stop(s);
+}
+
+static int lead_for_group(void *context, crk_error *err) {
+    return start_appending(context, PURPOSE_SERVE, err);
+}
+
+static int follow_for_group(void *context, crk_error *err) {
+    struct services *s = context;
+    return services_follow(s, config_broker_id(s->config), err);
+}
+
+struct group_duties duties_for_group(struct services *s) {
+    return (struct group_duties){s, rest_for_group, lead_for_group, follow_for_group};
 }

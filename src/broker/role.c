@@ -41,10 +41,6 @@ void role_set_may_write(struct role *role, bool may_write) {
     role->may_write = may_write;
 }
 
-void role_set_broker_id(struct role *role, int64_t broker_id) {
-    role->broker_id = broker_id;
-}
-
 struct claim role_claim(struct role *role) {
     pthread_mutex_lock(&role->lock);
     struct claim claim = {role->broker_id, role->state_version};

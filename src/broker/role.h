@@ -17,9 +17,8 @@ void role_free(struct role *role);
 /* False on a slave. A write that races with a change of role fails in the store. */
 bool role_may_write(const struct role *role);
 int64_t role_broker_id(const struct role *role);
-/* For services.c, which starts and stops what depends on them. */
+/* For whoever starts and stops the services that depend on it. */
 void role_set_may_write(struct role *role, bool may_write);
-void role_set_broker_id(struct role *role, int64_t broker_id);
 
 /* What is registered. Of two brokers that claim one id, NameServers believe the higher version. */
 struct claim {

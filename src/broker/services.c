@@ -11,6 +11,7 @@
 #include "broker/duties.h"
 #include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
+#include "broker/failover/group.h"
 #include "broker/groups/groups.h"
 #include "broker/identity.h"
 #include "broker/import/import.h"
@@ -135,6 +136,9 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->registration = registration_create(config, loops, s->identity, s->topics, s->role);
     s->follower = follower_create(
         &(struct follower_needs){config, loops, store, s->identity, s->role, s->master, owners});
+    s->failover =
+        group_create(&(struct group_needs){config, store, s->identity, s->role, s->replication,
+                                           s->follower, s->registration, duties_for_group(s)});
     topics_on_update(s->topics, registration_announce, s->registration);
     store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
     return s;
@@ -148,6 +152,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
     struct hashes hashes;
     if (timers_import(s->store, root, err) != CRK_OK) return err->code;
     if (import_documents(s->store, root, &owners, &hashes, err) != CRK_OK) return err->code;
+    if (purpose == PURPOSE_SERVE && group_join(s->failover, err) != CRK_OK) return err->code;
     if (duties_start(s, purpose, err) != CRK_OK) return err->code;
     if (purpose == PURPOSE_HAND_BACK) topics_forget_built_in(s->topics);
     readers_start(s->readers);
@@ -175,6 +180,7 @@ int services_stop(struct services *s, crk_error *err) {
 
 void services_free(struct services *s) {
     if (s == NULL) return;
+    group_free(s->failover);
     registration_free(s->registration);
     export_free(s->export);
     follower_free(s->follower);

@@ -46,6 +46,7 @@ struct services {
     struct status *status;
     struct export *export;
     struct follower *follower;         /* The broker starts and stops it. */
+    struct failover *failover;         /* Likewise. */
     struct registration *registration; /* The broker starts it last and stops it first. */
 };
 

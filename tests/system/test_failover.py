@@ -1,0 +1,188 @@
+"""A group that elects its master: who may write, and what survives a change of master."""
+
+import pytest
+
+from harness.codes import Result
+from harness.failover import log_end
+from harness.replicas import cut_tail, delete_disk, wait_copied
+from harness.waiting import wait_until
+
+pytestmark = pytest.mark.crocket_only
+
+LONG_MS = 60_000
+REFUSALS = (Result.SYSTEM_ERROR, Result.SERVICE_NOT_AVAILABLE)
+
+
+def send(broker, *bodies):
+    with broker.connect() as client:
+        for body in bodies:
+            client.send("t", body).ok()
+
+
+def held(broker):
+    with broker.connect() as client:
+        return [record.body for record in client.pull_all("t")]
+
+
+def assert_all_hold(group, bodies):
+    master = group.wait_caught_up()
+    for member in group.running():
+        wait_copied(master, member, "t")
+        assert held(member) == bodies
+
+
+def wait_refusing(broker, cause):
+    """Sends to a topic that is not there, so that nothing is stored while it still is the master."""
+    with broker.connect() as client:
+        wait_until(lambda: cause in (client.send("?").remark or ""), what=f"the cause '{cause}'")
+        assert client.send("t").code == Result.SERVICE_NOT_AVAILABLE
+
+
+def begin_unconfirmed(client, master, body):
+    end = log_end(master)
+    frame = client.send_frame("t", body, properties={"WAIT": "false"})
+    opaque = client.begin(frame.code, frame.fields, frame.body)
+    wait_until(lambda: log_end(master) > end, what="the message to be appended")
+    return opaque
+
+
+@pytest.fixture
+def started(cluster, namesrv):
+    """Starts a group whose members all hold one message."""
+
+    def start(**options):
+        group = cluster.failover_group(namesrv, **options)
+        group.create_topic("t")
+        send(group.master(), b"first")
+        return group, group.wait_caught_up()
+
+    return start
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize(
+    "flush", ["ASYNC_FLUSH", pytest.param("SYNC_FLUSH", marks=pytest.mark.full)]
+)
+def test_a_killed_master_is_replaced_and_rejoins(started, namesrv, flush):
+    group, old = started(flushDiskType=flush)
+    ids = {0 if m is old else k + 1: m.advertised for k, m in enumerate(group.members)}
+    wait_until(lambda: namesrv.members(group.name) == ids, what="each to have its id")
+    wait_refusing(group.followers()[0], f"its master is {old.advertised}")
+    old.kill()
+    send(group.master(other_than=old), b"second")
+    old.start()
+    assert_all_hold(group, [b"first", b"second"])
+
+
+@pytest.mark.threaded
+def test_a_master_that_is_cut_off_refuses_and_drops_what_it_never_confirmed(started):
+    group, old = started(relayed=True, slaveTimeout=LONG_MS)
+    with old.connect() as client:
+        group.network.isolate(old, silently=False)
+        waiting = begin_unconfirmed(client, old, b"unconfirmed")
+        assert held(old) == [b"first"]
+        assert client.reply(waiting).code in REFUSALS
+        wait_refusing(old, "majority")
+        send(group.master(other_than=old), b"second")
+        ahead = client.pull("t", offset=2)
+        assert (ahead.code, ahead.fields["nextBeginOffset"]) == (Result.PULL_NOT_FOUND, "2")
+    group.network.mend()
+    assert_all_hold(group, [b"first", b"second"])
+
+
+def test_a_paused_master_acknowledges_nothing_once_it_is_replaced(started):
+    group, old = started()
+    with old.connect() as client:
+        client.max_offset("t")
+        old.pause()
+        frame = client.send_frame("t", b"late")
+        waiting = client.begin(frame.code, frame.fields, frame.body)
+        send(group.master(other_than=old), b"second")
+        old.resume()
+        assert client.reply(waiting).code in REFUSALS
+    assert_all_hold(group, [b"first", b"second"])
+
+
+def test_a_member_without_its_disk_cannot_lead_until_it_has_caught_up(started):
+    group, master = started()
+    wiped, behind = group.followers()
+    behind.kill()
+    send(master, b"on two disks")
+    master.kill()
+    wiped.kill()
+    delete_disk(wiped)
+    wiped.start()
+    behind.start()
+    wait_refusing(behind, "lost data")
+    group.start()
+    assert_all_hold(group, [b"first", b"on two disks"])
+
+
+@pytest.mark.full
+def test_a_member_with_a_damaged_log_cannot_lead_until_it_has_caught_up(started):
+    group, master = started()
+    damaged, behind = group.followers()
+    behind.kill()
+    end = log_end(master)
+    send(master, b"on two disks")
+    wait_copied(master, damaged, "t")
+    damaged.stop()
+    master.kill()
+    cut_tail(damaged, end)
+    damaged.start()
+    behind.start()
+    wait_refusing(behind, "lost data")
+    group.start()
+    assert_all_hold(group, [b"first", b"on two disks"])
+
+
+@pytest.mark.threaded
+def test_a_master_that_is_stopped_hands_over_with_the_latest_offsets(started):
+    group, old = started()
+    with old.connect() as client:
+        for offset in (0, 1):
+            client.commit_offset("readers", "t", 0, offset)
+    old.stop()
+    assert "handed over" in old.log()
+    with group.master(other_than=old).connect() as client:
+        assert client.query_offset("readers", "t") == 1
+
+
+@pytest.mark.full
+def test_five_members_outlast_two_and_refuse_after_three(started):
+    group, master = started(size=5)
+    bodies = [b"first"]
+    for body in (b"second", b"third"):
+        master.kill()
+        master = group.master(other_than=master)
+        send(master, body)
+        bodies.append(body)
+    group.followers()[0].kill()
+    wait_refusing(master, "majority")
+    group.start()
+    assert_all_hold(group, bodies)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_whole_group_restarts_and_needs_only_a_majority(started, end):
+    group, _ = started()
+    for member in group.members:
+        getattr(member, end)()
+    for member in group.members[1:]:
+        member.start()
+    send(group.master(), b"second")
+    assert_all_hold(group, [b"first", b"second"])
+
+
+def test_a_member_leaves_its_group_only_when_told_to(started):
+    group, master = started()
+    for member in group.members:
+        member.kill()
+    master.settings["enableDLegerCommitLog"] = False
+    assert master.spawn().wait_exit() == 1
+    assert "belongs to a failover group" in master.log()
+    (master.store / "crocket" / "failover").unlink()
+    master.start()
+    send(master, b"alone")
+    assert held(master) == [b"first", b"alone"]
