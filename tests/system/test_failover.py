@@ -1,5 +1,7 @@
 """A group that elects its master: who may write, and what survives a change of master."""
 
+import resource
+
 import pytest
 
 from harness.codes import Result
@@ -85,7 +87,7 @@ def test_a_master_that_is_cut_off_refuses_and_drops_what_it_never_confirmed(star
         wait_refusing(old, "majority")
         send(group.master(other_than=old), b"second")
         ahead = client.pull("t", offset=2)
-        assert (ahead.code, ahead.fields["nextBeginOffset"]) == (Result.PULL_NOT_FOUND, "2")
+        assert (ahead.code, ahead.fields["nextBeginOffset"]) == (Result.PULL_RETRY_IMMEDIATELY, "2")
     group.network.mend()
     assert_all_hold(group, [b"first", b"second"])
 
@@ -134,6 +136,19 @@ def test_a_member_with_a_damaged_log_cannot_lead_until_it_has_caught_up(started)
     wait_refusing(behind, "lost data")
     group.start()
     assert_all_hold(group, [b"first", b"on two disks"])
+
+
+@pytest.mark.full
+def test_a_master_whose_disk_fails_makes_way(started):
+    group, old = started()
+    send(old, large := bytes(100_000))
+    resource.prlimit(old.pid, resource.RLIMIT_FSIZE, (len(large), len(large)))
+    with old.connect() as client:
+        assert client.send("t", b"unwritten").code in REFUSALS
+    send(group.master(other_than=old), b"second")
+    old.kill()
+    old.start()
+    assert_all_hold(group, [b"first", large, b"second"])
 
 
 @pytest.mark.threaded
