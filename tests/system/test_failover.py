@@ -69,7 +69,7 @@ def test_a_killed_master_is_replaced_and_rejoins(started, namesrv, flush):
     group, old = started(flushDiskType=flush)
     ids = {0 if m is old else k + 1: m.advertised for k, m in enumerate(group.members)}
     wait_until(lambda: namesrv.members(group.name) == ids, what="each to have its id")
-    wait_refusing(group.followers()[0], f"its master is {old.advertised}")
+    wait_refusing(group.followers()[0], f"not the master, which is {old.advertised}")
     old.kill()
     send(group.master(other_than=old), b"second")
     old.start()
