@@ -3,7 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "broker/config.h"
 #include "broker/wakeup.h"
+#include "store/confirm.h"
+#include "store/meta.h"
+#include "store/office.h"
 
 /* One loop's waiters. They share a time-out, so the first is also the first to expire. */
 struct lane {
@@ -17,6 +21,7 @@ struct lane {
 
 struct commit_wait {
     struct commit_goal goal;
+    struct store *store;
     struct wakeup *wakeup;
     struct lane lanes[];
 };
@@ -29,33 +34,33 @@ static struct commit_waiter *first_waiter(const struct lane *lane) {
 static int check_waiting(const struct lane *lane, const struct commit_waiter *waiter,
                          crk_error *err) {
     const struct commit_goal *goal = &lane->wait->goal;
-    if (goal->check(goal->context, waiter->end, err) != CRK_OK) return err->code;
     if (loop_is_stopping(lane->loop)) return crk_fail(err, CRK_EBUSY, "the broker is stopping");
     if (lane->count > COMMIT_WAITERS_MAX)
-        return crk_fail(err, CRK_ETIMEOUT, "over %d requests wait for the log to be %s",
+        return crk_fail(err, goal->timeout_code, "over %d requests wait for the log to be %s",
                         COMMIT_WAITERS_MAX, goal->state);
     if (loop_now_ms(lane->loop) >= waiter->deadline_ms)
-        return crk_fail(err, CRK_ETIMEOUT, "the log was not %s within %s, %" PRIu64 " ms",
+        return crk_fail(err, goal->timeout_code, "the log was not %s within %s, %" PRIu64 " ms",
                         goal->state, goal->timeout_key, goal->timeout_ms);
     return CRK_OK;
 }
 
-static bool is_reached(const struct commit_wait *wait, const struct commit_waiter *waiter) {
-    return wait->goal.is_reached(wait->goal.context, waiter->end);
+static int check_goal(const struct commit_wait *wait, const struct commit_waiter *waiter,
+                      crk_error *err) {
+    return wait->goal.check(wait->goal.context, waiter, err);
 }
 
 static void release_due(struct lane *lane) {
     for (struct commit_waiter *waiter; (waiter = first_waiter(lane)) != NULL;) {
         wakeup_arm(lane->wait->wakeup, lane->loop);
         crk_error err;
-        bool reached = is_reached(lane->wait, waiter);
-        if (!reached && check_waiting(lane, waiter, &err) == CRK_OK) {
+        int status = check_goal(lane->wait, waiter, &err);
+        if (status == CRK_EBUSY && check_waiting(lane, waiter, &err) == CRK_OK) {
             timer_start(&lane->timer, lane->loop, waiter->deadline_ms - loop_now_ms(lane->loop));
             return;
         }
         list_remove(&waiter->link);
         lane->count--;
-        waiter->done(waiter, lane->loop, reached ? NULL : &err);
+        waiter->done(waiter, lane->loop, status == CRK_OK ? NULL : &err);
     }
     timer_stop(&lane->timer);
 }
@@ -73,9 +78,11 @@ static void on_loop_stop(struct stop_hook *hook) {
     release_due(CONTAINER_OF(hook, struct lane, stop_hook));
 }
 
-struct commit_wait *commit_wait_create_for(struct loops *loops, const struct commit_goal *goal) {
+struct commit_wait *commit_wait_create_for(struct loops *loops, struct store *store,
+                                           const struct commit_goal *goal) {
     struct commit_wait *wait = mem_alloc(sizeof *wait + loops_count(loops) * sizeof(struct lane));
     wait->goal = *goal;
+    wait->store = store;
     wait->wakeup = wakeup_create(loops, on_progress, wait);
     for (size_t i = 0; i < loops_count(loops); i++) {
         struct lane *lane = &wait->lanes[i];
@@ -89,20 +96,26 @@ struct commit_wait *commit_wait_create_for(struct loops *loops, const struct com
     return wait;
 }
 
-static bool is_readable(void *store, int64_t end) {
-    return end <= store_readable_offset(store);
-}
-
-static int check_store(void *store, int64_t end, crk_error *err) {
-    (void)end;
-    return store_health(store, err);
+static int check_readable(void *store, const struct commit_waiter *waiter, crk_error *err) {
+    if (waiter->end == 0) return CRK_OK; /* Nothing was appended, as on a slave. */
+    return store_check_readable(store, waiter->office, waiter->end, err);
 }
 
 struct commit_wait *commit_wait_create(struct loops *loops, struct store *store,
-                                       uint64_t timeout_ms) {
-    return commit_wait_create_for(loops,
-                                  &(struct commit_goal){is_readable, check_store, store, "synced",
-                                                        "syncFlushTimeout", timeout_ms});
+                                       const struct broker_config *config) {
+    struct commit_goal synced = {.check = check_readable,
+                                 .context = store,
+                                 .state = "synced",
+                                 .timeout_key = "syncFlushTimeout",
+                                 .timeout_ms = (uint64_t)config->sync_flush_timeout_ms,
+                                 .timeout_code = CRK_ETIMEOUT};
+    struct commit_goal confirmed = {.check = check_readable,
+                                    .context = store,
+                                    .state = "held by a majority of the group",
+                                    .timeout_key = "slaveTimeout",
+                                    .timeout_ms = (uint64_t)config->slave_timeout_ms,
+                                    .timeout_code = RESULT_SERVICE_NOT_AVAILABLE};
+    return commit_wait_create_for(loops, store, store_is_confirming(store) ? &confirmed : &synced);
 }
 
 void commit_wait_free(struct commit_wait *wait) {
@@ -116,8 +129,11 @@ void commit_wait_progress(struct commit_wait *wait) {
 }
 
 void commit_wait_add(struct commit_wait *wait, struct loop *loop, struct commit_waiter *waiter) {
-    if (is_reached(wait, waiter)) {
-        waiter->done(waiter, loop, NULL);
+    waiter->office = store_office(wait->store);
+    crk_error err;
+    int status = check_goal(wait, waiter, &err);
+    if (status != CRK_EBUSY) {
+        waiter->done(waiter, loop, status == CRK_OK ? NULL : &err);
         return;
     }
     struct lane *lane = &wait->lanes[loop_index(loop)];
@@ -125,6 +141,17 @@ void commit_wait_add(struct commit_wait *wait, struct loop *loop, struct commit_
     list_append(&lane->waiters, &waiter->link);
     lane->count++;
     if (lane->count == 1 || lane->count > COMMIT_WAITERS_MAX) release_due(lane);
+}
+
+void commit_wait_prove_office(struct commit_wait *wait, struct loop *loop,
+                              struct commit_waiter *waiter) {
+    struct meta_batch batch = {0};
+    meta_batch_add(&batch, META_DELETE, META_NOTHING, SLICE("office"), SLICE_NONE);
+    crk_error err;
+    if (store_append_meta(wait->store, &batch, &waiter->end, &err) == CRK_OK)
+        commit_wait_add(wait, loop, waiter);
+    else
+        waiter->done(waiter, loop, &err);
 }
 
 struct waiting_call {

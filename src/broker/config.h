@@ -270,8 +270,9 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(INT, in_sync_replicas_min, "minInSyncReplicas", "1",                                         \
       "The fewest copies that enableAutoInSyncReplicas settles for.", .min = 1, .max = 33)         \
     X(INT, slave_timeout_ms, "slaveTimeout", "3000",                                               \
-      "Milliseconds that a send waits for slaves before FLUSH_SLAVE_TIMEOUT.", .min = 1,           \
-      .max = INT32_MAX)                                                                            \
+      "Milliseconds that a send waits for slaves before FLUSH_SLAVE_TIMEOUT, or in a failover "    \
+      "group for a majority before it is refused.",                                                \
+      .min = 1, .max = INT32_MAX)                                                                  \
     X(INT, ha_gap_max, "haMaxGapNotInSync", "268435456",                                           \
       "A slave that is this many bytes behind is not in sync, and no send waits for it.",          \
       .min = 1, .max = INT64_MAX)                                                                  \

@@ -63,9 +63,20 @@ static int become_copy(struct services *s, crk_error *err) {
     return start_following(s, err);
 }
 
+static void do_nothing(void *context) {
+    (void)context;
+}
+
+/* A send is appended at the end of its turn, which the second call is sure to follow. */
+static void await_requests_under_way(struct loops *loops) {
+    for (size_t i = 0; i < 2 * loops_count(loops); i++)
+        loop_call(loops_at(loops, i / 2), do_nothing, NULL);
+}
+
 int services_lead(struct services *s, crk_error *err) {
     if (role_may_write(s->role)) return CRK_OK;
     duties_stop(s);
+    await_requests_under_way(s->loops); /* No wait from the last office may begin in the next. */
     int status = store_begin_writing(s->store, err);
     if (status == CRK_OK) status = start_leading(s, PURPOSE_SERVE, err);
     if (status == CRK_OK) {
@@ -75,16 +86,6 @@ int services_lead(struct services *s, crk_error *err) {
     crk_error also;
     if (become_copy(s, &also) != CRK_OK) log_error("%s", also.message);
     return error_wrap(err, "cannot become the master");
-}
-
-static void do_nothing(void *context) {
-    (void)context;
-}
-
-/* A send is appended at the end of its turn, which the second call is sure to follow. */
-static void await_requests_under_way(struct loops *loops) {
-    for (size_t i = 0; i < 2 * loops_count(loops); i++)
-        loop_call(loops_at(loops, i / 2), do_nothing, NULL);
 }
 
 int services_follow(struct services *s, int64_t broker_id, crk_error *err) {

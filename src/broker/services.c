@@ -86,7 +86,7 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->replicas = replicas_create();
     s->replication = replication_create(&(struct replication_needs){
         config, loops, store, s->replicas, s->identity, s->role, s->master});
-    s->commit_wait = commit_wait_create(loops, store, (uint64_t)config->sync_flush_timeout_ms);
+    s->commit_wait = commit_wait_create(loops, store, config);
     s->readers = readers_create(store, loops);
     s->parking = parking_create(loops);
     s->topics = topics_create(config, store, s->commit_wait);
@@ -108,7 +108,7 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->ordered = ordered_create(&(struct ordered_needs){store, s->parking, s->topics, s->offsets});
     s->pulls = pulls_create(&(struct pull_needs){config, store, s->readers, s->parking, s->topics,
                                                  s->groups, s->clients, s->offsets, s->bitmaps,
-                                                 s->scripts, s->role, s->master});
+                                                 s->scripts, s->role, s->master, s->commit_wait});
     s->queues = queues_create(config, store, s->readers, s->topics);
     s->expiry = expiry_create(config, store, s->offsets, s->role);
     struct relay_needs relay = {store, s->topics, s->identity};

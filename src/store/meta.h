@@ -25,6 +25,7 @@ enum meta_kind {
     META_REQUEST_MODE = 9,
     META_POP_ORDER = 10,
     META_FILTER_SCRIPT = 11,
+    META_NOTHING = 12, /* Never put. A deletion is a record that changes nothing. */
     META_KIND_LIMIT = 32,
 };
 

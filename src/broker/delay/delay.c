@@ -114,7 +114,7 @@ static void step_or_pause(struct delay *delay, struct level *level) {
     int status = step(delay, level, &err);
     store_reader_release(delay->reader);
     bool failed = status != CRK_OK && status != CRK_EBUSY;
-    if (failed && !level->failing)
+    if (failed && !level->failing && status != CRK_EREADONLY)
         log_error("the messages of delay level %d are held up: %s", queue_id(level->queue) + 1,
                   err.message);
     level->failing = failed;

@@ -3,12 +3,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "broker/commit_wait.h"
 #include "broker/config.h"
 #include "broker/offsets/offset_row.h"
 #include "broker/offsets/offsets.h"
 #include "broker/role.h"
 #include "common/base/log.h"
 #include "common/base/table.h"
+#include "store/confirm.h"
+#include "store/office.h"
 #include "store/retention/retention.h"
 
 enum { MS_PER_HOUR = 3600 * 1000, LOSSES_LOGGED_MAX = 1000 };
@@ -23,7 +26,9 @@ struct expiry {
     struct offsets *offsets;
     struct retention *retention;
     struct role *role;
-    bool leading; /* As of this round's beginning. Retention's thread. */
+    /* As of this round's beginning. Retention's thread. */
+    bool leading;
+    uint64_t office;
     struct master_holder master_holders[RETENTION_HOLDERS_MAX];
     size_t master_holder_count;
     _Atomic int64_t unconsumed_total;
@@ -76,6 +81,7 @@ static void count_unconsumed(void *context, const struct expired_range *ranges, 
  * went on as a slave would delete timers that nobody had carried forward. */
 static int64_t begin_round(void *context) {
     struct expiry *expiry = context;
+    expiry->office = store_office(expiry->store);
     expiry->leading = role_may_write(expiry->role);
     if (expiry->leading) return INT64_MAX;
     return role_master_min_offset(expiry->role, store_readable_offset(expiry->store));
@@ -116,15 +122,30 @@ static int64_t master_lowest_needed(void *context) {
     return asked ? m->holder.lowest_needed(m->holder.context) : INT64_MAX;
 }
 
+/* A holder lets go of a record once it has appended what follows from it. A group may cut that
+ * again until it is confirmed, and the record would then be needed. */
+static bool outputs_will_last(const struct expiry *expiry) {
+    struct store *store = expiry->store;
+    if (!expiry->leading || !store_is_confirming(store)) return true;
+    crk_error err;
+    return store_await_readable(store, expiry->office, store_appended_offset(store),
+                                COMMIT_BLOCK_MS_MAX, &err) == CRK_OK;
+}
+
 static bool master_let_go(void *context, int64_t log_min) {
     const struct master_holder *m = context;
     bool asked = m->expiry->leading && m->holder.let_go != NULL;
-    return !asked || m->holder.let_go(m->holder.context, log_min);
+    return (!asked || m->holder.let_go(m->holder.context, log_min)) && outputs_will_last(m->expiry);
 }
 
 static void master_overruled(void *context, int64_t log_min) {
     const struct master_holder *m = context;
-    if (m->holder.overruled != NULL) m->holder.overruled(m->holder.context, log_min);
+    if (m->holder.overruled == NULL) return;
+    m->holder.overruled(m->holder.context, log_min);
+    if (!outputs_will_last(m->expiry))
+        log_warn("space is short, so the log below offset %jd goes before the group has confirmed "
+                 "what was carried forward from it",
+                 (intmax_t)log_min);
 }
 
 void expiry_add_master_holder(struct expiry *expiry, const struct retention_holder *holder) {

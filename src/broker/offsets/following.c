@@ -2,6 +2,7 @@
  */
 #include "broker/offsets/internal.h"
 #include "common/base/log.h"
+#include "common/base/table.h"
 
 enum { TEND_INTERVAL_MS = 500 };
 
@@ -9,12 +10,14 @@ enum { TEND_INTERVAL_MS = 500 };
 
 struct load {
     struct tally *tally;
+    struct table *stored; /* Takes the keys, unless it is NULL. */
     int status;
     crk_error *err;
 };
 
 static void load_row(void *context, const struct meta_entry *entry) {
     struct load *load = context;
+    if (load->stored != NULL) table_put(load->stored, entry->key, load);
     if (load->status != CRK_OK || tally_take_row(load->tally, entry->key, entry->value)) return;
     /* Going on without them would restart the group from its default position. */
     load->status =
@@ -32,11 +35,17 @@ static void follow_row(void *context, const struct meta_entry *entry) {
 
 /* Rows are replaced one by one, since a consumer that found no offset could skip to the end. */
 int offsets_load(struct offsets *offsets, bool follow, crk_error *err) {
-    struct load load = {.tally = offsets->tally, .err = err};
+    /* A leader counts a row as saved once it is appended, and a group may have cut it since. */
+    struct table stored = {0};
+    struct load load = {
+        .tally = offsets->tally, .stored = offsets->office != 0 ? &stored : NULL, .err = err};
     bool from_file = tally_is_empty(offsets->tally);
     store_follow_meta(offsets->store, META_CONSUMER_OFFSETS, load_row, &load);
     store_follow_meta(offsets->store, META_CONSUMER_OFFSETS, NULL, NULL);
+    if (load.status == CRK_OK && load.stored != NULL) tally_drop_others(offsets->tally, &stored);
+    table_free(&stored, NULL);
     if (load.status != CRK_OK) return load.status;
+    offsets->office = 0;
     if (follow && from_file) offset_table_drop_unsaved(offsets->table);
     if (from_file &&
         tally_load(offsets->tally, store_readable_offset(offsets->store), err) != CRK_OK)
@@ -64,7 +73,6 @@ int offsets_follow(struct offsets *offsets, crk_error *err) {
     uv_mutex_lock(&offsets->save_mutex);
     int status = offsets_load(offsets, true, err);
     offsets->following = status == CRK_OK;
-    offsets->loaded = false;
     uv_mutex_unlock(&offsets->save_mutex);
     chore_request(offsets->saver, 0);
     return status;

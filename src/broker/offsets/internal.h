@@ -22,7 +22,8 @@ struct offsets {
     struct chore *saver;
     /* Keeps saves and offers in order, and guards what follows. Commits never take it. */
     uv_mutex_t save_mutex;
-    bool started, loaded;
+    bool started;
+    uint64_t office; /* In which the table was loaded to lead, so that it may be ahead; or 0. */
     atomic_bool following; /* Also read without the lock. */
 };
 

@@ -6,6 +6,7 @@
 #include "broker/offsets/internal.h"
 #include "broker/offsets/progress.h"
 #include "broker/topics/topics.h"
+#include "store/office.h"
 
 enum { OFFER_SIZE_MAX = 2 * MIB }; /* Room for a slave's batch and then the widest row. */
 
@@ -66,8 +67,9 @@ static int take_rows(struct offsets *offsets, struct slice rows, crk_error *err)
 static void take(struct cold_read *cold, struct store_reader *reader) {
     (void)reader;
     struct offer *offer = CONTAINER_OF(cold, struct offer, cold);
+    uint64_t office = store_office(offer->offsets->store);
     offer->status = take_rows(offer->offsets, buf_slice(&offer->rows), &offer->err);
-    if (offer->status == CRK_OK) offer->status = offsets_flush(offer->offsets, &offer->err);
+    if (offer->status == CRK_OK) offer->status = offsets_flush(offer->offsets, office, &offer->err);
 }
 
 static void offer_free(struct offer *offer) {

@@ -78,7 +78,7 @@ static bool delete_unlisted_row(void *context, struct slice topic, struct slice 
 
 int offsets_import(struct offsets *offsets, const struct json *root, struct meta_batch *changes,
                    crk_error *err) {
-    CRK_ASSERT(!offsets->loaded);
+    CRK_ASSERT(offsets->office == 0);
     struct offset_import import = {.topics = offsets->topics, .changes = changes};
     int status = CRK_OK;
     JSON_FOR_EACH (json, json_get(root, "offsetTable")) {

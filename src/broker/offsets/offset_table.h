@@ -9,6 +9,7 @@
 #include "store/meta.h"
 
 struct offset_table;
+struct table;
 
 struct offset_limits {
     size_t rows;   /* Pairs of a topic and a group. */
@@ -45,6 +46,10 @@ bool offset_table_merge(struct offset_table *table, struct slice topic, struct s
                         struct progress *progress);
 /* Removes the rows that have changes which the store lacks. Never between collect and settle. */
 void offset_table_drop_unsaved(struct offset_table *table);
+/* Keeps the rows whose "topic@group" is a key of `stored`, and as unsaved those of `unstored`.
+ * Never between collect and settle. */
+void offset_table_retain(struct offset_table *table, const struct table *stored,
+                         const struct table *unstored);
 
 /* Runs under one of the table's locks. Returns whether it changed the row; emptying one removes it.
  */

@@ -2,12 +2,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "broker/commit_wait.h"
 #include "broker/config.h"
 #include "broker/groups/groups.h"
 #include "broker/offsets/internal.h"
 #include "broker/topics/topics.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "store/office.h"
 
 enum { SAVE_DELAY_MAX_MS = 1000, SAVE_RETRY_MS = 1000, PERCENT = 100 };
 
@@ -28,6 +30,17 @@ static int save_if_started(struct offsets *offsets, crk_error *err) {
     return status;
 }
 
+/* Running out of office is no fault. */
+static void report(const crk_error *err) {
+    if (err->code != CRK_EREADONLY) log_limited(LOG_LEVEL_ERROR, "%s", err->message);
+}
+
+static int await_stored(struct offsets *offsets, uint64_t office, crk_error *err) {
+    int64_t end = store_appended_offset(offsets->store);
+    if (store_flush(offsets->store, err) != CRK_OK) return err->code;
+    return store_await_readable(offsets->store, office, end, COMMIT_BLOCK_MS_MAX, err);
+}
+
 static uint64_t save_when_due(void *context) {
     struct offsets *offsets = context;
     uv_mutex_lock(&offsets->save_mutex);
@@ -35,7 +48,7 @@ static uint64_t save_when_due(void *context) {
     uv_mutex_unlock(&offsets->save_mutex);
     crk_error err;
     if (save_if_started(offsets, &err) == CRK_OK) return delay_ms;
-    log_limited(LOG_LEVEL_ERROR, "%s", err.message);
+    report(&err);
     return SAVE_RETRY_MS;
 }
 
@@ -104,14 +117,16 @@ static bool reconcile_row(void *context, struct slice topic, struct slice group,
 /* Under `save_mutex`. */
 static int load_and_reconcile(struct offsets *offsets, crk_error *err) {
     struct load load = {.offsets = offsets};
-    /* After a leader's stop the table may be ahead of the store, and is never behind it. */
-    if (!offsets->loaded && offsets_load(offsets, false, err) != CRK_OK) return err->code;
-    offsets->loaded = true;
+    uint64_t office = store_office(offsets->store);
+    /* Within one office the table may be ahead of the store, and is never behind it. */
+    if (office == 0) return crk_fail(err, CRK_EREADONLY, "this broker is no longer the master");
+    if (offsets->office != office && offsets_load(offsets, false, err) != CRK_OK) return err->code;
+    offsets->office = office;
     offset_table_visit(offsets->table, SLICE_NONE, SLICE_NONE, reconcile_row, &load);
     /* Once new messages have passed the old offset, a later start could no longer tell it is wrong.
      * And the side file may go only once the log has what was in it. */
     bool urgent = load.lowered > 0 || !tally_is_empty(offsets->tally);
-    if (urgent && (save(offsets, err) != CRK_OK || store_flush(offsets->store, err) != CRK_OK))
+    if (urgent && (save(offsets, err) != CRK_OK || await_stored(offsets, office, err) != CRK_OK))
         return err->code;
     tally_clear(offsets->tally);
     return tally_save(offsets->tally, offsets->store, err);
@@ -160,7 +175,7 @@ void offsets_stop(struct offsets *offsets) {
     topics_on_delete(offsets->topics, NULL, NULL);
     crk_error err;
     uv_mutex_lock(&offsets->save_mutex);
-    if (save(offsets, &err) != CRK_OK) log_error("%s", err.message);
+    if (save(offsets, &err) != CRK_OK) report(&err);
     offsets->started = false;
     uv_mutex_unlock(&offsets->save_mutex);
 }
@@ -240,9 +255,20 @@ int offsets_reset(struct offsets *offsets, const struct offset_key *key, const i
     return CRK_OK;
 }
 
-int offsets_flush(struct offsets *offsets, crk_error *err) {
-    int status = save_if_started(offsets, err);
-    return status == CRK_OK ? store_flush(offsets->store, err) : status;
+int offsets_save(struct offsets *offsets, int64_t *end, crk_error *err) {
+    uv_mutex_lock(&offsets->save_mutex);
+    int status = offsets->started
+                     ? save(offsets, err)
+                     : crk_fail(err, CRK_EREADONLY, "this broker is no longer the master");
+    *end = store_appended_offset(offsets->store);
+    uv_mutex_unlock(&offsets->save_mutex);
+    return status;
+}
+
+int offsets_flush(struct offsets *offsets, uint64_t office, crk_error *err) {
+    int64_t end;
+    if (offsets_save(offsets, &end, err) != CRK_OK) return err->code;
+    return await_stored(offsets, office, err);
 }
 
 bool offsets_admit_pull(struct offsets *offsets, const struct offset_key *key,

@@ -34,7 +34,8 @@ int offsets_start(struct offsets *offsets, crk_error *err);
 /* Follows: takes the master's offsets as they arrive in the store, and never appends. Commits go
  * to a side file, and are offered to the master. */
 int offsets_follow(struct offsets *offsets, crk_error *err);
-/* Ends either, saving what is unsaved. So a leader calls it before the store stops writing. */
+/* Ends either, saving what is unsaved. So a leader calls it before the store stops writing, if
+ * it can: otherwise what the log lacks is forgotten at the next start or follow. */
 void offsets_stop(struct offsets *offsets);
 void offsets_free(struct offsets *offsets); /* Takes NULL too. */
 
@@ -59,7 +60,12 @@ void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *
 /* Moves `count` queues, from the key's on, all or none, and fences each (see fence.h). */
 int offsets_reset(struct offsets *offsets, const struct offset_key *key, const int64_t *targets,
                   int32_t count, crk_error *err);
-int offsets_flush(struct offsets *offsets, crk_error *err); /* Makes all durable. Blocks. */
+/* Appends all that is unsaved, which has been stored once `*end` is readable. Only while leading.
+ */
+int offsets_save(struct offsets *offsets, int64_t *end, crk_error *err);
+/* Makes all durable, and in a failover group confirmed. Blocks. Fails if `office` has ended, so
+ * take that from the store before making the changes that matter. */
+int offsets_flush(struct offsets *offsets, uint64_t office, crk_error *err);
 /* False if a reset sends this pull to `*instead`. Report how far an admitted one has read. */
 bool offsets_admit_pull(struct offsets *offsets, const struct offset_key *key,
                         const struct fence_pull *pull, int64_t *instead);

@@ -124,6 +124,12 @@ bool tally_take_row(struct tally *tally, struct slice key, struct slice value) {
     return true;
 }
 
+void tally_drop_others(struct tally *tally, const struct table *stored) {
+    uv_mutex_lock(&tally->mutex);
+    offset_table_retain(tally->table, stored, &tally->rows);
+    uv_mutex_unlock(&tally->mutex);
+}
+
 static void encode_rows(const struct tally *tally, size_t size, struct buf *out) {
     TABLE_FOR_EACH (entry, &tally->rows) {
         if (out->size >= size) return;

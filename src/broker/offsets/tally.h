@@ -8,6 +8,7 @@
 
 #include "broker/offsets/offset_table.h"
 
+struct table;
 struct tally;
 
 struct tally *tally_create(const char *root, struct offset_table *table);
@@ -20,6 +21,8 @@ enum commit_outcome tally_commit(struct tally *tally, const struct offset_key *k
                                  int64_t queue_end, bool group_is_stored);
 /* Puts the master's row in the table; SLICE_NONE deletes it. False if it cannot be decoded. */
 bool tally_take_row(struct tally *tally, struct slice key, struct slice value);
+/* Removes the table's rows that are neither among the keys of `stored` nor have progress here. */
+void tally_drop_others(struct tally *tally, const struct table *stored);
 
 /* Appends rows, as in progress.h, until `out` has `size` bytes or more. */
 void tally_encode(struct tally *tally, size_t size, struct buf *out);

@@ -159,6 +159,23 @@ static int claim_portion(struct pop *pop, struct pop_source *source, const struc
     return offsets_commit(offsets, &source->key, portion->next, err);
 }
 
+/* A group that has been given messages must not lose its first offsets, or it would begin again at
+ * the queues' ends. So the reply waits for them as it does for the checkpoints. */
+static void save_first_offsets(struct pop *pop) {
+    bool any = false;
+    for (size_t i = 0; i < pop->sources.count; i++) {
+        const struct pop_source *source = &pop->sources.items[i];
+        any |= source->exists && source->stored < 0 && !pop->portions[i].blocked;
+    }
+    crk_error err;
+    int64_t end;
+    if (!any || pop->claimed == 0) return;
+    if (offsets_save(pop->pops->needs.offsets, &end, &err) == CRK_OK)
+        pop->log_end = end;
+    else
+        log_limited(LOG_LEVEL_WARN, "%s", err.message); /* Consuming goes on without a disk. */
+}
+
 int pop_claim(struct pop *pop, crk_error *err) {
     pop->pop_ms = clock_wall_ms();
     for (size_t i = 0; i < pop->sources.count; i++) {
@@ -170,5 +187,6 @@ int pop_claim(struct pop *pop, crk_error *err) {
                     SLICE_ARG(pop->scope.group), err->message);
         break;
     }
+    save_first_offsets(pop);
     return CRK_OK;
 }

@@ -81,7 +81,8 @@ static uint64_t save(void *context) {
     bool failed = changes.changes.size > 0 &&
                   store_append_meta(o->needs.store, &changes, NULL, &err) != CRK_OK;
     if (failed) {
-        log_limited(LOG_LEVEL_ERROR, "cannot save the state of ordered POP: %s", err.message);
+        if (err.code != CRK_EREADONLY)
+            log_limited(LOG_LEVEL_ERROR, "cannot save the state of ordered POP: %s", err.message);
         uv_mutex_lock(&o->lock);
         TABLE_FOR_EACH (name, &names) {
             table_put(&o->unsaved, name->key, o);

@@ -212,6 +212,11 @@ static uv_mutex_t *claim_lock(const struct pop *pop) {
     return &pop->pops->claim_locks[hash % CLAIM_LOCKS];
 }
 
+static int check_role(const struct pop *pop, crk_error *err) {
+    if (role_may_write(pop->pops->needs.role)) return CRK_OK;
+    return crk_fail(err, CRK_EREADONLY, "this broker has become a slave");
+}
+
 static void read_cold(struct cold_read *cold, struct store_reader *reader) {
     struct pop *pop = CONTAINER_OF(cold, struct pop, cold);
     crk_error err;
@@ -231,7 +236,8 @@ static void finish_cold(struct cold_read *cold) {
     }
     crk_error err;
     uv_mutex_lock(claim_lock(pop));
-    int status = pop_claim(pop, &err);
+    int status = check_role(pop, &err);
+    if (status == CRK_OK) status = pop_claim(pop, &err);
     uv_mutex_unlock(claim_lock(pop));
     if (status != CRK_OK)
         refuse(pop, &err);
@@ -254,9 +260,8 @@ static int pop_from_memory(struct pop *pop, crk_error *err) {
 /* Ends the pop, now or later. Permissions and the role may have changed while it waited. */
 static void attempt(struct pop *pop) {
     crk_error err;
-    int status = role_may_write(pop->pops->needs.role)
-                     ? pop_scope_admit(&pop->pops->needs, &pop->scope, &err)
-                     : crk_fail(&err, CRK_EREADONLY, "this broker has become a slave");
+    int status = check_role(pop, &err);
+    if (status == CRK_OK) status = pop_scope_admit(&pop->pops->needs, &pop->scope, &err);
     if (status == CRK_OK && !pop->scope.ordered) status = pops_check_load(pop->pops, 1, &err);
     if (status != CRK_OK) {
         refuse(pop, &err);

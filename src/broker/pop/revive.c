@@ -8,6 +8,7 @@
 #include "broker/pop/redeliver.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "store/office.h"
 
 enum {
     REVIVE_QUEUES_MIN = 8,
@@ -216,7 +217,7 @@ static int correct_cursor(struct reviver *r, int32_t id, crk_error *err) {
                      journal_append(&r->journal, &appended, err) != CRK_OK))
         return err->code;
     if (offsets_commit(r->needs.offsets, &key, MAX(end - 1, 0), err) != CRK_OK) return err->code;
-    return offsets_flush(r->needs.offsets, err);
+    return offsets_flush(r->needs.offsets, store_office(r->needs.store), err);
 }
 
 /* Apache may have run on the store, or been its master, with a larger reviveQueueNum. */

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "broker/bitmaps/bitmaps.h"
+#include "broker/commit_wait.h"
 #include "broker/config.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pull/parking.h"
@@ -11,13 +12,15 @@
 
 enum { REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB }; /* Leaves room for the header. */
 
-/* A pull that outlives its handler, while it is parked, waits for a script, or has its read with
- * another thread. It has its own copy of the names and its own reference to the filter. */
+/* A pull that outlives its handler, while it is parked, waits for a script or a proof, or has its
+ * read with another thread. It has its own copy of the names and its own reference to the filter.
+ */
 struct held_pull {
     struct pull pull;
     struct parked parked;
     struct watch watch;
     struct script_wait undecided;
+    struct commit_waiter proof;
 
     struct cold_read cold;
     int status;
@@ -134,14 +137,30 @@ static void park(const struct pull *pull, int64_t offset, int64_t end) {
     held_free(held);
 }
 
-static void on_decided(struct script_wait *wait, const crk_error *err) {
-    struct held_pull *held = CONTAINER_OF(wait, struct held_pull, undecided);
+static void resume(struct held_pull *held, const crk_error *err) {
     if (err == NULL) {
         wake(&held->parked, WAKE_CHANGED);
         return;
     }
     pull_refuse(&held->pull, err);
     held_free(held);
+}
+
+static void on_proven(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
+    (void)loop;
+    struct held_pull *held = CONTAINER_OF(waiter, struct held_pull, proof);
+    held->pull.office_proven = true;
+    resume(held, err);
+}
+
+static void await_proof(const struct pull *pull) {
+    struct held_pull *held = hold(pull);
+    held->proof.done = on_proven;
+    commit_wait_prove_office(pull->pulls->needs.commit_wait, pull->loop, &held->proof);
+}
+
+static void on_decided(struct script_wait *wait, const crk_error *err) {
+    resume(CONTAINER_OF(wait, struct held_pull, undecided), err);
 }
 
 static void await_scripts(const struct pull *pull) {
@@ -158,9 +177,15 @@ static void await_scripts(const struct pull *pull) {
  * consumer no round trips. */
 static void conclude(const struct pull *pull, const struct read_result *result) {
     bool may_wait = loop_now_ms(pull->loop) < pull->deadline_ms;
-    if (may_wait &&
-        pull_keeps_offset(pull, result)) { /* Answered now, it would ask again at once. */
-        park(pull, pull->offset, result->max_offset);
+    if (pull_keeps_offset(pull, result)) {
+        if (may_wait) /* Answered now, it would ask again at once. */
+            park(pull, pull->offset, result->max_offset);
+        else
+            pull_reply_kept(pull, result);
+        return;
+    }
+    if (pull_needs_proof(pull, result)) {
+        await_proof(pull);
         return;
     }
     struct offset_key key = key_of(pull);

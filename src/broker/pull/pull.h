@@ -20,6 +20,7 @@ struct pull_needs {
     struct scripts *scripts;
     struct role *role;
     struct master *master;
+    struct commit_wait *commit_wait;
 };
 
 struct pulls;

@@ -40,6 +40,7 @@ struct pull {
     size_t count_max;
     uint64_t deadline_ms; /* Until when it may wait for a message; 0 for not at all. */
     bool has_waited;
+    bool office_proven;    /* See pull_needs_proof. */
     struct filter *filter; /* A reference, or NULL. */
 
     /* Set by pull_admit: */
@@ -64,9 +65,14 @@ int pull_check_copy(const struct pull *pull, crk_error *err);
 int64_t pull_wait_limit_ms(const struct pull *pull, int64_t limit_ms);
 /* Whether an offset outside the queue stays as it is: the master may hold what a slave lacks. */
 bool pull_keeps_offset(const struct pull *pull, const struct read_result *result);
+/* Whether to prove that this is still the group's master before the consumer is sent back: one that
+ * has been replaced without knowing it lacks what the consumer has read from its successor. */
+bool pull_needs_proof(const struct pull *pull, const struct read_result *result);
 int64_t pull_suggest_broker(const struct pull *pull, const struct read_result *result);
 
 void pull_reply(const struct pull *pull, const struct read_result *result);
+/* Leaves the consumer at its offset, although that is outside the queue. */
+void pull_reply_kept(const struct pull *pull, const struct read_result *result);
 void pull_redirect(const struct pull *pull, int64_t target); /* After a reset. */
 void pull_refuse(const struct pull *pull, const crk_error *err);
 

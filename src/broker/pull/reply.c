@@ -43,17 +43,22 @@ static void answer(const struct pull *pull, struct verdict verdict,
     conn_write_parts(conn, result->records, result->count);
 }
 
-void pull_reply(const struct pull *pull, const struct read_result *result) {
+static struct verdict verdict_of(const struct read_result *result) {
     struct verdict verdict = verdicts[result->outcome];
     if (result->max_offset == 0) verdict.remark = "NO_MESSAGE_IN_QUEUE";
-    if (pull_keeps_offset(pull, result)) {
-        struct read_result kept = *result;
-        kept.next_offset = pull->offset;
-        answer(pull, (struct verdict){RESULT_PULL_RETRY_IMMEDIATELY, verdict.remark}, &kept);
-        return;
-    }
+    return verdict;
+}
+
+void pull_reply(const struct pull *pull, const struct read_result *result) {
+    struct verdict verdict = verdict_of(result);
     if (verdict.code == RESULT_PULL_OFFSET_MOVED) log_moved(pull, result);
     answer(pull, verdict, result);
+}
+
+void pull_reply_kept(const struct pull *pull, const struct read_result *result) {
+    struct read_result kept = *result;
+    kept.next_offset = pull->offset;
+    answer(pull, (struct verdict){RESULT_PULL_RETRY_IMMEDIATELY, verdict_of(result).remark}, &kept);
 }
 
 void pull_redirect(const struct pull *pull, int64_t target) {

@@ -6,6 +6,7 @@
 #include "broker/pull/pull_internal.h"
 #include "broker/replication/master.h"
 #include "broker/role.h"
+#include "store/confirm.h"
 
 enum { SLAVE_WAIT_MS_MAX = 1000 };
 
@@ -30,9 +31,14 @@ int64_t pull_wait_limit_ms(const struct pull *pull, int64_t limit_ms) {
 
 bool pull_keeps_offset(const struct pull *pull, const struct read_result *result) {
     const struct pull_needs *needs = &pull->pulls->needs;
-    return (result->outcome == READ_PAST_MAX || result->outcome == READ_BEFORE_MIN) &&
-           on_slave(pull) &&
-           (!needs->config->offset_check_in_slave || role_is_in_group(needs->role));
+    if (result->outcome != READ_PAST_MAX && result->outcome != READ_BEFORE_MIN) return false;
+    if (store_is_confirming(needs->store)) return !role_may_write(needs->role);
+    return on_slave(pull) && !needs->config->offset_check_in_slave;
+}
+
+bool pull_needs_proof(const struct pull *pull, const struct read_result *result) {
+    return result->outcome == READ_PAST_MAX && !pull->office_proven &&
+           store_is_confirming(pull->pulls->needs.store);
 }
 
 int64_t pull_suggest_broker(const struct pull *pull, const struct read_result *result) {

@@ -11,6 +11,7 @@
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
 #include "common/protocol/message_queue.h"
+#include "store/office.h"
 
 enum { NOT_GIVEN = -1 };
 
@@ -161,14 +162,16 @@ static void announce(const struct reset *r) {
 }
 
 static int apply(const struct reset *r, crk_error *err) {
+    uint64_t office = store_office(r->needs->store);
+    if (office == 0) return crk_fail(err, CRK_EREADONLY, "this broker has become a slave");
     int status = offsets_reset(r->needs->offsets, &r->key, r->targets, r->queue_count, err);
     if (status != CRK_OK) return status;
     announce(r);
     log_info("reset group %.*s in %d queues of topic %.*s; queue %d is now at offset %jd",
              SLICE_ARG(r->key.group), r->queue_count, SLICE_ARG(r->key.topic), r->key.queue_id,
              (intmax_t)r->targets[0]);
-    if (offsets_flush(r->needs->offsets, err) == CRK_OK) return CRK_OK;
-    return error_wrap(err, "the reset is in effect, but a restart may undo it");
+    if (offsets_flush(r->needs->offsets, office, err) == CRK_OK) return CRK_OK;
+    return error_wrap(err, "the reset is in effect, but a restart or a failover may undo it");
 }
 
 static int run(const struct lookup *lookup, crk_error *err) {

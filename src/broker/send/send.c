@@ -11,6 +11,7 @@
 #include "common/base/clock.h"
 #include "common/protocol/properties.h"
 #include "common/protocol/unique_key.h"
+#include "store/confirm.h"
 
 enum { BATCH_MESSAGES_MAX = 65536 }; /* Their ids must fit the reply's header. */
 
@@ -177,7 +178,9 @@ static int add_to_round(struct intake *in, const struct request *request, crk_er
     }
     send.count = round->batch.count - send.first;
     send.queue_id = in->queue_id;
-    send.waits = !send.to.oneway && wants_to_wait(&in->properties);
+    /* A group may cut what it has not confirmed, and give its offsets to other messages. */
+    send.waits = !send.to.oneway &&
+                 (store_is_confirming(in->needs->store) || wants_to_wait(&in->properties));
     round->store_host = in->draft.store_host;
     round_add(round, &send, in->properties.unique_key, in->recall_handle);
     return CRK_OK;

@@ -22,6 +22,7 @@ struct recall_reply {
     struct reply_to to;
     const char *region;
     char *unique_key;
+    int64_t time_ms; /* From when the timer may fire. */
 };
 
 struct recalls *recalls_create(const struct broker_config *config, const struct relay_needs *needs,
@@ -107,6 +108,13 @@ static int append_marker(const struct recalls *recalls, const struct recall_hand
 
 static void answer(void *context, struct loop *loop, const crk_error *err) {
     struct recall_reply *reply = context;
+    crk_error late;
+    /* Timers heed only the markers that are readable. */
+    if (err == NULL && clock_wall_ms() >= reply->time_ms) {
+        error_set(&late, RESULT_ILLEGAL_OPERATION,
+                  "recall failed: it was stored too late, so the message may have been delivered");
+        err = &late;
+    }
     if (err != NULL) {
         reply_error(loop, &reply->to, err);
     } else {
@@ -131,7 +139,7 @@ int recalls_handle(void *service, struct request *request, crk_error *err) {
     if (status == CRK_OK) {
         struct recall_reply *reply = mem_alloc(sizeof *reply);
         *reply = (struct recall_reply){request->reply_to, recalls->config->region_id,
-                                       slice_dup(handle.unique_key)};
+                                       slice_dup(handle.unique_key), handle.time_ms};
         commit_wait_call(recalls->commit_wait, request->loop, end, answer, reply);
     }
     buf_free(&room);

@@ -2,8 +2,11 @@
 
 #include <stdio.h>
 
+#include "broker/commit_wait.h"
 #include "common/base/log.h"
+#include "store/confirm.h"
 #include "store/copy.h"
+#include "store/office.h"
 #include "store/read.h"
 
 enum { BATCH_COUNT_MAX = READ_COUNT_MAX, DECIMAL_SIZE = 24 };
@@ -27,7 +30,9 @@ int timer_engine_open(struct timer_engine *engine, const struct relay_needs *nee
     *engine = (struct timer_engine){.relay.needs = *needs,
                                     .queue = store_queue(store, SLICE(TIMER_TOPIC), 0),
                                     .precision_ms = precision_ms};
-    if (store_readable_offset(store) < store_appended_offset(store) &&
+    /* In a group, the office began with the whole log readable. */
+    if (!store_is_confirming(store) &&
+        store_readable_offset(store) < store_appended_offset(store) &&
         store_flush(store, err) != CRK_OK)
         return err->code;
     store_follow_meta(store, META_TIMER_CURSOR, take_cursor, &engine->cursor);
@@ -213,7 +218,8 @@ static int append_carried(struct timer_engine *engine, const struct carry *carry
         return err->code;
     }
     /* A marker's copy must be readable before the index forgets the original. */
-    if (carry->has_marker && store_flush(store, err) != CRK_OK) return err->code;
+    if (carry->has_marker && store_await_appended(store, COMMIT_BLOCK_MS_MAX, err) != CRK_OK)
+        return err->code;
     engine->cursor.floor = carry->scan.offset;
     return batch->count > 0 ? append_cursor(store, &engine->cursor, err) : CRK_OK;
 }

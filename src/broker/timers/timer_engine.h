@@ -15,7 +15,7 @@ struct timer_engine {
     int64_t precision_ms;
 };
 
-/* Flushes the store and loads the cursor. On failure there is nothing to close. */
+/* Loads the latest cursor. On failure there is nothing to close. */
 int timer_engine_open(struct timer_engine *engine, const struct relay_needs *needs,
                       const char *root, int64_t precision_ms, crk_error *err);
 void timer_engine_close(struct timer_engine *engine);

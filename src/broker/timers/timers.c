@@ -3,12 +3,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "broker/commit_wait.h"
 #include "broker/config.h"
 #include "broker/expiry/expiry.h"
 #include "broker/timers/timer_engine.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/worker.h"
+#include "store/office.h"
 #include "store/retention/retention.h"
 
 enum {
@@ -93,7 +95,9 @@ static bool carry_forward(void *context, int64_t log_min) {
     struct store *store = timers->needs.store;
     crk_error err;
     /* A record that is not readable yet would be missed. */
-    int status = store_readable_offset(store) < log_min ? store_flush(store, &err) : CRK_OK;
+    int status = store_readable_offset(store) < log_min
+                     ? store_await_appended(store, COMMIT_BLOCK_MS_MAX, &err)
+                     : CRK_OK;
     for (bool done = false; status == CRK_OK && !done;) {
         pthread_mutex_lock(&timers->lock);
         status = carry_batch(timers, log_min, &done, &err);

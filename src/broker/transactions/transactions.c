@@ -24,7 +24,7 @@ static bool save(struct transactions *t) {
     if (!closing_pay_owed(t)) return false;
     crk_error err;
     if (cursors_save(t, &err) == CRK_OK) return true;
-    log_limited(LOG_LEVEL_ERROR, "%s", err.message);
+    if (err.code != CRK_EREADONLY) log_limited(LOG_LEVEL_ERROR, "%s", err.message);
     return false;
 }
 

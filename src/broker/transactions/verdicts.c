@@ -5,6 +5,7 @@
 #include "broker/transactions/internal.h"
 #include "common/base/log.h"
 #include "common/protocol/properties.h"
+#include "store/office.h"
 
 enum { PRODUCER_GROUP_MAX = 255, VERDICTS_PER_BATCH = 1024 };
 enum verdict_kind { VERDICT_COMMIT, VERDICT_ROLLBACK, VERDICT_RESUME };
@@ -111,7 +112,7 @@ static int read_from_topic(struct transactions *t, int64_t log_offset, const cha
     /* A send can be answered before its sync: after a timeout, or if it asked not to wait. */
     bool unsynced = log_offset >= store_readable_offset(t->store) &&
                     log_offset < store_appended_offset(t->store);
-    int status = unsynced ? store_flush(t->store, err) : CRK_OK;
+    int status = unsynced ? store_await_appended(t->store, COMMIT_BLOCK_MS_MAX, err) : CRK_OK;
     if (status == CRK_OK) status = store_read_at(t->reader, log_offset, record, err);
     if (status != CRK_OK) return status;
     if (slice_is(record->topic, topic) && record->queue_id == 0) return CRK_OK;
