@@ -5,6 +5,7 @@
 #include "broker/clients/clients.h"
 #include "broker/expiry/expiry.h"
 #include "broker/export/export.h"
+#include "broker/failover/operator.h"
 #include "broker/groups/groups.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
@@ -101,6 +102,10 @@ static const struct request_def requests[] = {
     ROW(REQ_QUERY_TOPIC_CONSUME_BY_WHO, offsets_handle_topic_groups, offsets, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_HA_STATUS, replication_handle_status, replication, NEEDS_ADMIN),
+    ROW(REQ_CONTROLLER_GET_METADATA_INFO, operator_handle_metadata, failover, NEEDS_ADMIN),
+    ROW(REQ_CONTROLLER_GET_SYNC_STATE_DATA, operator_handle_sync_state, failover, NEEDS_ADMIN),
+    ROW(REQ_GET_BROKER_EPOCH_CACHE, operator_handle_epochs, failover, NEEDS_ADMIN),
+    ROW(REQ_CONTROLLER_ELECT_MASTER, operator_handle_elect, failover, NEEDS_ADMIN),
     ROW(REQ_GET_REPLICATION_INFO, replication_handle_info, replication, NEEDS_ADMIN),
     ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
     ROW(REQ_RESEED_SLAVE, follower_handle_reseed, follower, NEEDS_ADMIN),

@@ -1,4 +1,4 @@
-"""Fails several groups side by side, since a failover mostly waits. Run by `tools/soak failover`."""
+"""`tools/soak failover`: fails several groups side by side, since a failover mostly waits."""
 
 import argparse
 import random
