@@ -8,8 +8,8 @@ enum { EARLY_SYNC_DIVISOR = 8 };
 
 int flush_note_progress(struct store *store, crk_error *err) {
     int64_t synced = store->synced, readable = store->readable;
-    struct marker_progress progress = {synced, store->options.confirming ? MIN(readable, synced) : 0,
-                                       store->options.sync_flush};
+    struct marker_progress progress = {
+        synced, store->options.confirming ? MIN(readable, synced) : 0, store->options.sync_flush};
     return marker_note_progress(&store->marker, &progress, err);
 }
 

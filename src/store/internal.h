@@ -77,9 +77,9 @@ struct store {
     _Atomic int64_t
         deriving_to; /* Moves just before the queues' ends, and `readable` just after. */
     _Atomic int64_t readable;
-    _Atomic int64_t confirmed;   /* Rises without the lock. Stays 0 unless the store is confirming. */
-    uv_cond_t progressed;        /* With each call of the observer's `progress`. */
-    int64_t last_record;         /* Where the last readable record begins, or -1. */
+    _Atomic int64_t confirmed; /* Rises without the lock. Stays 0 unless the store is confirming. */
+    uv_cond_t progressed;      /* With each call of the observer's `progress`. */
+    int64_t last_record;       /* Where the last readable record begins, or -1. */
     _Atomic int64_t entry_count; /* Queue entries derived since the start. */
     struct meta_table meta[META_KIND_LIMIT];
     struct store_observer observer;
@@ -186,7 +186,8 @@ void derive_deletion(struct store *store, const struct meta_change *change);
 void flush_schedule(struct store *store);
 /* Syncs under SYNC_FLUSH. All that was appended is then readable, or lacks only confirmation. */
 int flush_to_held(struct store *store, crk_error *err);
-/* Under the sync lock: puts the synced and readable offsets in the marker, which it does not sync. */
+/* Under the sync lock: puts the synced and readable offsets in the marker, which it does not sync.
+ */
 int flush_note_progress(struct store *store, crk_error *err);
 /* Makes durable the zeros that take back a failed write. */
 void flush_beyond_end(struct store *store);

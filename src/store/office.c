@@ -24,8 +24,9 @@ void office_end(struct store *store) {
 
 /* Reading the number on both sides shows that the offset belongs to it. */
 static bool was_readable(const struct office *office, uint64_t number, int64_t end) {
-    return number != 0 && office->last == number && office->last_readable >= end &&
-           office->last == number;
+    if (number == 0 || office->last != number) return false;
+    int64_t readable = office->last_readable;
+    return office->last == number && readable >= end;
 }
 
 int store_check_readable(struct store *store, uint64_t office, int64_t end, crk_error *err) {

@@ -196,7 +196,8 @@ int adopt_derive(struct store *store, crk_error *err) {
     store->may_have_lost_tail = store->may_have_lost_tail || a.progress.aborted;
     if (status == CRK_OK) status = replay(&a, end, err);
     if (status == CRK_OK) status = recover_log_cut(store, end, err);
-    if (status == CRK_OK) status = recover_log_sync(store, a.progress.replay_from, end, INT64_MAX, err);
+    if (status == CRK_OK)
+        status = recover_log_sync(store, a.progress.replay_from, end, INT64_MAX, err);
     if (status == CRK_OK)
         log_info("adopting a store that Apache RocketMQ left %s: checked the log from offset %jd "
                  "to %jd, and added %jd queue entries",

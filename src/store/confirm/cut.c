@@ -34,9 +34,11 @@ int cut_resume(struct store *store, crk_error *err) {
     if (status != CRK_OK) return status;
     /* The last run may have died before its note of a finished cut was on disk. */
     if (cut.from >= cut.to)
-        return store->options.confirming ? marker_note_cut(&store->marker, MARKER_NO_CUT, err) : CRK_OK;
+        return store->options.confirming ? marker_note_cut(&store->marker, MARKER_NO_CUT, err)
+                                         : CRK_OK;
     if (cut.from < store->readable)
-        return crk_fail(err, CRK_ECORRUPT, "%s is damaged: it asks for a cut at offset %jd, below the checkpoint",
+        return crk_fail(err, CRK_ECORRUPT,
+                        "%s is damaged: it asks for a cut at offset %jd, below the checkpoint",
                         store->marker.path, (intmax_t)cut.from);
     log_info("finishing the cut of the log at offset %jd", (intmax_t)cut.from);
     return carry_out(store, cut, err);

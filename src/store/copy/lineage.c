@@ -102,7 +102,8 @@ int copy_claim_log(struct store *store, crk_error *err) {
     int64_t end = store->appended, seed_offset = store->seed_offset;
     /* What a seed says of deleted topics still holds for a tail that has yet to be derived. */
     if (store->sealed_from > end || seed_offset > end)
-        copy_rebase(store, store->min, end, store->readable < end ? MIN(seed_offset, end) : SEED_NONE);
+        copy_rebase(store, store->min, end,
+                    store->readable < end ? MIN(seed_offset, end) : SEED_NONE);
     pthread_mutex_unlock(&store->derive_lock);
     return copy_settle(store, err);
 }

@@ -133,7 +133,8 @@ static int read_note(const struct file *marker, size_t at, int64_t *numbers, siz
 
 int marker_note_progress(const struct file *marker, const struct marker_progress *progress,
                          crk_error *err) {
-    const int64_t numbers[PROGRESS_LINES] = {progress->synced, progress->confirmed, progress->sync_flush};
+    const int64_t numbers[PROGRESS_LINES] = {progress->synced, progress->confirmed,
+                                             progress->sync_flush};
     return write_note(marker, PROGRESS_AT, numbers, ARRAY_SIZE(numbers), err);
 }
 

@@ -57,7 +57,8 @@ static int skip_damage(struct store *store, struct log_scan *scan, crk_error *er
     return status;
 }
 
-int recover_log_replay(struct store *store, int64_t ends_from, int64_t derive_to, int64_t *end, crk_error *err) {
+int recover_log_replay(struct store *store, int64_t ends_from, int64_t derive_to, int64_t *end,
+                       crk_error *err) {
     struct log_scan scan = scan_from(store, store->readable, INT64_MAX);
     int64_t written_count = 0;
     int status = CRK_OK;
@@ -131,7 +132,8 @@ static int rewrite_range(const struct segment *segment, int64_t from, int64_t to
     return status;
 }
 
-int recover_log_sync(struct store *store, int64_t from, int64_t to, int64_t rewrite_from, crk_error *err) {
+int recover_log_sync(struct store *store, int64_t from, int64_t to, int64_t rewrite_from,
+                     crk_error *err) {
     struct segments *segments = &store->segments;
     int status = CRK_OK;
     for (int64_t base; status == CRK_OK && (base = segments_next_base(segments, from)) >= 0 &&

@@ -106,8 +106,8 @@ static int replay(struct store *store, const struct findings *found, int64_t end
     bool confirming = store->options.confirming;
     int64_t from = store->readable, end;
     store->checkpoint_offset = from;
-    int status = recover_log_replay(store, ends_from, confirming ? found->noted.confirmed : INT64_MAX,
-                                    &end, err);
+    int status = recover_log_replay(store, ends_from,
+                                    confirming ? found->noted.confirmed : INT64_MAX, &end, err);
     if (status == CRK_OK && confirming && may_have_lost_held(store, found, end))
         status = loss_note(store, err);
     if (status == CRK_OK) status = recover_log_cut(store, end, err);
@@ -135,7 +135,8 @@ static int recover(struct store *store, struct findings *found, crk_error *err) 
     if (status == CRK_OK) status = rebuild_queues(store, err);
     /* New records will take the offsets of the lost ones, which the old snapshot must not cover. */
     if (status == CRK_OK && found->shortened) status = checkpoint_take(store, err);
-    if (status == CRK_OK && found->shortened) status = checkpoint_take(store, err); /* Nor its backup. */
+    if (status == CRK_OK && found->shortened)
+        status = checkpoint_take(store, err); /* Nor its backup. */
     return status;
 }
 

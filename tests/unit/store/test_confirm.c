@@ -78,7 +78,9 @@ STORE_TEST(test_sync_flush_holds_only_what_is_synced) {
     uint64_t office = store_office(f->store);
     start_failing(FILE_OP_SYNC, "commitlog/0", EIO);
     send_range(f, "T", 1, 2);
-    assert_int_equal(store_await_readable(f->store, office, end_of(f), STORE_WAIT_FOREVER, &(crk_error){0}), CRK_EIO);
+    assert_int_equal(
+        store_await_readable(f->store, office, end_of(f), STORE_WAIT_FOREVER, &(crk_error){0}),
+        CRK_EIO);
     assert_true(store_held_offset(f->store) < end_of(f));
     assert_string_equal(read_all(f, "T"), "0-0");
 }
@@ -196,7 +198,8 @@ PAIR_TEST(test_a_copy_follows_a_confirm_that_is_ahead_of_it) {
     MUST(store_probe_last(c->store, &ours, &err));
     store_confirm(f->store, end_of(f));
     MUST(store_probe_last(f->store, &theirs, &err));
-    assert_true(ours.offset > confirmed && ours.offset == theirs.offset && ours.digest == theirs.digest);
+    assert_true(ours.offset > confirmed && ours.offset == theirs.offset &&
+                ours.digest == theirs.digest);
 }
 
 PAIR_TEST(test_a_copy_short_of_its_seed_is_incomplete_and_leads_under_a_new_lineage) {
