@@ -8,6 +8,9 @@
 
 #define NEVER UINT64_MAX
 
+/* A turn may begin a tick late, and must still be over before the next. */
+enum { TURN_MS = 2 * ELECTION_TICK_MS };
+
 struct election {
     struct election_options options; /* Its ballot is the one that was last saved. */
     struct voter *voter;             /* NULL while it sits out. */
@@ -126,13 +129,13 @@ int election_receive(struct election *e, int from, struct slice message, uint64_
     return CRK_OK;
 }
 
-/* Nobody votes while it still has a leader, so the followers give up in turn, a tick apart: the one
- * that completes a majority wins, and the vote is not split. */
+/* Nobody votes while it still has a leader, so the followers give up in turn: the one that
+ * completes a majority wins, and the vote is not split. */
 void election_suspect(struct election *e, int member, uint64_t now_ms) {
     int self = e->options.self;
     if (member != e->leader || member == self || member == ELECTION_NOBODY) return;
     int turn = self < member ? self : self - 1;
-    e->give_up_ms = MIN(e->give_up_ms, now_ms + (uint64_t)turn * ELECTION_TICK_MS);
+    e->give_up_ms = MIN(e->give_up_ms, now_ms + (uint64_t)turn * TURN_MS);
     if (turn == 0) election_tick(e, now_ms);
 }
 

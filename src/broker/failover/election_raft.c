@@ -47,23 +47,32 @@ static int member_of(raft_id id) {
     return (int)id - 1;
 }
 
+/* Raft's terms are one ahead of ours, since libraft 0.22 takes no log with a term of 0. */
+static raft_term to_raft_term(uint64_t term) {
+    return term + ONLY_TERM;
+}
+
+static uint64_t from_raft_term(raft_term term) {
+    return term - ONLY_TERM;
+}
+
 static struct election_message from_raft(const struct raft_message *m) {
     switch (m->type) {
     case RAFT_APPEND_ENTRIES:
         CRK_ASSERT(m->append_entries.n_entries == 0);
         return (struct election_message){.kind = ELECTION_HEARTBEAT,
-                                         .term = m->append_entries.term};
+                                         .term = from_raft_term(m->append_entries.term)};
     case RAFT_APPEND_ENTRIES_RESULT:
         return (struct election_message){.kind = ELECTION_HEARTBEAT_REPLY,
-                                         .term = m->append_entries_result.term};
+                                         .term = from_raft_term(m->append_entries_result.term)};
     case RAFT_REQUEST_VOTE:
         return (struct election_message){.kind = ELECTION_VOTE_REQUEST,
-                                         .term = m->request_vote.term,
+                                         .term = from_raft_term(m->request_vote.term),
                                          .pre_vote = m->request_vote.pre_vote};
     default:
         CRK_ASSERT(m->type == RAFT_REQUEST_VOTE_RESULT);
         return (struct election_message){.kind = ELECTION_VOTE_REPLY,
-                                         .term = m->request_vote_result.term,
+                                         .term = from_raft_term(m->request_vote_result.term),
                                          .pre_vote = m->request_vote_result.pre_vote ==
                                                      PRE_VOTE_REPLY(true),
                                          .granted = m->request_vote_result.vote_granted};
@@ -72,10 +81,11 @@ static struct election_message from_raft(const struct raft_message *m) {
 
 static struct raft_message to_raft(int from, const struct election_message *m) {
     struct raft_message out = {.server_id = id_of(from), .server_address = addresses[from]};
+    raft_term term = to_raft_term(m->term);
     switch (m->kind) {
     case ELECTION_HEARTBEAT:
         out.type = RAFT_APPEND_ENTRIES;
-        out.append_entries = (struct raft_append_entries){.term = m->term,
+        out.append_entries = (struct raft_append_entries){.term = term,
                                                           .prev_log_index = ONLY_INDEX,
                                                           .prev_log_term = ONLY_TERM,
                                                           .leader_commit = ONLY_INDEX};
@@ -83,11 +93,11 @@ static struct raft_message to_raft(int from, const struct election_message *m) {
     case ELECTION_HEARTBEAT_REPLY:
         out.type = RAFT_APPEND_ENTRIES_RESULT;
         out.append_entries_result =
-            (struct raft_append_entries_result){.term = m->term, .last_log_index = ONLY_INDEX};
+            (struct raft_append_entries_result){.term = term, .last_log_index = ONLY_INDEX};
         break;
     case ELECTION_VOTE_REQUEST:
         out.type = RAFT_REQUEST_VOTE;
-        out.request_vote = (struct raft_request_vote){.term = m->term,
+        out.request_vote = (struct raft_request_vote){.term = term,
                                                       .candidate_id = id_of(from),
                                                       .last_log_index = ONLY_INDEX,
                                                       .last_log_term = ONLY_TERM,
@@ -98,7 +108,7 @@ static struct raft_message to_raft(int from, const struct election_message *m) {
         CRK_ASSERT(m->kind == ELECTION_VOTE_REPLY);
         out.type = RAFT_REQUEST_VOTE_RESULT;
         out.request_vote_result =
-            (struct raft_request_vote_result){.term = m->term,
+            (struct raft_request_vote_result){.term = term,
                                               .vote_granted = m->granted,
                                               .pre_vote = PRE_VOTE_REPLY(m->pre_vote),
                                               WITH_PRE_VOTE_FIELD};
@@ -140,7 +150,7 @@ static int io_load(struct raft_io *io, raft_term *term, raft_id *vote,
     *entry_count = 1;
     *first_index = ONLY_INDEX;
     *snapshot = NULL;
-    *term = v->step.ballot.term;
+    *term = to_raft_term(v->step.ballot.term);
     *vote = id_of(v->step.ballot.vote);
     return 0;
 }
@@ -154,8 +164,9 @@ static int io_start(struct raft_io *io, unsigned tick_ms, raft_io_tick_cb tick,
     return 0;
 }
 
-static int io_set_term(struct raft_io *io, raft_term term) {
+static int io_set_term(struct raft_io *io, raft_term entered) {
     struct ballot *ballot = &((struct voter *)io->impl)->step.ballot;
+    uint64_t term = from_raft_term(entered);
     if (term != ballot->term) *ballot = (struct ballot){.term = term, .vote = ELECTION_NOBODY};
     return 0;
 }

@@ -69,8 +69,7 @@ static int admit(void *context, struct link *link, const struct acquaintance *pe
     struct mesh *mesh = context;
     if (peer->id >= mesh->peers.count) return crk_fail(err, CRK_EPROTO, "it is no member");
     if (peer->id == mesh->peers.self)
-        return crk_fail(err, CRK_EINVAL, "its dLegerSelfId is %s too",
-                        mesh->peers.at[peer->id].id);
+        return crk_fail(err, CRK_EINVAL, "its dLegerSelfId is %s too", mesh->peers.at[peer->id].id);
     struct neighbour *n = &mesh->neighbours[peer->id];
     line_close(&n->inlet);
     if (line_open(&n->inlet, mesh->loop, link, on_readable, n, err) != CRK_OK) return err->code;

@@ -41,10 +41,11 @@ static bool is_intact(struct slice content, struct slice *body) {
 
 static int check_same(const char *what, struct slice was, const char *is, crk_error *err) {
     if (slice_is(was, is)) return CRK_OK;
-    return crk_fail(err, CRK_EINVAL,
-                    "this store joined its group with %s \"%.*s\", not \"%s\"; restore the setting, "
-                    "or start with an empty store",
-                    what, SLICE_ARG(was), is);
+    return crk_fail(
+        err, CRK_EINVAL,
+        "this store joined its group with %s \"%.*s\", not \"%s\"; restore the setting, "
+        "or start with an empty store",
+        what, SLICE_ARG(was), is);
 }
 
 static int decode(struct state_file *f, struct slice content, crk_error *err) {

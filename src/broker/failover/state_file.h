@@ -1,7 +1,7 @@
 /* state_file.h: what a member of a failover group must not forget: the election's ballot, and the
  * member's record, which is opaque here. Both are in one file, crocket/failover in the store, which
- * is replaced atomically and outlasts a re-seed. It names the group, its members and this one, since
- * votes and majorities mean nothing under other settings.
+ * is replaced atomically and outlasts a re-seed. It names the group, its members and this one,
+ * since votes and majorities mean nothing under other settings.
  *
  *     "CRKGROUP"  version:2  group  ids  own id  term:8  vote+1:1  damaged:1
  *     record size:4  record  CRC-32 of all that:4

@@ -164,14 +164,14 @@ TEST(test_leader_that_is_cut_off_steps_down_and_returns_without_a_stir) {
 }
 
 TEST(test_suspected_leader_is_replaced_within_a_few_ticks) {
-    for (uint64_t seed = 0; seed < 40; seed++) {
+    for (uint64_t seed = 0; seed < 200; seed++) {
         begin_world(seed % 2 == 0 ? 3 : 5, seed);
         int old = settle();
         crash(old);
         run(2 * STEP_MS);
         for (int i = 0; i < w.count; i++)
             if (i != old) election_suspect(w.nodes[i].election, old, w.now_ms);
-        run(5 * ELECTION_TICK_MS);
+        run(7 * ELECTION_TICK_MS);
         agreed_leader();
     }
 }
