@@ -2,29 +2,12 @@
 
 #ifdef CROCKET_HAVE_RAFT
 
-#include <raft.h>
 #include <stdlib.h>
 
-#ifdef RAFT_VERSION_NUMBER /* 0.15 has none. */
-#define PRE_VOTE_REPLY(pre_vote) (pre_vote)
-#define WITH_PRE_VOTE_FIELD .version = 2,
-#else
-#define RAFT_APPEND_ENTRIES RAFT_IO_APPEND_ENTRIES
-#define RAFT_APPEND_ENTRIES_RESULT RAFT_IO_APPEND_ENTRIES_RESULT
-#define RAFT_REQUEST_VOTE RAFT_IO_REQUEST_VOTE
-#define RAFT_REQUEST_VOTE_RESULT RAFT_IO_REQUEST_VOTE_RESULT
-#define PRE_VOTE_REPLY(pre_vote) TO_RAFT_TRIBOOL(pre_vote)
-#define WITH_PRE_VOTE_FIELD
-#endif
+#include "broker/failover/election_translate.h"
 
-enum {
-    ONLY_INDEX = 1, /* Of the log's one entry, which lists the members. */
-    ONLY_TERM = 1,
-    HEARTBEAT_MS = ELECTION_TICK_MS * 9 / 10, /* A tick that comes a little early still sends. */
-};
-
-/* libraft wants a distinct address for each member, and only compares them. */
-static const char *const addresses[ELECTION_MEMBERS_MAX] = {"0", "1", "2", "3", "4"};
+/* A tick that comes a little early still sends. */
+enum { HEARTBEAT_MS = ELECTION_TICK_MS * 9 / 10 };
 
 struct voter {
     struct raft raft;
@@ -37,84 +20,6 @@ struct voter {
     struct voter_step step;
     struct raft_io_send *sends[VOTER_LETTERS_MAX]; /* One for each letter. */
 };
-
-/* Raft's ids begin at 1, and its 0 is nobody. */
-static raft_id id_of(int member) {
-    return member == ELECTION_NOBODY ? 0 : (raft_id)member + 1;
-}
-
-static int member_of(raft_id id) {
-    return (int)id - 1;
-}
-
-/* Raft's terms are one ahead of ours, since libraft 0.22 takes no log with a term of 0. */
-static raft_term to_raft_term(uint64_t term) {
-    return term + ONLY_TERM;
-}
-
-static uint64_t from_raft_term(raft_term term) {
-    return term - ONLY_TERM;
-}
-
-static struct election_message from_raft(const struct raft_message *m) {
-    switch (m->type) {
-    case RAFT_APPEND_ENTRIES:
-        CRK_ASSERT(m->append_entries.n_entries == 0);
-        return (struct election_message){.kind = ELECTION_HEARTBEAT,
-                                         .term = from_raft_term(m->append_entries.term)};
-    case RAFT_APPEND_ENTRIES_RESULT:
-        return (struct election_message){.kind = ELECTION_HEARTBEAT_REPLY,
-                                         .term = from_raft_term(m->append_entries_result.term)};
-    case RAFT_REQUEST_VOTE:
-        return (struct election_message){.kind = ELECTION_VOTE_REQUEST,
-                                         .term = from_raft_term(m->request_vote.term),
-                                         .pre_vote = m->request_vote.pre_vote};
-    default:
-        CRK_ASSERT(m->type == RAFT_REQUEST_VOTE_RESULT);
-        return (struct election_message){.kind = ELECTION_VOTE_REPLY,
-                                         .term = from_raft_term(m->request_vote_result.term),
-                                         .pre_vote = m->request_vote_result.pre_vote ==
-                                                     PRE_VOTE_REPLY(true),
-                                         .granted = m->request_vote_result.vote_granted};
-    }
-}
-
-static struct raft_message to_raft(int from, const struct election_message *m) {
-    struct raft_message out = {.server_id = id_of(from), .server_address = addresses[from]};
-    raft_term term = to_raft_term(m->term);
-    switch (m->kind) {
-    case ELECTION_HEARTBEAT:
-        out.type = RAFT_APPEND_ENTRIES;
-        out.append_entries = (struct raft_append_entries){.term = term,
-                                                          .prev_log_index = ONLY_INDEX,
-                                                          .prev_log_term = ONLY_TERM,
-                                                          .leader_commit = ONLY_INDEX};
-        break;
-    case ELECTION_HEARTBEAT_REPLY:
-        out.type = RAFT_APPEND_ENTRIES_RESULT;
-        out.append_entries_result =
-            (struct raft_append_entries_result){.term = term, .last_log_index = ONLY_INDEX};
-        break;
-    case ELECTION_VOTE_REQUEST:
-        out.type = RAFT_REQUEST_VOTE;
-        out.request_vote = (struct raft_request_vote){.term = term,
-                                                      .candidate_id = id_of(from),
-                                                      .last_log_index = ONLY_INDEX,
-                                                      .last_log_term = ONLY_TERM,
-                                                      .pre_vote = m->pre_vote,
-                                                      WITH_PRE_VOTE_FIELD};
-        break;
-    default:
-        CRK_ASSERT(m->kind == ELECTION_VOTE_REPLY);
-        out.type = RAFT_REQUEST_VOTE_RESULT;
-        out.request_vote_result =
-            (struct raft_request_vote_result){.term = term,
-                                              .vote_granted = m->granted,
-                                              .pre_vote = PRE_VOTE_REPLY(m->pre_vote),
-                                              WITH_PRE_VOTE_FIELD};
-    }
-    return out;
-}
 
 static int io_init(struct raft_io *io, raft_id id, const char *address) {
     (void)io, (void)id, (void)address;
@@ -130,7 +35,7 @@ static int encode_members(int count, struct raft_buffer *encoded) {
     raft_configuration_init(&members);
     int status = 0;
     for (int i = 0; i < count && status == 0; i++)
-        status = raft_configuration_add(&members, id_of(i), addresses[i], RAFT_VOTER);
+        status = raft_configuration_add(&members, to_raft_id(i), to_raft_address(i), RAFT_VOTER);
     if (status == 0) status = raft_configuration_encode(&members, encoded);
     raft_configuration_close(&members);
     return status;
@@ -151,7 +56,7 @@ static int io_load(struct raft_io *io, raft_term *term, raft_id *vote,
     *first_index = ONLY_INDEX;
     *snapshot = NULL;
     *term = to_raft_term(v->step.ballot.term);
-    *vote = id_of(v->step.ballot.vote);
+    *vote = to_raft_id(v->step.ballot.vote);
     return 0;
 }
 
@@ -172,7 +77,7 @@ static int io_set_term(struct raft_io *io, raft_term entered) {
 }
 
 static int io_set_vote(struct raft_io *io, raft_id id) {
-    ((struct voter *)io->impl)->step.ballot.vote = member_of(id);
+    ((struct voter *)io->impl)->step.ballot.vote = from_raft_id(id);
     return 0;
 }
 
@@ -183,7 +88,7 @@ static int io_send(struct raft_io *io, struct raft_io_send *request,
     request->cb = sent;
     v->sends[v->step.letter_count] = request;
     v->step.letters[v->step.letter_count++] =
-        (struct voter_letter){member_of(message->server_id), from_raft(message)};
+        (struct voter_letter){from_raft_id(message->server_id), from_raft_message(message)};
     return 0;
 }
 
@@ -222,7 +127,7 @@ static const struct raft_io election_io = {
 };
 
 static int start(struct voter *v, int self) {
-    int status = raft_init(&v->raft, &v->io, &v->fsm, id_of(self), addresses[self]);
+    int status = raft_init(&v->raft, &v->io, &v->fsm, to_raft_id(self), to_raft_address(self));
     if (status != 0) return status;
     raft_set_election_timeout(&v->raft, ELECTION_TIMEOUT_MS);
     raft_set_heartbeat_timeout(&v->raft, HEARTBEAT_MS);
@@ -268,7 +173,7 @@ static const struct voter_step *end_step(struct voter *v) {
     const char *address;
     for (size_t i = 0; i < v->step.letter_count; i++) v->sends[i]->cb(v->sends[i], 0);
     raft_leader(&v->raft, &leader, &address);
-    v->step.leader = member_of(leader);
+    v->step.leader = from_raft_id(leader);
     v->step.campaigning = raft_state(&v->raft) == RAFT_CANDIDATE;
     return &v->step;
 }
@@ -281,7 +186,7 @@ const struct voter_step *voter_tick(struct voter *v, uint64_t now_ms) {
 
 const struct voter_step *voter_receive(struct voter *v, int from,
                                        const struct election_message *message, uint64_t now_ms) {
-    struct raft_message converted = to_raft(from, message);
+    struct raft_message converted = to_raft_message(from, message);
     begin_step(v, now_ms);
     v->receive(&v->io, &converted);
     return end_step(v);
