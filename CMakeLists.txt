@@ -29,4 +29,5 @@ configure_file(tools/mqshutdown ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mqshutdown COP
 enable_testing()
 add_subdirectory(tests/unit)
 add_subdirectory(tests/crash)
+add_subdirectory(tests/simulation)
 add_subdirectory(tests/interop/drivers/sql)
