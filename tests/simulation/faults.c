@@ -121,10 +121,12 @@ SUDDEN_FAULT(hand_over) {
     node_settle(n);
 }
 
+enum { FAULTS_THAT_UNSEAT = 5 }; /* They come first, and every run has one. */
+
 static fault *const faults[] = {
-    partition, partition, break_links, pause_process,   change_weather, hang_up_falsely,
-    kill_process, cut_power, cut_power, crash_all, crash_midway, crash_midway, fail_disk,
-    replace_disk, replace_disk, lose_state_file, damage_log, expire, hand_over, hand_over,
+    partition, break_links, pause_process, kill_process, hand_over, partition, change_weather, hang_up_falsely,
+    cut_power, cut_power, crash_all, crash_midway, crash_midway, fail_disk,
+    replace_disk, replace_disk, lose_state_file, damage_log, expire, expire,
 };
 
 /* Mostly a master, or else the leader that would appoint one. */
@@ -154,15 +156,19 @@ void faults_run(struct world *w, uint64_t end_ms) {
     struct timeline *t = &w->time;
     fault *chosen[8];
     int kinds = random_between(t, 2, ARRAY_SIZE(chosen));
-    for (int i = 0; i < kinds; i++)
-        chosen[i] = faults[random_between(t, 0, ARRAY_SIZE(faults) - 1)];
+    for (int i = 0; i < kinds; i++) {
+        int choices = i == 0 ? FAULTS_THAT_UNSEAT : ARRAY_SIZE(faults);
+        chosen[i] = faults[random_between(t, 0, choices - 1)];
+    }
     int pace_ms = random_between(t, 400, 2500);
     if (random_percent(t, 50)) change_weather(&w->nodes[0], 0);
     run_until(w, random_percent(t, 85) ? 2500 : 0);
     while (oracle_content(&w->oracle) && t->now_ms < end_ms) {
         uint64_t until_ms = t->now_ms + (uint64_t)random_between(t, 100, OUTAGE_MS);
         fault *strike = chosen[random_between(t, 0, kinds - 1)];
-        strike(choose_victim(w), MIN(until_ms, end_ms));
+        struct node *victim = choose_victim(w);
+        if (victim->paused_until_ms <= t->now_ms) node_append(victim); /* Which it has not sent. */
+        strike(victim, MIN(until_ms, end_ms));
         int longest_ms = random_percent(t, 25) ? 30 : pace_ms;
         uint64_t next_ms = t->now_ms + (uint64_t)random_between(t, 0, longest_ms);
         run_until(w, MIN(next_ms, end_ms));

@@ -58,12 +58,12 @@ static void end_faults(struct world *w) {
     }
 }
 
-/* Every member that is meant to be up is trusted, and has all that was confirmed and no more. */
+/* Every member that is not gone is trusted, and has all that was confirmed and no more. */
 static bool is_whole(const struct world *w) {
     const struct oracle *o = &w->oracle;
     int masters = 0;
     for (const struct node *n = w->nodes; n < w->nodes + w->count; n++) {
-        if (n->paused_until_ms > w->time.now_ms || n->down_until_ms > w->time.now_ms) continue;
+        if (n->gone) continue;
         if (n->disk.end != o->end || n->process.readable != o->end) return false;
         if (oracle_first_missing(o, &n->disk, o->end) < o->end || !node_is_trusted(n)) return false;
         masters += n->process.appending;
@@ -77,8 +77,7 @@ static void recover(struct world *w, const char *who) {
     int64_t tried_epoch = 0;
     for (int waited_ms = 0; waited_ms < RECOVERY_MS; waited_ms += LOOK_MS) {
         for (struct node *n = w->nodes; n < w->nodes + w->count; n++) {
-            if (!n->process.appending || n->process.epoch <= tried_epoch) continue;
-            if (n->paused_until_ms > w->time.now_ms) continue;
+            if (n->gone || !n->process.appending || n->process.epoch <= tried_epoch) continue;
             tried_epoch = n->process.epoch;
             node_append(n);
             node_settle(n);
@@ -101,16 +100,28 @@ static void stay_steady(struct world *w) {
         oracle_fail(&w->oracle, "stuck: the master changes without a cause");
 }
 
-/* The largest minority dies or hangs for good, the master among it. */
+enum fate { FATE_DEAD, FATE_HUNG, FATE_CUT_OFF, FATE_DEAF, FATE_MUTE, FATE_COUNT };
+
+static void lose(struct node *n, enum fate fate) {
+    struct world *w = n->world;
+    uint64_t until_ms = w->time.now_ms + RECOVERY_MS + 1;
+    trace(n, "is gone for good, with fate %d", (int)fate);
+    n->gone = true;
+    if (fate == FATE_DEAD) node_crash(n, false);
+    if (fate == FATE_DEAD || fate == FATE_HUNG) n->paused_until_ms = until_ms;
+    for (int i = 0; i < w->count; i++) {
+        if (fate == FATE_CUT_OFF || fate == FATE_DEAF) w->blocked_until_ms[i][n->id] = until_ms;
+        if (fate == FATE_CUT_OFF || fate == FATE_MUTE) w->blocked_until_ms[n->id][i] = until_ms;
+    }
+}
+
+/* The rest of the group must go on without its master, and without a second of five members. */
 static void lose_minority(struct world *w) {
     int master = 0;
     while (!w->nodes[master].process.appending) master++;
-    for (int i = 0; i < w->count / 2; i++) {
-        struct node *n = &w->nodes[(master + i) % w->count];
-        if (random_percent(&w->time, 50)) node_crash(n, false);
-        trace(n, "is gone for good");
-        n->paused_until_ms = w->time.now_ms + 2 * RECOVERY_MS;
-    }
+    for (int i = 0; i < w->count / 2; i++)
+        lose(&w->nodes[(master + i) % w->count],
+             (enum fate)random_between(&w->time, 0, FATE_COUNT - 1));
     recover(w, "a majority");
 }
 
@@ -121,7 +132,7 @@ void run_seed(struct world *w, uint64_t seed) {
     recover(w, "the group");
     int sequel = oracle_content(&w->oracle) ? random_between(&w->time, 0, 9) : -1;
     if (sequel == 0) stay_steady(w);
-    if (sequel == 1) lose_minority(w);
+    if (sequel == 1 || sequel == 2) lose_minority(w);
     w->tallies[TALLY_CONFIRMED] += (uint64_t)w->oracle.end;
     w->tallies[TALLY_OFFICES] += (uint64_t)w->oracle.office_count;
     for (int i = 0; i < w->count; i++) node_free(&w->nodes[i]);

@@ -75,6 +75,7 @@ struct node {
     struct event tick;
     uint64_t down_until_ms, paused_until_ms;
     int clock_percent; /* How fast its clock runs. */
+    bool gone;         /* For good: the others must do without it. */
     bool lossy;        /* It has lost data, and is not yet trusted again. */
 
     /* Durable steps until a crash, and until a disk error; 0 for never. A process that has crashed
