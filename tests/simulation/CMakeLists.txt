@@ -3,8 +3,8 @@ if(NOT CROCKET_HAVE_RAFT)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_executable(failover_simulation
-               disk.c faults.c host.c main.c network.c node.c oracle.c run.c stream.c timeline.c)
+add_executable(failover_simulation audit.c disk.c faults.c host.c main.c network.c node.c oracle.c
+                                   run.c stream.c timeline.c)
 target_link_libraries(failover_simulation PRIVATE crocket_broker)
 target_link_options(failover_simulation PRIVATE
                     LINKER:--wrap=core_abort,--wrap=log_write,--wrap=position_compare)

@@ -36,7 +36,7 @@ void disk_lose_power(struct disk *d, struct timeline *t) {
 
 int disk_damage(struct disk *d, struct timeline *t) {
     int index = random_between(t, d->min, d->end - 1);
-    d->records[index] = RECORD_DAMAGED;
+    d->records[index] |= RECORD_DAMAGED;
     d->damaged = true;
     return index;
 }

@@ -10,7 +10,8 @@ enum {
     RECORD_BYTES = 100,
     SEGMENT_RECORDS = 4,
     RECORDS_MAX = 512,
-    RECORD_DAMAGED = 0, /* Any other value is one message, and is never used again. */
+    MESSAGES_MAX = 4096,     /* A record is the number of its message, from 1 up. */
+    RECORD_DAMAGED = 0x8000, /* Added to that number. */
     SAVED_BYTES_MAX = 4 * KIB,
 };
 

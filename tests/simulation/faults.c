@@ -2,7 +2,7 @@
 
 #include "node.h"
 
-enum { OUTAGE_MS = 4000 };
+enum { OUTAGE_MS = 4000, FIRST_ELECTION_MS = 2500 };
 
 /* `until_ms` is for a fault that lasts. */
 typedef void fault(struct node *n, uint64_t until_ms);
@@ -80,6 +80,7 @@ SUDDEN_FAULT(replace_disk) {
     if (!node_claim_loss(n)) return;
     trace(n, "gets an empty disk");
     disk_replace(&n->disk);
+    n->promise = 0;
     n->disk_before_save.saved_size = 0;
 }
 
@@ -88,6 +89,7 @@ SUDDEN_FAULT(lose_state_file) {
     if (!node_claim_loss(n)) return;
     trace(n, "loses all but its log");
     disk_forget(&n->disk);
+    n->promise = 0;
     n->disk_before_save.saved_size = 0;
 }
 
@@ -140,16 +142,23 @@ static struct node *choose_victim(struct world *w) {
     return &w->nodes[first];
 }
 
-/* Returns early, at times, when a master takes office: faults do most harm just then. */
-static void run_until(struct world *w, uint64_t limit_ms) {
-    int offices = w->oracle.office_count;
-    bool pounce = random_percent(&w->time, 50);
-    while (oracle_content(&w->oracle) && timeline_step(&w->time, limit_ms)) {
-        if (!pounce || w->oracle.office_count == offices) continue;
-        uint64_t soon_ms = w->time.now_ms + (uint64_t)random_between(&w->time, 0, 150);
-        limit_ms = MIN(limit_ms, soon_ms);
-        pounce = false;
+/* Faults do most harm just after a member has saved a promise, an epoch or its trust. So at times
+ * this returns early, with that member. */
+static struct node *await_victim(struct world *w, uint64_t limit_ms) {
+    struct timeline *t = &w->time;
+    int saves = random_percent(t, 60) ? random_between(t, 1, 2 * w->count) : 0;
+    struct node *saver = NULL;
+    w->last_saver = NULL;
+    if (t->now_ms == 0) saves = 0; /* Or few groups would ever form. */
+    while (oracle_content(&w->oracle) && timeline_step(t, limit_ms)) {
+        if (w->last_saver != NULL && --saves == 0) {
+            saver = w->last_saver;
+            uint64_t soon_ms = t->now_ms + (uint64_t)random_between(t, 0, 3 * w->weather.delay_ms);
+            limit_ms = MIN(limit_ms, soon_ms);
+        }
+        w->last_saver = NULL;
     }
+    return saver != NULL && random_percent(t, 70) ? saver : choose_victim(w);
 }
 
 void faults_run(struct world *w, uint64_t end_ms) {
@@ -160,17 +169,15 @@ void faults_run(struct world *w, uint64_t end_ms) {
         int choices = i == 0 ? FAULTS_THAT_UNSEAT : ARRAY_SIZE(faults);
         chosen[i] = faults[random_between(t, 0, choices - 1)];
     }
-    int pace_ms = random_between(t, 400, 2500);
+    int pace_ms = random_between(t, 500, 4000);
     if (random_percent(t, 50)) change_weather(&w->nodes[0], 0);
-    run_until(w, random_percent(t, 85) ? 2500 : 0);
-    while (oracle_content(&w->oracle) && t->now_ms < end_ms) {
-        uint64_t until_ms = t->now_ms + (uint64_t)random_between(t, 100, OUTAGE_MS);
-        fault *strike = chosen[random_between(t, 0, kinds - 1)];
-        struct node *victim = choose_victim(w);
+    uint64_t next_ms = random_percent(t, 85) ? FIRST_ELECTION_MS : 0;
+    for (;;) {
+        struct node *victim = await_victim(w, MIN(next_ms, end_ms));
+        if (!oracle_content(&w->oracle) || t->now_ms >= end_ms) return;
         if (victim->paused_until_ms <= t->now_ms) node_append(victim); /* Which it has not sent. */
-        strike(victim, MIN(until_ms, end_ms));
-        int longest_ms = random_percent(t, 25) ? 30 : pace_ms;
-        uint64_t next_ms = t->now_ms + (uint64_t)random_between(t, 0, longest_ms);
-        run_until(w, MIN(next_ms, end_ms));
+        uint64_t until_ms = t->now_ms + (uint64_t)random_between(t, 100, OUTAGE_MS);
+        chosen[random_between(t, 0, kinds - 1)](victim, MIN(until_ms, end_ms));
+        next_ms = t->now_ms + (uint64_t)random_between(t, 0, random_percent(t, 25) ? 30 : pace_ms);
     }
 }

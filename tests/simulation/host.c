@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include "audit.h"
 #include "network.h"
 #include "stream.h"
 
@@ -24,6 +25,7 @@ static bool begin_step(struct node *n) {
 
 static int end_step(struct node *n, crk_error *err) {
     host_may_crash(n);
+    n->audit_due = true;
     if (n->steps_to_error == 0 || --n->steps_to_error > 0) return CRK_OK;
     n->world->tallies[TALLY_DISK_ERRORS]++;
     trace(n, "has a disk error");
@@ -50,6 +52,7 @@ static void send_status(void *context, int to, struct slice status) {
 static int save(void *context, struct slice record, crk_error *err) {
     struct node *n = context;
     CRK_ASSERT(record.size <= SAVED_BYTES_MAX);
+    n->world->last_saver = n;
     if (begin_step(n)) {
         if (is_weak(n, WEAK_PROMISE)) n->disk_before_save = n->disk;
         memcpy(n->disk.saved, record.data, record.size);
@@ -117,7 +120,10 @@ static void lead(void *context, int64_t epoch, int64_t start) {
     REQUIRE(n, start == offset_of(n->disk.end), "begins an epoch elsewhere than at its end");
     REQUIRE(n, n->disk.synced == n->disk.end, "takes office without a flush");
     n->process.leading = true;
-    if (!n->dying) oracle_sees_office(&n->world->oracle, n->id, &n->disk, epoch);
+    if (n->dying) return;
+    oracle_sees_office(&n->world->oracle, n->id, &n->disk, epoch);
+    audit_office(n, epoch);
+    audit_vouch(n, epoch, n->disk.end);
 }
 
 static void open_for_clients(void *context, int64_t epoch) {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "audit.h"
 #include "host.h"
 #include "stream.h"
 
@@ -100,7 +101,12 @@ static void report_election(struct node *n) {
 void node_settle(struct node *n) {
     report_election(n);
     streams_feed(n);
-    if (n->dying) node_crash(n, random_percent(&n->world->time, 50));
+    if (n->dying) {
+        node_crash(n, random_percent(&n->world->time, 50));
+    } else if (n->audit_due) {
+        n->audit_due = false;
+        audit_member(n);
+    }
 }
 
 static void start(struct node *n) {
@@ -127,6 +133,7 @@ static void start(struct node *n) {
         return;
     }
     if (member_state(n->process.member) != MEMBER_FAILED) d->lost_writes = d->damaged = false;
+    n->audit_due = true;
     n->process.reported.term = d->ballot.term;
     member_raft(n->process.member, (int64_t)d->ballot.term, false);
     node_settle(n);
@@ -135,7 +142,9 @@ static void start(struct node *n) {
 static void report_held(struct node *n) {
     struct process *p = &n->process;
     host_show_readers(n);
-    if (p->leading) member_held(p->member, p->epoch, offset_of(host_held(n)));
+    if (!p->leading) return;
+    audit_vouch(n, p->epoch, host_held(n));
+    member_held(p->member, p->epoch, offset_of(host_held(n)));
 }
 
 void node_append(struct node *n) {
@@ -144,6 +153,8 @@ void node_append(struct node *n) {
     if (!n->process.appending || n->disk.end >= room) return;
     trace(n, "appends message %d at %jd", w->last_record + 1, offset_of(n->disk.end));
     n->disk.records[n->disk.end++] = ++w->last_record;
+    CRK_ASSERT(w->last_record < MESSAGES_MAX);
+    w->written_in[w->last_record] = n->process.epoch;
     report_held(n);
 }
 

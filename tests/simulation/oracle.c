@@ -13,13 +13,13 @@ void oracle_fail(struct oracle *o, const char *format, ...) {
 
 void oracle_sees_read(struct oracle *o, int member, const struct disk *d, int index,
                       int64_t epoch) {
-    uint16_t record = d->records[index];
+    uint16_t record = d->records[index] & (RECORD_DAMAGED - 1);
     if (index > o->end) {
         oracle_fail(o, "unsafe: n%d reads past a gap, at %jd", member, offset_of(index));
     } else if (index == o->end) {
         o->records[o->end] = record;
         o->confirmed_in[o->end++] = epoch;
-    } else if (record != o->records[index] && record != RECORD_DAMAGED) {
+    } else if (record != o->records[index]) {
         oracle_fail(o, "unsafe: n%d reads message %d at %jd, where %d was confirmed", member,
                     record, offset_of(index), o->records[index]);
     }

@@ -127,7 +127,7 @@ static void lose_minority(struct world *w) {
 
 void run_seed(struct world *w, uint64_t seed) {
     create(w, seed);
-    faults_run(w, (uint64_t)random_between(&w->time, 5000, 20000));
+    faults_run(w, (uint64_t)random_between(&w->time, 6000, 24000));
     end_faults(w);
     recover(w, "the group");
     int sequel = oracle_content(&w->oracle) ? random_between(&w->time, 0, 9) : -1;

@@ -1,5 +1,6 @@
 #include "stream.h"
 
+#include "audit.h"
 #include "host.h"
 
 enum { HEARTBEAT_MS = 250, REDIAL_MS = 100, LINGER_MS = 1500, WIPE_MS = 300 };
@@ -121,7 +122,9 @@ static void acknowledge(struct node *n, struct end *e) {
     int status = ignores_fence(n, e)
                      ? CRK_OK
                      : member_ack(n->process.member, &e->stream, ack.held.end, &ack.held, &err);
-    if (goes_on(n, e, status, &err)) network_stream(n, e, ack);
+    if (!goes_on(n, e, status, &err)) return;
+    if (ack.held.epoch == e->stream.epoch) audit_vouch(n, ack.held.epoch, index_of(ack.held.end));
+    network_stream(n, e, ack);
 }
 
 void streams_acknowledge(struct node *n) {

@@ -78,6 +78,11 @@ struct node {
     bool gone;         /* For good: the others must do without it. */
     bool lossy;        /* It has lost data, and is not yet trusted again. */
 
+    /* For audit.h. */
+    bool audit_due;
+    int64_t promise, bound_epoch;
+    int64_t vouched_in[RECORDS_MAX];
+
     /* Durable steps until a crash, and until a disk error; 0 for never. A process that has crashed
      * within a call runs on to the call's end, unseen, and then the disk is put back. */
     int steps_to_crash, steps_to_error;
@@ -103,6 +108,8 @@ struct world {
     struct weather weather;
     uint64_t blocked_until_ms[MEMBERS_MAX][MEMBERS_MAX]; /* From, to. */
     uint16_t last_record, last_old_record; /* The old ones are from before the group. */
+    int64_t written_in[MESSAGES_MAX];      /* Each message's epoch. */
+    struct node *last_saver;
     uint32_t last_link;
     enum weakness weakness;
     bool tracing;
