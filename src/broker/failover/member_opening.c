@@ -17,6 +17,7 @@ struct reply {
     int member;
     uint64_t incarnation;
     struct position position;
+    int64_t confirm;
     bool suspect, damaged, reluctant;
 };
 
@@ -96,19 +97,27 @@ static void add_reply(struct replies *replies, struct reply reply, int successor
 
 static void gather(const struct member *m, struct replies *replies) {
     *replies = (struct replies){.successor = MEMBER_NONE};
-    struct reply own = {m->self,           m->nonce.incarnation, member_position(m),
+    struct reply own = {m->self,           m->nonce.incarnation, member_position(m), m->confirm,
                         m->record.suspect, m->record.damaged,    m->reluctant};
     add_reply(replies, own, m->successor);
     for (int i = 0; i < m->count; i++) {
         const struct member_status *s = &m->peers[i].status;
         if (!is_present(m, i)) continue;
-        struct reply reply = {i,          s->nonce.incarnation, s->position,
+        struct reply reply = {i,          s->nonce.incarnation, s->position, s->confirm,
                               s->suspect, s->damaged,           s->reluctant};
         if (s->promise == m->record.promise && s->fenced_by == m->nonce.incarnation)
             add_reply(replies, reply, s->successor);
         else
             replies->awaited = true;
     }
+}
+
+/* A log with a hole is a lost log, however long: while only a minority has lost data, a whole one
+ * has all that was confirmed. If the damaged member knows better, its hole is the smaller loss. */
+static bool outranks(const struct reply *reply, const struct reply *candidate) {
+    if (reply->damaged && !candidate->damaged && reply->confirm <= candidate->position.end)
+        return false;
+    return position_compare(reply->position, candidate->position) > 0;
 }
 
 /* Whether it is the highest of some set of replies that is enough. While the sound ones are enough,
@@ -118,7 +127,7 @@ static bool is_eligible(const struct member *m, const struct replies *replies,
     if (candidate->suspect && replies->sound >= member_majority(m)) return false;
     int count = 0, sound = 0;
     for (int i = 0; i < replies->count; i++) {
-        if (position_compare(replies->list[i].position, candidate->position) > 0) continue;
+        if (outranks(&replies->list[i], candidate)) continue;
         count++;
         sound += !replies->list[i].suspect;
     }

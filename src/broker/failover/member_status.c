@@ -23,6 +23,7 @@ static void describe(const struct member *m, struct member_status *s) {
     s->state = m->state;
     s->promise = state_takes_part(m->state) ? m->record.promise : 0;
     s->position = member_position(m);
+    s->confirm = m->confirm;
     s->suspect = m->record.suspect;
     s->damaged = m->record.damaged;
     s->streaming = m->following.greeted || m->wiping;

@@ -102,6 +102,7 @@ void member_status_encode(const struct member_status *status, struct buf *out) {
     add_number(out, status->promise);
     add_number(out, status->position.epoch);
     add_number(out, status->position.end);
+    add_number(out, status->confirm);
     add_status_flags(out, status);
     add_member(out, status->successor);
     buf_add_be64(out, status->fenced_by);
@@ -126,6 +127,7 @@ int member_status_decode(struct slice bytes, struct member_status *status, crk_e
     status->promise = take_number(&in);
     status->position.epoch = take_number(&in);
     status->position.end = take_number(&in);
+    status->confirm = take_number(&in);
     take_status_flags(&in, status);
     status->successor = take_member(&in);
     status->fenced_by = cursor_be64(&in);

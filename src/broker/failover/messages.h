@@ -29,6 +29,7 @@ struct member_status {
     enum member_state state;
     int64_t promise; /* For a master, and for a follower, also the epoch. */
     struct position position;
+    int64_t confirm; /* As far as it knows. */
     bool suspect, damaged;
     bool streaming;    /* It has a stream from its master, or is re-seeding for one. */
     bool hears_master; /* Which may be itself. */
