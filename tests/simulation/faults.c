@@ -126,9 +126,10 @@ SUDDEN_FAULT(hand_over) {
 enum { FAULTS_THAT_UNSEAT = 5 }; /* They come first, and every run has one. */
 
 static fault *const faults[] = {
-    partition, break_links, pause_process, kill_process, hand_over, partition, change_weather, hang_up_falsely,
-    cut_power, cut_power, crash_all, crash_midway, crash_midway, fail_disk,
-    replace_disk, replace_disk, lose_state_file, damage_log, expire, expire,
+    partition,    break_links,     pause_process,   kill_process, hand_over,
+    partition,    change_weather,  hang_up_falsely, cut_power,    cut_power,
+    crash_all,    crash_midway,    crash_midway,    fail_disk,    replace_disk,
+    replace_disk, lose_state_file, damage_log,      expire,       expire,
 };
 
 /* Mostly a master, or else the leader that would appoint one. */

@@ -11,7 +11,7 @@
     X(FENCING, "fencing", "a follower goes on with a stream after promising a later epoch")        \
     X(TRUNCATION, "truncation", "a follower keeps the records that it should cut")                 \
     X(SELECTION, "selection", "positions are compared by offset alone")                            \
-    X(PROMISE, "promise", "a crash takes back the last save")        \
+    X(PROMISE, "promise", "a crash takes back the last save")                                      \
     X(SUSPICION, "suspicion", "a member is not told that it has lost writes")                      \
     X(SYNC, "sync", "under SYNC_FLUSH, a record counts before it is synced")                       \
     X(READING, "reading", "a master's records are readable before they are confirmed")             \
@@ -46,8 +46,8 @@ struct end {
     bool serving; /* The master's end. */
     bool flowing; /* The handshake is over. */
     struct member_stream stream;
-    int next;      /* The first record that is not yet sent. */
-    int64_t told;  /* The confirm offset that was last sent. */
+    int next;     /* The first record that is not yet sent. */
+    int64_t told; /* The confirm offset that was last sent. */
     uint32_t sent, received;
     uint64_t sent_ms, heard_ms, arrival_ms;
     uint64_t close_ms; /* Not 0 once it is fenced: the host takes until then to close it. */
@@ -101,8 +101,8 @@ struct world {
     struct node nodes[MEMBERS_MAX];
     int count, preferred;
     bool sync_flush;
-    bool calm;       /* The faults are over. */
-    bool adopting;   /* The logs from before the group are not yet on a majority. */
+    bool calm;         /* The faults are over. */
+    bool adopting;     /* The logs from before the group are not yet on a majority. */
     int write_percent; /* The chance, at each of a master's ticks. */
     int down_ms;       /* The longest that a crashed node stays down. */
     struct weather weather;
