@@ -22,12 +22,12 @@
 enum {
     MEMBERS_MAX = 5,
     MEMBER_NONE = -1,
-    MEMBER_TICK_MS = 50,            /* The longest between two ticks. */
-    MEMBER_STATUS_MS = 100,         /* Between statuses, while nothing changes. */
-    MEMBER_SILENCE_MS = 1000,       /* After which a member, or a master, counts as gone. */
-    MEMBER_MAJORITY_MS = 2000,      /* A master stands down after so long without a majority. */
-    MEMBER_DRAIN_MS = 2000,         /* The longest that a handover waits for the successor. */
-    MEMBER_STATUS_SIZE_MAX = 1024,  /* In bytes, as are the next two. */
+    MEMBER_TICK_MS = 50,           /* The longest between two ticks. */
+    MEMBER_STATUS_MS = 100,        /* Between statuses, while nothing changes. */
+    MEMBER_SILENCE_MS = 1000,      /* After which a member, or a master, counts as gone. */
+    MEMBER_MAJORITY_MS = 2000,     /* A master stands down after so long without a majority. */
+    MEMBER_DRAIN_MS = 2000,        /* The longest that a handover waits for the successor. */
+    MEMBER_STATUS_SIZE_MAX = 1024, /* In bytes, as are the next two. */
     MEMBER_HELLO_SIZE_MAX = 64,
     MEMBER_GREETING_SIZE_MAX = 64 + 16 * EPOCHS_MAX,
 };

@@ -1,8 +1,8 @@
 /* member_internal.h: what the parts of a member share. See member.h for contract and thread.
  *
- *     member.c           the record, and leaving a role     member_master.c    office and confirming
- *     member_status.c    statuses, out and in               member_follower.c  cutting and copying
- *     member_opening.c   fencing and appointing             member_view.c      reports */
+ *     member.c           the record, and leaving a role     member_master.c    office and
+ * confirming member_status.c    statuses, out and in               member_follower.c  cutting and
+ * copying member_opening.c   fencing and appointing             member_view.c      reports */
 #ifndef CROCKET_BROKER_FAILOVER_MEMBER_INTERNAL_H
 #define CROCKET_BROKER_FAILOVER_MEMBER_INTERNAL_H
 

@@ -7,8 +7,9 @@ enum member_state member_state(const struct member *m) {
 
 const char *member_state_name(enum member_state state) {
     static const char *const names[] = {
-        [MEMBER_BLANK] = "blank",     [MEMBER_WAITING] = "waiting", [MEMBER_FOLLOWING] = "following",
-        [MEMBER_LEADING] = "leading", [MEMBER_OPEN] = "open",       [MEMBER_DRAINING] = "draining",
+        [MEMBER_BLANK] = "blank",         [MEMBER_WAITING] = "waiting",
+        [MEMBER_FOLLOWING] = "following", [MEMBER_LEADING] = "leading",
+        [MEMBER_OPEN] = "open",           [MEMBER_DRAINING] = "draining",
         [MEMBER_FAILED] = "failed",
     };
     CRK_ASSERT((size_t)state < ARRAY_SIZE(names));
