@@ -8,20 +8,23 @@ void group_sink_unlock(struct group_sink *g) {
     if (g->hooks != NULL) g->hooks->unlock(g->hooks->context);
 }
 
-static int say_hello(struct group_sink *g, struct link *link, crk_error *err) {
-    size_t begin = wire_begin(&link->out, WIRE_MEMBER_HELLO);
-    int status = member_hello(lock(g), &g->stream, &link->out, err);
+static int say_hello(struct group_sink *g, struct link *link, int64_t readable, crk_error *err) {
+    struct buf hello = {0};
+    int status = member_hello(lock(g), &g->stream, &hello, err);
     group_sink_unlock(g);
-    if (status != CRK_OK) return status;
-    g->opened = true;
-    wire_end(&link->out, begin, SLICE_NONE);
-    return link_send(link, err);
+    g->opened = status == CRK_OK;
+    if (g->opened) {
+        wire_add_number(&link->out, WIRE_MEMBER_HELLO, readable, buf_slice(&hello));
+        status = link_send_with(link, buf_slice(&hello), err);
+    }
+    buf_free(&hello);
+    return status;
 }
 
-int group_sink_meet(struct group_sink *g, struct link *link, crk_error *err) {
+int group_sink_meet(struct group_sink *g, struct link *link, int64_t readable, crk_error *err) {
     struct wire_frame frame;
     link->frame_size_max = WIRE_SMALL_FRAME_MAX + MEMBER_GREETING_SIZE_MAX;
-    if (say_hello(g, link, err) != CRK_OK || link_receive(link, &frame, err) != CRK_OK ||
+    if (say_hello(g, link, readable, err) != CRK_OK || link_receive(link, &frame, err) != CRK_OK ||
         wire_read_number(&frame, WIRE_MEMBER_GREETING, &g->master_readable, err) != CRK_OK)
         return err->code;
     int status = member_greeted(lock(g), &g->stream, frame.bulk, &g->verdict, &g->shared, err);

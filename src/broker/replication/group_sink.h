@@ -22,7 +22,7 @@ struct group_sink {
 };
 
 /* Exchanges hello and greeting, which cuts the log. Blocks. */
-int group_sink_meet(struct group_sink *g, struct link *link, crk_error *err);
+int group_sink_meet(struct group_sink *g, struct link *link, int64_t readable, crk_error *err);
 /* Turns suspect for good, so that the store may be wiped. */
 int group_sink_give_up(struct group_sink *g, crk_error *err);
 

@@ -4,9 +4,11 @@
 enum { CONFIRM_INTERVAL_MS = 5 };
 
 int group_source_greet(struct group_source *g, const struct wire_frame *frame, crk_error *err) {
+    if (wire_read_number(frame, WIRE_MEMBER_HELLO, &g->follower_readable, err) != CRK_OK)
+        return err->code;
     struct buf greeting = {0};
     struct member *member = g->hooks->lock(g->hooks->context);
-    int status = member_greet(member, frame->fields, &g->stream, &greeting, err);
+    int status = member_greet(member, frame->bulk, &g->stream, &greeting, err);
     g->hooks->unlock(g->hooks->context);
     g->greeted = status == CRK_OK;
     if (g->greeted) {
@@ -18,15 +20,13 @@ int group_source_greet(struct group_source *g, const struct wire_frame *frame, c
     return status;
 }
 
-void group_source_amend(const struct group_source *g, const struct wire_hello *hello,
-                        struct wire_verdict *verdict) {
+void group_source_amend(const struct wire_hello *hello, struct wire_verdict *verdict) {
     /* Its store is a copy until a majority follows it. */
     verdict->writing = true;
     if (verdict->verdict == VERDICT_AHEAD) verdict->verdict = VERDICT_DIVERGED;
     /* Members that adopted Apache's stores each imported metadata of their own, and two masters in
      * a row can begin the same lineage. Only a record that Crocket wrote proves a common one. */
-    if (verdict->verdict == VERDICT_ACCEPTED && hello->end <= verdict->lineage &&
-        hello->end <= store_readable_offset(g->store))
+    if (verdict->verdict == VERDICT_ACCEPTED && hello->end <= verdict->lineage)
         verdict->seeding = true;
 }
 

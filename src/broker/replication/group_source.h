@@ -14,6 +14,7 @@ struct group_source {
     struct link *link;
 
     bool greeted; /* The follower has a stream with the member. */
+    int64_t follower_readable;
     struct member_stream stream;
     int64_t told_confirm;
     uint64_t confirm_due_ms;
@@ -22,8 +23,7 @@ struct group_source {
 /* Answers a MEMBER_HELLO in the link's `out`. Fails unless this is the master. */
 int group_source_greet(struct group_source *g, const struct wire_frame *frame, crk_error *err);
 /* Turns the verdict on a slave into that on a member. */
-void group_source_amend(const struct group_source *g, const struct wire_hello *hello,
-                        struct wire_verdict *verdict);
+void group_source_amend(const struct wire_hello *hello, struct wire_verdict *verdict);
 int group_source_take_ack(struct group_source *g, const struct wire_frame *frame, crk_error *err);
 
 /* Adds a CONFIRM to the link's `out`, if one is due. The log has been sent up to `sent`. */

@@ -4,20 +4,20 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "store/confirm.h"
 #include "store/copy.h"
 
 enum { BUSY_PAUSE_MS = 2, MEMBER_HEARTBEAT_MS = 250 };
 /* Brings a new seed. One that is not yet reached may describe records that the source has lost. */
 enum { NO_LINEAGE = -1 };
 
-/* An elected master has no seed for a log that goes beyond what it has confirmed, and may need this
- * very follower to confirm more. Seeds in a group are of confirmed records, so the old one will do.
- */
+/* A new master may know of less that is confirmed than this member does, and so have no seed for it
+ * until it follows. Seeds in a group are of confirmed records, so the old one will do. */
 static int64_t lineage_to_claim(const struct sink *sink) {
     struct store *store = sink->needs.store;
     bool renewable =
-        sink->group.hooks == NULL || store_appended_offset(store) <= sink->group.master_readable;
-    return renewable && !store_has_reached_seed(store) ? NO_LINEAGE : store_lineage(store);
+        sink->group.hooks == NULL || store_readable_offset(store) <= sink->group.master_readable;
+    return renewable && !store_holds_seed(store) ? NO_LINEAGE : store_lineage(store);
 }
 
 static int say_hello(struct sink *sink, enum intent intent, crk_error *err) {
@@ -84,7 +84,9 @@ int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_
     *sink = (struct sink){.needs = *needs, .source_min = -1};
     if (intent == INTENT_FOLLOW) sink->group.hooks = needs->group;
     if (call(sink, ha_address, err) != CRK_OK) return err->code;
-    if (sink->group.hooks != NULL && group_sink_meet(&sink->group, &sink->link, err) != CRK_OK)
+    if (sink->group.hooks != NULL &&
+        group_sink_meet(&sink->group, &sink->link, store_readable_offset(needs->store), err) !=
+            CRK_OK)
         return err->code;
     return sink->group.verdict == MEMBER_COPY ? get_verdict(sink, intent, err) : CRK_OK;
 }
@@ -127,11 +129,7 @@ static int acknowledge(struct sink *sink, crk_error *err) {
     struct store *store = sink->needs.store;
     int64_t end = store_appended_offset(store);
     if (end >= sink->unreached.end) sink->source_min = sink->unreached.min;
-    bool must_sync = sink->needs.config->flush_disk_type == FLUSH_SYNC;
-    if (must_sync && MAX(sink->synced, store_readable_offset(store)) < end) {
-        if (store_flush(store, err) != CRK_OK) return err->code;
-        sink->synced = end;
-    }
+    if (store_held_offset(store) < end && store_flush(store, err) != CRK_OK) return err->code;
     if (group_sink_add_ack(&sink->group, end, &sink->link.out, err) != CRK_OK) return err->code;
     return link_send(&sink->link, err);
 }

@@ -26,7 +26,6 @@ struct sink {
     struct group_sink group;
 
     struct wire_heartbeat unreached; /* The earliest whose end this log has yet to reach. */
-    int64_t synced;
     struct sink_needs needs;
     struct link link;
 };

@@ -12,13 +12,15 @@ int source_refuse(struct source *s, const crk_error *err) {
     return err->code;
 }
 
-/* A seed is made at the readable offset, which must not be before the follower's end. */
+/* A seed is made at the readable offset, which must not be before the follower's own. That of a
+ * slave soon reaches its end. */
 static int prepare_seed(struct source *s, crk_error *err) {
-    if (store_readable_offset(s->store) >= s->hello.end) return CRK_OK;
+    int64_t needed = s->group.greeted ? s->group.follower_readable : s->hello.end;
+    if (store_readable_offset(s->store) >= needed) return CRK_OK;
     if (store_flush(s->store, err) != CRK_OK) return err->code;
-    if (store_readable_offset(s->store) >= s->hello.end) return CRK_OK;
+    if (store_readable_offset(s->store) >= needed) return CRK_OK;
     return crk_fail(err, CRK_EBUSY, "there can be no seed until offset %jd is confirmed",
-                    (intmax_t)s->hello.end);
+                    (intmax_t)needed);
 }
 
 static int send_seed(struct source *s, crk_error *err) {
@@ -106,7 +108,7 @@ static int judge(struct source *s, const struct wire_frame *frame, crk_error *er
     int status = verdict_reach(s->store, &s->hello, &s->verdict, err);
     bell_release(s->link->bell);
     s->lineage_settled = s->verdict.writing;
-    if (s->group.greeted) group_source_amend(&s->group, &s->hello, &s->verdict);
+    if (s->group.greeted) group_source_amend(&s->hello, &s->verdict);
     return status;
 }
 

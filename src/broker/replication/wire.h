@@ -44,8 +44,8 @@ enum wire_type {
     WIRE_ACK, /* A number: the follower holds the log up to there. */
     WIRE_PROBE,
     WIRE_PROBE_RESULT,    /* A number: an `enum probe_verdict`. */
-    WIRE_MEMBER_HELLO,    /* The fields are member_hello's. */
-    WIRE_MEMBER_GREETING, /* A number: the readable offset. The bulk is member_greet's. */
+    WIRE_MEMBER_HELLO,    /* A number: the readable offset. The bulk is member_hello's. */
+    WIRE_MEMBER_GREETING, /* Likewise, with member_greet's. */
     WIRE_CONFIRM,         /* A number: a majority holds the log up to there. */
     WIRE_ELECTION = 64,   /* This and the next are the messages of failover/mesh.h. */
     WIRE_CONTROL,
