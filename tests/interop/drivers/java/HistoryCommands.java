@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.rocketmq.client.consumer.PullStatus;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
@@ -45,6 +46,7 @@ final class HistoryCommands {
         Clients.configure(consumer, args);
         consumer.setBrokerSuspendMaxTimeMillis(PULL_WAIT_MS);
         consumer.setConsumerTimeoutMillisWhenSuspend(PULL_TIMEOUT_MS);
+        consumer.setRegisterTopics(Set.of(args.text("topic")));
         consumer.start();
         queues.addAll(producer.fetchPublishMessageQueues(args.text("topic")));
     }
@@ -95,7 +97,8 @@ final class HistoryCommands {
         });
         try {
             var message = new Message(queue.getTopic(), body.getBytes(StandardCharsets.UTF_8));
-            producer.send(message, queue, pending, SEND_TIMEOUT_MS);
+            // A send that names its queue outright never makes the client refresh the route.
+            producer.send(message, (all, same, none) -> queue, null, pending, SEND_TIMEOUT_MS);
         } catch (Exception refused) {
             pending.onException(refused);
         }
