@@ -13,7 +13,7 @@ struct neighbour {
     struct mesh *mesh;
     int member;
     struct line inlet; /* The connection that it dialled. */
-    struct route *route;
+    struct mesh_route *route;
 };
 
 struct mesh {
@@ -73,14 +73,14 @@ static int admit(void *context, struct link *link, const struct acquaintance *pe
     struct neighbour *n = &mesh->neighbours[peer->id];
     line_close(&n->inlet);
     if (line_open(&n->inlet, mesh->loop, link, on_readable, n, err) != CRK_OK) return err->code;
-    route_hurry(n->route);
+    mesh_route_hurry(n->route);
     return CRK_OK;
 }
 
 static void tend(struct neighbour *n) {
     if (line_is_open(&n->inlet) && line_is_silent(&n->inlet)) on_readable(n, 0);
     if (line_is_open(&n->inlet)) line_keep_alive(&n->inlet);
-    route_tend(n->route);
+    mesh_route_tend(n->route);
 }
 
 static void on_round(struct timer *timer) {
@@ -130,7 +130,7 @@ int mesh_open(struct loop *loop, const struct mesh_options *options, struct mesh
     for (int i = 0; i < m->peers.count; i++)
         if (i != m->peers.self)
             m->neighbours[i] = (struct neighbour){
-                .mesh = m, .member = i, .route = route_create(loop, &m->own, &m->peers, i)};
+                .mesh = m, .member = i, .route = mesh_route_create(loop, &m->own, &m->peers, i)};
     timer_start(&m->round, loop, 0);
     *mesh = m;
     return CRK_OK;
@@ -141,23 +141,23 @@ void mesh_close(struct mesh *mesh) {
     timer_stop(&mesh->round);
     port_close(mesh->port);
     for (int i = 0; i < mesh->peers.count; i++) {
-        route_free(mesh->neighbours[i].route);
+        mesh_route_free(mesh->neighbours[i].route);
         line_close(&mesh->neighbours[i].inlet);
     }
     free(mesh);
 }
 
-static struct route *route_to(struct mesh *mesh, int member) {
+static struct mesh_route *route_to(struct mesh *mesh, int member) {
     CRK_ASSERT(member >= 0 && member < mesh->peers.count && member != mesh->peers.self);
     return mesh->neighbours[member].route;
 }
 
 void mesh_send(struct mesh *mesh, int to, enum mesh_channel channel, struct slice message) {
     CRK_ASSERT(message.size <= MESH_MESSAGE_MAX);
-    route_send(route_to(mesh, to), channel == MESH_ELECTION ? WIRE_ELECTION : WIRE_CONTROL,
-               message);
+    mesh_route_send(route_to(mesh, to), channel == MESH_ELECTION ? WIRE_ELECTION : WIRE_CONTROL,
+                    message);
 }
 
 int mesh_check(struct mesh *mesh, int member, crk_error *err) {
-    return route_check(route_to(mesh, member), err);
+    return mesh_route_check(route_to(mesh, member), err);
 }

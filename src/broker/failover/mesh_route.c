@@ -10,7 +10,7 @@
 /* The other side logs every refusal, and only an operator can end them. */
 enum { REDIAL_AFTER_REFUSAL_MS = 5000 };
 
-struct route {
+struct mesh_route {
     struct loop *loop;
     const struct credentials *own;
     const struct peers *peers;
@@ -24,14 +24,14 @@ struct route {
     crk_error trouble; /* Its code is CRK_OK from the handshake's end until the line's. */
 };
 
-static int name_member(const struct route *r, crk_error *err) {
+static int name_member(const struct mesh_route *r, crk_error *err) {
     const struct group_peer *peer = &r->peers->at[r->member];
     char address[ADDRESS_TEXT_SIZE];
     return error_wrap(err, "no connection to member %s at %s", peer->id,
                       address_format(&peer->address, address));
 }
 
-static void fail(struct route *r, crk_error cause) {
+static void fail(struct mesh_route *r, crk_error cause) {
     line_close(&r->line);
     handshake_free(&r->handshake);
     r->redial_ms = loop_now_ms(r->loop) + (cause.code == CRK_EINVAL ? REDIAL_AFTER_REFUSAL_MS : 0);
@@ -41,7 +41,7 @@ static void fail(struct route *r, crk_error cause) {
     r->trouble = cause;
 }
 
-static int shake_hands(struct route *r, crk_error *err) {
+static int shake_hands(struct mesh_route *r, crk_error *err) {
     if (handshake_advance(&r->handshake, r->own, &r->line.link, err) != CRK_OK ||
         link_write(&r->line.link, err) != CRK_OK)
         return err->code;
@@ -56,7 +56,7 @@ static int shake_hands(struct route *r, crk_error *err) {
 }
 
 /* After the handshake only heartbeats come this way, or a refusal. */
-static int take_input(struct route *r, int events, crk_error *err) {
+static int take_input(struct mesh_route *r, int events, crk_error *err) {
     struct wire_frame frame;
     if (line_read(&r->line, events, err) != CRK_OK) return err->code;
     if (r->trouble.code != CRK_OK && shake_hands(r, err) != CRK_OK) return err->code;
@@ -68,14 +68,14 @@ static int take_input(struct route *r, int events, crk_error *err) {
 }
 
 static void on_readable(void *context, int events) {
-    struct route *r = context;
+    struct mesh_route *r = context;
     crk_error err;
     pthread_mutex_lock(&r->lock);
     if (take_input(r, events, &err) != CRK_OK) fail(r, err);
     pthread_mutex_unlock(&r->lock);
 }
 
-static int greet(struct route *r, int fd, const struct host *peer, crk_error *err) {
+static int greet(struct mesh_route *r, int fd, const struct host *peer, crk_error *err) {
     struct link link;
     link_adopt(&link, fd, peer, MESH_SILENCE_MS);
     if (line_open(&r->line, r->loop, &link, on_readable, r, err) != CRK_OK) {
@@ -87,7 +87,7 @@ static int greet(struct route *r, int fd, const struct host *peer, crk_error *er
 }
 
 static void on_dialled(void *context, int fd, const struct host *peer, const crk_error *failure) {
-    struct route *r = context;
+    struct mesh_route *r = context;
     crk_error err;
     r->dial = NULL;
     pthread_mutex_lock(&r->lock);
@@ -98,17 +98,17 @@ static void on_dialled(void *context, int fd, const struct host *peer, const crk
     pthread_mutex_unlock(&r->lock);
 }
 
-struct route *route_create(struct loop *loop, const struct credentials *own,
-                           const struct peers *peers, int member) {
-    struct route *r = mem_alloc(sizeof *r);
-    *r = (struct route){.loop = loop, .own = own, .peers = peers, .member = member};
+struct mesh_route *mesh_route_create(struct loop *loop, const struct credentials *own,
+                                     const struct peers *peers, int member) {
+    struct mesh_route *r = mem_alloc(sizeof *r);
+    *r = (struct mesh_route){.loop = loop, .own = own, .peers = peers, .member = member};
     pthread_mutex_init(&r->lock, NULL);
     error_set(&r->trouble, CRK_ENET, "it has not answered yet");
     name_member(r, &r->trouble);
     return r;
 }
 
-void route_free(struct route *route) {
+void mesh_route_free(struct mesh_route *route) {
     if (route == NULL) return;
     dial_cancel(route->dial);
     line_close(&route->line);
@@ -117,13 +117,13 @@ void route_free(struct route *route) {
     free(route);
 }
 
-static void tend_line(struct route *r) {
+static void tend_line(struct mesh_route *r) {
     crk_error err;
     if (line_is_silent(&r->line) && take_input(r, 0, &err) != CRK_OK) fail(r, err);
     if (r->trouble.code == CRK_OK) line_keep_alive(&r->line);
 }
 
-void route_tend(struct route *route) {
+void mesh_route_tend(struct mesh_route *route) {
     pthread_mutex_lock(&route->lock);
     if (line_is_open(&route->line)) tend_line(route);
     bool idle = !line_is_open(&route->line) && route->dial == NULL;
@@ -133,18 +133,18 @@ void route_tend(struct route *route) {
             dial_start(route->loop, &route->peers->at[route->member].address, on_dialled, route);
 }
 
-void route_hurry(struct route *route) {
+void mesh_route_hurry(struct mesh_route *route) {
     route->redial_ms = 0;
-    route_tend(route);
+    mesh_route_tend(route);
 }
 
-void route_send(struct route *route, enum wire_type type, struct slice message) {
+void mesh_route_send(struct mesh_route *route, enum wire_type type, struct slice message) {
     pthread_mutex_lock(&route->lock);
     if (route->trouble.code == CRK_OK) line_send(&route->line, type, message);
     pthread_mutex_unlock(&route->lock);
 }
 
-int route_check(struct route *route, crk_error *err) {
+int mesh_route_check(struct mesh_route *route, crk_error *err) {
     pthread_mutex_lock(&route->lock);
     int status = route->trouble.code;
     if (status != CRK_OK) *err = route->trouble;

@@ -7,18 +7,19 @@
 #include "broker/failover/mesh.h"
 #include "broker/replication/handshake.h"
 
-struct route;
+struct mesh_route;
 
 /* `own` and `peers` outlive it. It dials at the first route_tend. */
-struct route *route_create(struct loop *loop, const struct credentials *own,
-                           const struct peers *peers, int member);
-void route_free(struct route *route); /* Takes NULL too. */
+struct mesh_route *mesh_route_create(struct loop *loop, const struct credentials *own,
+                                     const struct peers *peers, int member);
+void mesh_route_free(struct mesh_route *route); /* Takes NULL too. */
 
-void route_tend(struct route *route);  /* Every MESH_REDIAL_MS. */
-void route_hurry(struct route *route); /* The member is known to be up: dial now, if need be. */
+void mesh_route_tend(struct mesh_route *route); /* Every MESH_REDIAL_MS. */
+void mesh_route_hurry(
+    struct mesh_route *route); /* The member is known to be up: dial now, if need be. */
 
 /* Any thread; as mesh_send and mesh_check. */
-void route_send(struct route *route, enum wire_type type, struct slice message);
-int route_check(struct route *route, crk_error *err);
+void mesh_route_send(struct mesh_route *route, enum wire_type type, struct slice message);
+int mesh_route_check(struct mesh_route *route, crk_error *err);
 
 #endif
