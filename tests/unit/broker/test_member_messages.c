@@ -45,6 +45,7 @@ static void any_status(uint64_t *seed, struct member_status *s) {
     s->state = (enum member_state)unit_random_below(seed, MEMBER_FAILED + 1);
     s->position.epoch = any_number(seed);
     s->position.end = any_number(seed);
+    s->confirm = any_number(seed);
     s->promise = s->position.epoch + any_number(seed);
     bool *flags[] = {&s->suspect,      &s->damaged,   &s->streaming,
                      &s->hears_master, &s->reluctant, &s->opening};
