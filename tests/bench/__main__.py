@@ -13,9 +13,9 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
-from bench import report, restart, timers
+from bench import failover, report, restart, timers
 from bench.lab import QUICK, Lab, Pace
-from bench.layouts import ALONE, Layout
+from bench.layouts import ALONE, FAILOVER_TRIO, Layout
 from bench.load import BenchError
 from bench.rows import ROWS, Row
 from harness import SERVERS
@@ -35,7 +35,7 @@ Results = dict[Row, dict[str, float]]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__)
-    rows = [*(row.name for row in ROWS), restart.NAME, timers.NAME]
+    rows = [*(row.name for row in ROWS), restart.NAME, failover.NAME, timers.NAME]
     for flag, names in (("--rows", rows), ("--servers", list(SERVERS))):
         choices = f"any of {', '.join(names)} (default: all)"
         parser.add_argument(
@@ -118,14 +118,16 @@ def main() -> int:
     tables = [report.table(results, servers)] if results else []
     missed = any(report.misses_target(row, values, servers) for row, values in results.items())
 
-    if restart.NAME in arguments.rows and Crocket.name in servers:
+    for study, layout in ((restart, ALONE), (failover, FAILOVER_TRIO)):
+        if study.NAME not in arguments.rows or Crocket.name not in servers:
+            continue
         try:
-            with new_lab(Crocket.name) as lab:
-                costs = restart.measure(lab)
-            tables.append(restart.table(costs))
-            missed |= restart.misses_target(costs)
+            with new_lab(Crocket.name, layout) as lab:
+                figures = study.measure(lab)
+            tables.append(study.table(figures))
+            missed |= study.misses_target(figures)
         except FAILURES as failure:
-            notes.append(f"{restart.NAME} failed: {failure}")
+            notes.append(f"{study.NAME} failed: {failure}")
             failed = True
 
     timed: timers.Results = {}

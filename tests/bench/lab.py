@@ -45,6 +45,7 @@ class Pace:
     timer_fill_seconds: float = 75
     timer_rate: int = 10_000
     timer_round_seconds: float = 5
+    failovers: int = 9
 
     @property
     def row_messages_max(self) -> int:
@@ -62,7 +63,7 @@ class Pace:
         )
 
 
-QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000, 2000, 1000, 30, 1000, 0.2)
+QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000, 2000, 1000, 30, 1000, 0.2, 1)
 
 
 def tuned(name: str) -> Crocket:
@@ -132,9 +133,9 @@ class Lab:
         for member in self.members:
             member.wait_ready()
             process.move_compilers_here(member.pid)
-        self._find_roles()
+        self.find_roles()
 
-    def _find_roles(self) -> None:
+    def find_roles(self) -> None:
         def complete_group() -> dict[int, str] | None:
             listed = self.namesrv.members(self.members[0].name)
             return listed if 0 in listed and len(listed) == len(self.members) else None

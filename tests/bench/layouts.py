@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from harness import Broker
+from harness.failover import member_settings
 
 # A send that timed out is stored but not counted, and would fail the verification.
 PATIENCE = {"slaveTimeout": 30_000, "syncFlushTimeout": 30_000}
@@ -28,5 +29,11 @@ def _sync_master_and_slaves(members: Sequence[Broker]) -> None:
         }
 
 
+def _electing(members: Sequence[Broker]) -> None:
+    for member in members:
+        member.settings |= PATIENCE | member_settings(members, member) | {"slaveReadEnable": True}
+
+
 ALONE = Layout(1, lambda _: None)
 SYNC_PAIR = Layout(2, _sync_master_and_slaves)
+FAILOVER_TRIO = Layout(3, _electing)

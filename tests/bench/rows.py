@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bench.lab import Lab
-from bench.layouts import ALONE, SYNC_PAIR, Layout
+from bench.layouts import ALONE, FAILOVER_TRIO, SYNC_PAIR, Layout
 from bench.load import GROUP, MARKED_FILTER, Outcome, Shape, Topic
 from bench.method import Figure, rate_per_cpu_second
 from harness import Broker, Client, Request, Result, consumer_data, wait_until
@@ -159,5 +159,13 @@ ROWS = (
         3,
         fills_store=True,
         layout=SYNC_PAIR,
+    ),
+    Row(
+        "failover",
+        "Stored per CPU second, failover group of three",
+        replicated,
+        3,
+        fills_store=True,
+        layout=FAILOVER_TRIO,
     ),
 )

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bench import report, restart, timers
+from bench import failover, report, restart, timers
 from bench.load import BenchError, Shape, Topic
 from bench.method import has_stopped_rising
 from bench.rows import ROWS
@@ -53,6 +53,11 @@ def test_timers_are_judged_by_crockets_figures_at_the_full_count():
     assert "none, missed" in timers.table(early)
 
 
+def test_a_failover_is_judged_by_its_median():
+    assert not failover.misses_target([900, 1500, 9000])
+    assert "3,000 (900 to 3,100) | under 3,000, missed" in failover.table([900, 3000, 3100])
+
+
 def test_a_warm_up_outlasts_a_pause_in_the_rise():
     assert not has_stopped_rising([10, 20, 20, 19])
     assert not has_stopped_rising([10, 20, 20, 19, 25])
@@ -83,5 +88,6 @@ def test_a_quick_run_measures_every_row_and_removes_its_store(tmp_path, server):
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(row.title in done.stdout for row in ROWS)
     assert ("after `kill -9`" in done.stdout) == (server.name == "crocket")
+    assert ("of the master" in done.stdout) == (server.name == "crocket")
     assert ("Timers pending" in done.stdout) == (server.name in timers.SERVERS)
     assert not list(tmp_path.iterdir())
