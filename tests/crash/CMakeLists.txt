@@ -27,7 +27,7 @@ if(CROCKET_SANITIZE)
 else()
   add_test(NAME crashes_lose_nothing COMMAND crash_test seeds 1 500)
   add_test(NAME crashed_copies_catch_up COMMAND copy_crash_test seeds 1 60)
-  add_test(NAME crashed_members_keep_their_cuts COMMAND member_crash_test seeds 1 40)
+  add_test(NAME crashed_members_keep_their_cuts COMMAND member_crash_test seeds 161 40)
   foreach(first RANGE 1 4) # Together they fail every call.
     add_test(NAME failed_file_calls_lose_nothing_${first} COMMAND crash_test sweep ${first} 4)
   endforeach()

@@ -57,6 +57,7 @@ PAIR_TEST(test_roles_swap_back_and_forth_while_open) {
         store_stop_writing(writer->store);
         copy_all(writer, copy);
     }
+    MUST(store_flush(c->store, &err)); /* Its last messages are readable only once synced. */
     assert_string_equal(read_all(f, "T"), "0-399");
     assert_string_equal(read_all(c, "T"), "0-399");
     assert_int_equal(store_lineage(c->store), store_lineage(f->store));
