@@ -4,6 +4,7 @@ import resource
 
 import pytest
 
+from harness.client import GROUP
 from harness.codes import Result
 from harness.failover import log_end
 from harness.replicas import cut_tail, delete_disk, wait_copied
@@ -55,7 +56,8 @@ def started(cluster, namesrv):
     def start(**options):
         group = cluster.failover_group(namesrv, **options)
         group.create_topic("t")
-        send(group.master(), b"first")
+        send(master := group.master(), b"first")
+        held(master)  # Makes the consumer group.
         return group, group.wait_caught_up()
 
     return start
@@ -156,11 +158,11 @@ def test_a_master_that_is_stopped_hands_over_with_the_latest_offsets(started):
     group, old = started()
     with old.connect() as client:
         for offset in (0, 1):
-            client.commit_offset("readers", "t", 0, offset)
+            client.commit_offset(GROUP, "t", 0, offset)
     old.stop()
     assert "handed over" in old.log()
     with group.master(other_than=old).connect() as client:
-        assert client.query_offset("readers", "t") == 1
+        assert client.query_offset(GROUP, "t") == 1
 
 
 @pytest.mark.full

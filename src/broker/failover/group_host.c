@@ -30,12 +30,7 @@ static int flush(void *context, crk_error *err) {
 }
 
 static int cut(void *context, int64_t offset, crk_error *err) {
-    struct store *store = ((struct failover *)context)->needs.store;
-    int64_t end = store_appended_offset(store);
-    if (offset < end)
-        log_info("cutting the log from %" PRId64 " back to %" PRId64 ": that was never confirmed",
-                 end, offset);
-    return store_cut(store, offset, err);
+    return store_cut(((struct failover *)context)->needs.store, offset, err);
 }
 
 static void confirm(void *context, int64_t offset) {
