@@ -99,6 +99,7 @@ int append_ready_segment(struct store *store, crk_error *err) {
 int append_write(struct store *store, struct slice bytes, crk_error *err) {
     int status =
         file_write(&store->active->file, bytes, store->appended - store->active->base, err);
+    if (store->write_failed != (status != CRK_OK)) store->write_failed = status != CRK_OK;
     if (status != CRK_OK) {
         store->soiled_until = store->appended + (int64_t)bytes.size;
         append_ready_segment(store, &(crk_error){0});

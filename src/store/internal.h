@@ -68,6 +68,7 @@ struct store {
     _Atomic int64_t appended;
     _Atomic int64_t checked_from; /* This run has sealed or checked every record from here on. */
     struct segment *active;       /* Holds `appended`. NULL until it is needed. */
+    _Atomic bool write_failed;    /* The latest write to the log did. */
     int64_t soiled_until;         /* A failed write may have left bytes up to here. */
     _Atomic int64_t prepared_end; /* Segments are ready up to here. */
     store_append_listener *append_listener;

@@ -83,6 +83,12 @@ int store_health(struct store *store, crk_error *err) {
     return obstacle_check(store, OBSTACLE_FAILED, err);
 }
 
+bool store_has_disk_trouble(struct store *store) {
+    crk_error err;
+    return store->write_failed || obstacle_check(store, OBSTACLE_SEGMENT, &err) == CRK_EIO ||
+           obstacle_check(store, OBSTACLE_CHECKPOINT, &err) == CRK_EIO;
+}
+
 int pressure_check(struct store *store, size_t size, crk_error *err) {
     for (int kind = 0; kind < OBSTACLE_KINDS; kind++) {
         int status = obstacle_check(store, (enum obstacle_kind)kind, err);

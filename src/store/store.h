@@ -91,6 +91,8 @@ int64_t store_readable_offset(struct store *store);
 /* CRK_OK, or why the store has stopped taking writes for good: what is appended but not readable
  * then never becomes so. */
 int store_health(struct store *store, crk_error *err);
+/* Whether it refuses messages because of an error that may pass, other than a disk that is full. */
+bool store_has_disk_trouble(struct store *store);
 
 /* Finds the queue, or makes an empty one in memory. The caller has checked the topic's name, and
  * that `id` is in 0..STORE_QUEUES_PER_TOPIC_MAX - 1. */

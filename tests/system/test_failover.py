@@ -141,9 +141,39 @@ def test_a_member_with_a_damaged_log_cannot_lead_until_it_has_caught_up(started)
 
 
 @pytest.mark.full
+def test_a_member_whose_state_file_is_damaged_copies_the_log_again(started):
+    group, master = started()
+    member = group.followers()[0]
+    member.stop()
+    state = member.store / "crocket" / "failover"
+    state.write_bytes(state.read_bytes()[:-1])
+    send(master, b"second")
+    member.start()
+    wait_until(lambda: member.log().count("following") > 1, what="it to follow again")
+    assert "re-seeding" in member.log()
+    assert_all_hold(group, [b"first", b"second"])
+
+
+@pytest.mark.full
+def test_a_master_that_finds_its_log_damaged_makes_way_and_is_healed(started):
+    group, old = started()
+    send(old, b"rotten", b"last")
+    group.wait_caught_up()
+    with min((old.store / "commitlog").iterdir()).open("r+b") as segment:
+        segment.seek(segment.read().index(b"rotten") - 80)
+        segment.write(bytes(90))
+    with old.connect() as client:
+        client.pull("t")
+    group.master(other_than=old)
+    wait_until(lambda: "re-seeding" in old.log(), what="it to start again empty")
+    assert_all_hold(group, [b"first", b"rotten", b"last"])
+
+
+@pytest.mark.full
 def test_a_master_whose_disk_fails_makes_way(started):
     group, old = started()
     send(old, large := bytes(100_000))
+    group.wait_caught_up()
     resource.prlimit(old.pid, resource.RLIMIT_FSIZE, (len(large), len(large)))
     with old.connect() as client:
         assert client.send("t", b"unwritten").code in REFUSALS

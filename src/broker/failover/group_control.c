@@ -5,6 +5,8 @@
 #include "common/base/log.h"
 #include "store/confirm.h"
 
+enum { ESCAPE_PERIOD_MS = 30000 }; /* In case every disk is failing. */
+
 static struct loop *loop_of(struct failover *f) {
     return loops_at(f->control.loops, 0);
 }
@@ -77,6 +79,17 @@ static void on_lost(void *context, int peer) {
     group_unlock(f);
 }
 
+/* Its log is intact, so it stays a member, and stays the master if no other is ready. */
+static void escape_disk_trouble(struct failover *f) {
+    uint64_t now_ms = loop_now_ms(loop_of(f));
+    crk_error err;
+    if (now_ms < f->control.next_escape_ms || !store_has_disk_trouble(f->needs.store) ||
+        group_hand_over(f, GROUP_NOBODY, &err) != CRK_OK)
+        return;
+    log_error("handing over, because this member's disk is failing");
+    f->control.next_escape_ms = now_ms + ESCAPE_PERIOD_MS;
+}
+
 static void on_tick(struct timer *timer) {
     struct failover *f = CONTAINER_OF(timer, struct failover, control.tick);
     if (f->control.election != NULL) election_tick(f->control.election, clock_monotonic_ms());
@@ -87,6 +100,7 @@ static void on_tick(struct timer *timer) {
     member_tick(f->member, clock_monotonic_ms());
     f->changed = true;
     group_unlock(f);
+    escape_disk_trouble(f);
     timer_start(timer, loop_of(f), MEMBER_TICK_MS);
 }
 

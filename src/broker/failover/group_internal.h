@@ -21,6 +21,7 @@ struct control {
     struct ballot ballot;
     struct election_view told; /* To the member. */
     struct timer tick;
+    uint64_t next_escape_ms; /* The earliest that a failing disk is again a reason to hand over. */
     struct task held_notice;
     atomic_bool held_notice_posted;
 };
