@@ -24,8 +24,6 @@ static void audit_log(struct node *n) {
 static void audit_table(struct node *n) {
     struct world *w = n->world;
     const struct epochs *table = member_epochs(n->process.member);
-    if (epochs_last(table).start > offset_of(n->disk.end))
-        oracle_fail(&w->oracle, "unsafe: n%d has an epoch that begins past its log's end", n->id);
     for (int i = n->disk.min; i < n->disk.end; i++) {
         size_t reached = epochs_reached(table, offset_of(i));
         int64_t epoch = reached > 0 ? table->entries[reached - 1].epoch : 0;
@@ -44,6 +42,9 @@ void audit_member(struct node *n) {
     if (own->state != MEMBER_BLANK && own->promise < n->bound_epoch)
         oracle_fail(&n->world->oracle, "unsafe: n%d has forgotten that it promised epoch %jd",
                     n->id, n->bound_epoch);
+    if (n->process.wiped_ms == 0 &&
+        epochs_last(member_epochs(n->process.member)).start > offset_of(n->disk.end))
+        oracle_fail(&n->world->oracle, "unsafe: n%d has an epoch past its log's end", n->id);
     if (own->suspect) return;
     audit_log(n);
     audit_table(n);

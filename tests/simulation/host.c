@@ -9,12 +9,17 @@
     ((condition) || (n)->dying ? (void)0                                                           \
                                : oracle_fail(&(n)->world->oracle, "unsafe: n%d " what, (n)->id))
 
-void host_may_crash(struct node *n) {
-    if (n->dying || n->steps_to_crash == 0 || --n->steps_to_crash > 0) return;
+void host_exit(struct node *n) {
+    if (n->dying) return;
     trace(n, "dies here, and what it does until its crash is void");
     n->dying = true;
     n->disk_at_death = n->disk;
+}
+
+void host_may_crash(struct node *n) {
+    if (n->dying || n->steps_to_crash == 0 || --n->steps_to_crash > 0) return;
     n->world->tallies[TALLY_MIDWAY]++;
+    host_exit(n);
 }
 
 /* A step that fails may have taken effect all the same. */

@@ -8,6 +8,7 @@
 struct member_host host_for_member(struct node *n);
 struct election_host host_for_election(struct node *n);
 
+void host_exit(struct node *n); /* The process ends here, though the call under way goes on. */
 /* Comes before and after every change that must survive a crash. */
 void host_may_crash(struct node *n);
 int host_held(const struct node *n);

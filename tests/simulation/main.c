@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "run.h"
 
-enum { EXIT_USAGE = 2, SEEDS_THAT_COVER_ALL = 500 };
+enum { EXIT_USAGE = 2, SEEDS_THAT_COVER_ALL = 500, REPEAT_EVERY = 100 };
 
 #define AS_NAME(name, text, ...) [WEAK_##name] = text,
 #define AS_HELP(name, text, help) "  " text ": " help "\n"
@@ -81,10 +81,23 @@ static bool report_tallies(int64_t count) {
     return covered;
 }
 
+/* Any difference between two runs soon shows in how much chance they have used. */
+static bool repeats_itself(void) {
+    uint64_t chance = world.time.chance, ignored[TALLY_COUNT] = {0};
+    world = (struct world){.tallies = ignored};
+    run_seed(&world, (uint64_t)seed);
+    world.tallies = NULL;
+    if (world.time.chance != chance) printf("FAILED: seed %jd does not repeat itself\n", seed);
+    return world.time.chance == chance;
+}
+
 static bool all_pass(const char *program, int64_t first, int64_t count, bool tracing) {
     int64_t failures = 0;
     for (seed = first; seed - first < count; seed++) {
-        if (seed_passes(WEAK_NOTHING, tracing)) continue;
+        if (seed_passes(WEAK_NOTHING, tracing)) {
+            failures += seed % REPEAT_EVERY == 0 && !repeats_itself();
+            continue;
+        }
         printf("FAILED: seed %jd at %ju ms: %s\n", seed, world.time.now_ms, world.oracle.violation);
         if (failures++ == 0) printf("Repeat it with: %s trace %jd 1\n", program, seed);
     }

@@ -61,7 +61,8 @@ void network_send(struct node *from, int to, enum packet_kind kind, struct slice
 }
 
 void network_stream(struct node *from, struct end *end, struct packet packet) {
-    if (from->dying) return;
+    if (from->dying || (packet.kind == PACKET_HELLO && from->world->nodes[end->peer].unstreamed))
+        return;
     packet.from = from->id;
     packet.to = end->peer;
     packet.link = end->link;

@@ -102,7 +102,7 @@ void node_settle(struct node *n) {
     report_election(n);
     streams_feed(n);
     if (n->dying) {
-        node_crash(n, random_percent(&n->world->time, 50));
+        node_crash(n, !n->world->calm && random_percent(&n->world->time, 50));
     } else if (n->audit_due) {
         n->audit_due = false;
         audit_member(n);

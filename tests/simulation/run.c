@@ -2,6 +2,7 @@
 
 #include "faults.h"
 #include "node.h"
+#include "stream.h"
 
 enum { RECOVERY_MS = 20000, STEADY_MS = 3000, LOOK_MS = 100 };
 
@@ -71,13 +72,17 @@ static bool is_whole(const struct world *w) {
     return masters == 1;
 }
 
+static bool is_usable_master(const struct node *n) {
+    return n->process.appending && !n->gone;
+}
+
 /* A client's send to each master that opens, until the group is whole with one of them. */
 static void recover(struct world *w, const char *who) {
     uint16_t last_before = w->last_record;
     int64_t tried_epoch = 0;
     for (int waited_ms = 0; waited_ms < RECOVERY_MS; waited_ms += LOOK_MS) {
         for (struct node *n = w->nodes; n < w->nodes + w->count; n++) {
-            if (n->gone || !n->process.appending || n->process.epoch <= tried_epoch) continue;
+            if (!is_usable_master(n) || n->process.epoch <= tried_epoch) continue;
             tried_epoch = n->process.epoch;
             node_append(n);
             node_settle(n);
@@ -100,13 +105,15 @@ static void stay_steady(struct world *w) {
         oracle_fail(&w->oracle, "stuck: the master changes without a cause");
 }
 
-enum fate { FATE_DEAD, FATE_HUNG, FATE_CUT_OFF, FATE_DEAF, FATE_MUTE, FATE_COUNT };
+enum fate { FATE_DEAD, FATE_HUNG, FATE_CUT_OFF, FATE_DEAF, FATE_MUTE, FATE_UNSTREAMED, FATE_COUNT };
 
 static void lose(struct node *n, enum fate fate) {
     struct world *w = n->world;
     uint64_t until_ms = w->time.now_ms + RECOVERY_MS + 1;
     trace(n, "is gone for good, with fate %d", (int)fate);
     n->gone = true;
+    n->unstreamed = fate == FATE_UNSTREAMED;
+    if (n->unstreamed && n->process.leading) streams_close(n);
     if (fate == FATE_DEAD) node_crash(n, false);
     if (fate == FATE_DEAD || fate == FATE_HUNG) n->paused_until_ms = until_ms;
     for (int i = 0; i < w->count; i++) {

@@ -137,7 +137,7 @@ static void begin_wipe(struct node *n, struct end *e) {
     trace(n, "empties its store");
     n->world->tallies[TALLY_RESEEDS]++;
     disk_empty_log(&n->disk, 0);
-    host_may_crash(n);
+    if (random_percent(&n->world->time, 50)) host_exit(n); /* In place of member_wiped. */
     n->process.confirm = n->process.readable = n->process.stale_end = 0;
     n->process.wiped_ms = within_ms(n, WIPE_MS);
     close_end(n, e);
