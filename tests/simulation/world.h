@@ -76,7 +76,7 @@ struct node {
     uint64_t down_until_ms, paused_until_ms;
     int clock_percent; /* How fast its clock runs. */
     bool gone;         /* For good: the others must do without it. */
-    bool unstreamed; /* Its replication port is unreachable, and only that. */
+    bool unstreamed;   /* Its replication port is unreachable, and only that. */
     bool lossy;        /* It has lost data, and is not yet trusted again. */
 
     /* For audit.h. */

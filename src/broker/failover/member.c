@@ -55,7 +55,6 @@ void member_join_epoch(struct member *m, enum member_state state) {
     CRK_ASSERT(m->state == MEMBER_WAITING);
     m->state = state;
     m->fenced_by = 0;
-    m->reluctant = false;
     m->successor = MEMBER_NONE;
     m->opening = (struct member_opening){0};
     m->next_opening_ms = 0;

@@ -58,7 +58,7 @@ struct member {
     struct member_peer peers[MEMBERS_MAX];
     uint64_t status_due_ms; /* 0 when there is news. */
     uint64_t fenced_by;
-    bool reluctant;
+    uint8_t resignations;
     int successor;
 
     struct member_opening opening;

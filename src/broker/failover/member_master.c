@@ -16,6 +16,7 @@ static void advance_confirm(struct member *m) {
     member_raise_confirm(m, confirm);
     if (m->state != MEMBER_LEADING) return;
     m->state = MEMBER_OPEN;
+    m->resignations = 0;
     member_has_news(m);
     m->host.open(m->host.context, m->record.promise);
 }
@@ -59,10 +60,10 @@ static bool has_majority(const struct member *m) {
     return count >= member_majority(m);
 }
 
-/* Its own epoch gives it the highest position. Without reluctance it would be appointed again and
- * again, even if no follower can reach its stream. */
+/* Its own epoch gives it the highest position. Without the count it would be appointed again and
+ * again, alone or in turn with another, even if no follower can reach its stream. */
 static void resign(struct member *m, const char *cause) {
-    m->reluctant = true;
+    if (m->resignations < UINT8_MAX) m->resignations++;
     member_withdraw(m, cause);
 }
 

@@ -18,7 +18,8 @@ struct reply {
     uint64_t incarnation;
     struct position position;
     int64_t confirm;
-    bool suspect, damaged, reluctant;
+    bool suspect, damaged;
+    uint8_t resignations;
 };
 
 struct replies {
@@ -98,13 +99,13 @@ static void add_reply(struct replies *replies, struct reply reply, int successor
 static void gather(const struct member *m, struct replies *replies) {
     *replies = (struct replies){.successor = MEMBER_NONE};
     struct reply own = {m->self,           m->nonce.incarnation, member_position(m), m->confirm,
-                        m->record.suspect, m->record.damaged,    m->reluctant};
+                        m->record.suspect, m->record.damaged,    m->resignations};
     add_reply(replies, own, m->successor);
     for (int i = 0; i < m->count; i++) {
         const struct member_status *s = &m->peers[i].status;
         if (!is_present(m, i)) continue;
-        struct reply reply = {i,          s->nonce.incarnation, s->position, s->confirm,
-                              s->suspect, s->damaged,           s->reluctant};
+        struct reply reply = {i,          s->nonce.incarnation, s->position,    s->confirm,
+                              s->suspect, s->damaged,           s->resignations};
         if (s->promise == m->record.promise && s->fenced_by == m->nonce.incarnation)
             add_reply(replies, reply, s->successor);
         else
@@ -140,7 +141,7 @@ static bool is_better(const struct member *m, int successor, const struct reply 
                       const struct reply *b) {
     if (a->damaged != b->damaged) return b->damaged;
     if (a->member == successor || b->member == successor) return a->member == successor;
-    if (a->reluctant != b->reluctant) return b->reluctant;
+    if (a->resignations != b->resignations) return a->resignations < b->resignations;
     int order = position_compare(a->position, b->position);
     if (order != 0) return order > 0;
     if (a->member == m->preferred || b->member == m->preferred) return a->member == m->preferred;

@@ -28,7 +28,7 @@ static void describe(const struct member *m, struct member_status *s) {
     s->damaged = m->record.damaged;
     s->streaming = m->following.greeted || m->wiping;
     s->hears_master = member_live_master(m) != MEMBER_NONE;
-    s->reluctant = m->reluctant;
+    s->resignations = m->resignations;
     s->successor = m->successor;
     s->opening = m->opening.active;
     s->fenced_by = m->fenced_by;
@@ -95,6 +95,7 @@ static void take_answer(struct member *m, struct member_peer *peer) {
 static void hear_master(struct member *m, int from, const struct member_status *s) {
     if (s->promise < m->record.promise || state_is_master(m->state)) return;
     if (s->promise > m->record.promise || m->following.master != from) member_follow(m, from);
+    if (s->state == MEMBER_OPEN) m->resignations = 0;
 }
 
 static void react(struct member *m, int from, const struct member_status *s) {

@@ -7,8 +7,7 @@ enum {
     FLAG_DAMAGED = 1 << 1,
     FLAG_STREAMING = 1 << 2,
     FLAG_HEARS_MASTER = 1 << 3,
-    FLAG_RELUCTANT = 1 << 4,
-    FLAG_OPENING = 1 << 5,
+    FLAG_OPENING = 1 << 4,
 };
 
 static void require(struct cursor *in, bool condition) {
@@ -78,7 +77,7 @@ static void add_status_flags(struct buf *out, const struct member_status *s) {
     unsigned flags = flag_if(s->suspect, FLAG_SUSPECT) | flag_if(s->damaged, FLAG_DAMAGED) |
                      flag_if(s->streaming, FLAG_STREAMING) |
                      flag_if(s->hears_master, FLAG_HEARS_MASTER) |
-                     flag_if(s->reluctant, FLAG_RELUCTANT) | flag_if(s->opening, FLAG_OPENING);
+                     flag_if(s->opening, FLAG_OPENING);
     buf_add_be16(out, (uint16_t)flags);
 }
 
@@ -88,7 +87,6 @@ static void take_status_flags(struct cursor *in, struct member_status *s) {
     s->damaged = (flags & FLAG_DAMAGED) != 0;
     s->streaming = (flags & FLAG_STREAMING) != 0;
     s->hears_master = (flags & FLAG_HEARS_MASTER) != 0;
-    s->reluctant = (flags & FLAG_RELUCTANT) != 0;
     s->opening = (flags & FLAG_OPENING) != 0;
 }
 
@@ -104,6 +102,7 @@ void member_status_encode(const struct member_status *status, struct buf *out) {
     add_number(out, status->position.end);
     add_number(out, status->confirm);
     add_status_flags(out, status);
+    buf_add_u8(out, status->resignations);
     add_member(out, status->successor);
     buf_add_be64(out, status->fenced_by);
     buf_add_be64(out, status->appointee);
@@ -129,6 +128,7 @@ int member_status_decode(struct slice bytes, struct member_status *status, crk_e
     status->position.end = take_number(&in);
     status->confirm = take_number(&in);
     take_status_flags(&in, status);
+    status->resignations = cursor_u8(&in);
     status->successor = take_member(&in);
     status->fenced_by = cursor_be64(&in);
     status->appointee = cursor_be64(&in);

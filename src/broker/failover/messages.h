@@ -33,8 +33,9 @@ struct member_status {
     bool suspect, damaged;
     bool streaming;    /* It has a stream from its master, or is re-seeding for one. */
     bool hears_master; /* Which may be itself. */
-    bool reluctant;    /* It left office, and another should have it if that is safe. */
-    int successor;     /* Whom it left office for, or MEMBER_NONE. */
+    /* How often it has left office since a master last opened. The fewest win, if that is safe. */
+    uint8_t resignations;
+    int successor; /* Whom it left office for, or MEMBER_NONE. */
 
     bool opening;       /* The fence: it asks everybody to accept its promise. */
     uint64_t fenced_by; /* The reply: the incarnation whose fence gave it its promise, or 0. */

@@ -142,6 +142,28 @@ TEST(test_damaged_master_gives_way_and_reseeds_even_after_a_restart) {
     reseed(1);
 }
 
+/* All must reply, since 2 has lost its disk and 1 finds a hole. */
+static int master_after_damage(void) {
+    toys_lose_disk(&g, 2);
+    toys_run(&g, 300);
+    member_damaged(g.toys[1].member);
+    toys_run(&g, 300);
+    return toys_master(&g);
+}
+
+TEST(test_whole_log_beats_a_longer_one_with_a_hole) {
+    toys_form(&g, 3);
+    toys_append(&g, 1, 200);
+    assert_int_equal(master_after_damage(), 0);
+}
+
+TEST(test_log_with_a_hole_wins_if_no_other_has_what_was_confirmed) {
+    toys_form(&g, 3);
+    toys_append(&g, 1, 200);
+    toys_copy(&g, 2, 200);
+    assert_int_equal(master_after_damage(), 1);
+}
+
 TEST(test_master_outwaits_a_long_reseeding) {
     crk_error err;
     toys_form(&g, 3);
@@ -186,6 +208,8 @@ int main(void) {
         CASE(test_master_refuses_stale_and_impossible_acks),
         CASE(test_wiped_member_is_suspect_until_it_has_what_the_master_had),
         CASE(test_damaged_master_gives_way_and_reseeds_even_after_a_restart),
+        CASE(test_whole_log_beats_a_longer_one_with_a_hole),
+        CASE(test_log_with_a_hole_wins_if_no_other_has_what_was_confirmed),
         CASE(test_master_outwaits_a_long_reseeding),
         CASE(test_longer_log_from_before_the_group_is_not_cut),
         CASE(test_what_was_readable_is_not_cut),

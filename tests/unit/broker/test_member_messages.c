@@ -47,9 +47,9 @@ static void any_status(uint64_t *seed, struct member_status *s) {
     s->position.end = any_number(seed);
     s->confirm = any_number(seed);
     s->promise = s->position.epoch + any_number(seed);
-    bool *flags[] = {&s->suspect,      &s->damaged,   &s->streaming,
-                     &s->hears_master, &s->reluctant, &s->opening};
+    bool *flags[] = {&s->suspect, &s->damaged, &s->streaming, &s->hears_master, &s->opening};
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) *flags[i] = any_flag(seed);
+    s->resignations = (uint8_t)unit_random(seed);
     s->successor = (int)unit_random_below(seed, MEMBERS_MAX + 1) - 1;
     s->fenced_by = unit_random(seed);
     s->appointee = unit_random(seed);

@@ -90,6 +90,17 @@ TEST(test_master_whose_stream_nobody_reaches_is_not_appointed_again) {
     assert_int_equal(toys_master(&g), 2);
 }
 
+TEST(test_two_unreachable_masters_do_not_take_turns_for_ever) {
+    toys_form(&g, 5);
+    for (int i = 0; i < 5; i++) member_stream_closed(g.toys[i].member, &g.toys[i].stream);
+    unsigned masters = 0;
+    for (int waited_ms = 0; waited_ms < 6 * MEMBER_MAJORITY_MS; waited_ms += MEMBER_STATUS_MS) {
+        toys_run(&g, MEMBER_STATUS_MS);
+        if (toys_master(&g) != MEMBER_NONE) masters |= 1U << toys_master(&g);
+    }
+    assert_true(__builtin_popcount(masters) >= 3);
+}
+
 TEST(test_restarted_master_never_resumes_its_epoch) {
     toys_form(&g, 3);
     int64_t epoch = toys_report(&g, 1).promise;
@@ -210,6 +221,7 @@ int main(void) {
         CASE(test_isolated_master_is_replaced_and_stands_down),
         CASE(test_master_stays_through_a_new_leader_that_cannot_hear_it),
         CASE(test_master_whose_stream_nobody_reaches_is_not_appointed_again),
+        CASE(test_two_unreachable_masters_do_not_take_turns_for_ever),
         CASE(test_restarted_master_never_resumes_its_epoch),
         CASE(test_appointment_does_not_outlive_the_process),
         CASE(test_suspect_makes_no_majority),
