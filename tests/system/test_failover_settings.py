@@ -10,7 +10,7 @@ from harness.paths import ROOT
 
 pytestmark = pytest.mark.crocket_only
 
-SAMPLES = sorted((ROOT / "conf" / "dledger").iterdir())
+SAMPLE = ROOT / "conf" / "dledger" / "broker-n0.conf"
 MEMBER = {
     "enableDLegerCommitLog": "true",
     "dLegerGroup": "g",
@@ -22,13 +22,6 @@ MEMBER = {
 def check(tmp_path, **changes):
     config = "".join(f"{key}={value}\n" for key, value in (MEMBER | changes).items())
     return run_daemon("mqbroker", tmp_path, "--check", config=config)
-
-
-def test_each_sample_is_valid_and_draws_no_warning(tmp_path):
-    assert len(SAMPLES) == 3
-    for path in SAMPLES:
-        result = run_daemon("mqbroker", tmp_path, "--check", config=path.read_text())
-        assert (result.returncode, result.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(
@@ -93,6 +86,6 @@ def test_a_broker_built_without_libraft_refuses_only_these_settings(tmp_path):
     command = (tmp_path / "bin" / "mqbroker", "--check", "-c")
     assert "libraft" not in run("ldd", command[0])
     run(*command, ROOT / "conf" / "broker.conf")
-    result = subprocess.run((*command, SAMPLES[0]), capture_output=True, text=True, check=False)
+    result = subprocess.run((*command, SAMPLE), capture_output=True, text=True, check=False)
     assert result.returncode == 1
     assert "enableDLegerCommitLog: this build has no automatic failover" in result.stderr

@@ -4,6 +4,7 @@ import pytest
 
 from harness import Result
 from harness.commands import run_daemon
+from harness.failover import FailoverGroup
 from harness.paths import ROOT
 from harness.replicas import wait_copied, wait_in_sync
 
@@ -24,7 +25,7 @@ def settings_in(path, without=()):
     return {key: value for key, value in (line.split("=") for line in lines) if key not in without}
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", [*LAYOUTS, "dledger"])
 def test_each_sample_is_valid_and_draws_no_warning(layout, tmp_path):
     for path in samples(layout):
         result = run_daemon("mqbroker", tmp_path, "--check", config=path.read_text())
@@ -56,3 +57,15 @@ def test_a_sample_cluster_stores_and_copies(cluster, namesrv, layout, without):
             waits = unconfirmed in (Result.SLAVE_NOT_AVAILABLE, Result.FLUSH_SLAVE_TIMEOUT)
             assert waits if layout == "2m-2s-sync" else unconfirmed == Result.SUCCESS
     assert namesrv.brokers_of("orders") == {"broker-a", "broker-b"}
+
+
+def test_the_sample_group_elects_another_master_that_has_the_message(cluster, namesrv):
+    own = ("listenPort", "storePathRootDir")  # The harness chooses these, and the election ports.
+    settings = [settings_in(path, own) for path in samples("dledger")]
+    assert [each["dLegerSelfId"] for each in settings] == ["n0", "n1", "n2"]
+    group = FailoverGroup([cluster.broker(namesrv, start=False, **each) for each in settings])
+    master = group.start().wait_caught_up()
+    topic = master.create_topic("orders", 1)
+    master.connect().send(topic).ok()
+    master.kill()
+    assert group.master(other_than=master).connect().max_offset(topic, 0) == 1
