@@ -117,12 +117,20 @@ static bool is_from_rival(const struct election *e, const struct election_messag
            m->term == e->options.ballot.term;
 }
 
+/* libraft has no call for stepping down, but it takes up whatever ballot it starts with. */
+static void leave_term(struct election *e, uint64_t now_ms) {
+    uint64_t next = e->options.ballot.term + 1;
+    stop_voter(e, now_ms);
+    if (next <= ELECTION_TERM_MAX)
+        save(e, (struct ballot){.term = next, .vote = ELECTION_NOBODY}, now_ms);
+}
+
 int election_receive(struct election *e, int from, struct slice message, uint64_t now_ms,
                      crk_error *err) {
     struct election_message m;
     CRK_ASSERT(from >= 0 && from < e->options.count && from != e->options.self);
     if (election_message_decode(message, &m, err) != CRK_OK) return err->code;
-    if (is_from_rival(e, &m)) election_raise_term(e, m.term + 1, now_ms);
+    if (is_from_rival(e, &m)) leave_term(e, now_ms);
     if (m.kind == ELECTION_UNKNOWN || !is_voting(e, now_ms) || is_stale_reply(e, &m)) return CRK_OK;
     if (m.kind == ELECTION_HEARTBEAT && from == e->leader) e->give_up_ms = NEVER;
     carry_out(e, voter_receive(e->voter, from, &m, now_ms + e->skipped_ms), now_ms);
@@ -137,14 +145,6 @@ void election_suspect(struct election *e, int member, uint64_t now_ms) {
     int turn = self < member ? self : self - 1;
     e->give_up_ms = MIN(e->give_up_ms, now_ms + (uint64_t)turn * TURN_MS);
     if (turn == 0) election_tick(e, now_ms);
-}
-
-/* libraft has no call for this, but it takes up whatever ballot it starts with. */
-void election_raise_term(struct election *e, uint64_t term, uint64_t now_ms) {
-    if (term <= e->options.ballot.term || (e->voter == NULL && now_ms < e->resume_ms)) return;
-    stop_voter(e, now_ms);
-    if (term <= ELECTION_TERM_MAX)
-        save(e, (struct ballot){.term = term, .vote = ELECTION_NOBODY}, now_ms);
 }
 
 #endif

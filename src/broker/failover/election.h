@@ -71,8 +71,5 @@ int election_receive(struct election *e, int from, struct slice message, uint64_
 /* A hint that the member has died, such as a closed connection. If it was the leader, the next is
  * chosen in a few ticks and not after a timeout. A wrong hint unseats nobody. */
 void election_suspect(struct election *e, int member, uint64_t now_ms);
-/* Moves on to `term` if that is later, as a follower. For a leader whose term has no epochs left,
- * or is older than somebody's promise. */
-void election_raise_term(struct election *e, uint64_t term, uint64_t now_ms);
 
 #endif

@@ -38,8 +38,4 @@ void election_suspect(struct election *e, int member, uint64_t now_ms) {
     (void)e, (void)member, (void)now_ms;
 }
 
-void election_raise_term(struct election *e, uint64_t term, uint64_t now_ms) {
-    (void)e, (void)term, (void)now_ms;
-}
-
 #endif
