@@ -35,7 +35,7 @@ def assert_all_hold(group, bodies):
 
 
 def wait_refusing(broker, cause):
-    """Sends to a topic that is not there, so that nothing is stored while it still is the master."""
+    """Asks with an invalid topic, so that nothing is stored while it still is the master."""
     with broker.connect() as client:
         wait_until(lambda: cause in (client.send("?").remark or ""), what=f"the cause '{cause}'")
         assert client.send("t").code == Result.SERVICE_NOT_AVAILABLE

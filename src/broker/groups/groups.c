@@ -141,7 +141,8 @@ void groups_write_json(struct groups *groups, struct buf *out) {
     struct catalog_view configs = catalog_view_since(groups->catalog, 0);
     struct catalog_view pairs = catalog_view_since(groups->forbidden, 0);
     struct data_version version = {configs.version.counter + pairs.version.counter,
-                                   MAX(configs.version.timestamp_ms, pairs.version.timestamp_ms), 0};
+                                   MAX(configs.version.timestamp_ms, pairs.version.timestamp_ms),
+                                   0};
     struct json_writer w = {.out = out};
     json_begin_object(&w, NULL);
     data_version_write(&version, &w);

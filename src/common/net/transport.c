@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static ssize_t outcome(ssize_t count) {
@@ -29,8 +30,8 @@ static ssize_t plain_send_file(struct transport *t, int fd, off_t position, size
 
 static void plain_close(struct transport *t) {
     /* Closing with input unread resets the connection, which drops replies still on their way.
-     * On TCP, MSG_TRUNC discards without copying. */
-    recv(t->fd, NULL, INT_MAX, MSG_TRUNC);
+     * On TCP, MSG_TRUNC discards without copying; a sanitizer's recv would take it for a write. */
+    syscall(SYS_recvfrom, t->fd, NULL, (size_t)INT_MAX, MSG_TRUNC, NULL, NULL);
     close(t->fd);
 }
 
