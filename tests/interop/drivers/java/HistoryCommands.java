@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.rocketmq.client.ClientConfig;
 import org.apache.rocketmq.client.consumer.PullStatus;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendStatus;
@@ -39,16 +40,22 @@ final class HistoryCommands {
     private HistoryCommands(Args args) throws Exception {
         name = args.text("name");
         producer = new DefaultMQProducer(args.text("group"));
-        Clients.configure(producer, args);
+        configure(producer, args);
         producer.setRetryTimesWhenSendAsyncFailed(0); // So no body may be stored twice.
         producer.start();
         consumer = new org.apache.rocketmq.client.consumer.DefaultMQPullConsumer(args.text("group"));
-        Clients.configure(consumer, args);
+        configure(consumer, args);
         consumer.setBrokerSuspendMaxTimeMillis(PULL_WAIT_MS);
         consumer.setConsumerTimeoutMillisWhenSuspend(PULL_TIMEOUT_MS);
         consumer.setRegisterTopics(Set.of(args.text("topic")));
         consumer.start();
         queues.addAll(producer.fetchPublishMessageQueues(args.text("topic")));
+    }
+
+    /** A heartbeat to a stopped process would hold up the thread that refreshes routes. */
+    private static void configure(ClientConfig client, Args args) {
+        Clients.configure(client, args);
+        client.setHeartbeatBrokerInterval(Integer.MAX_VALUE);
     }
 
     static void start(Args args) throws Exception {
