@@ -1,12 +1,14 @@
 """A group that elects its master: who may write, and what survives a change of master."""
 
 import resource
+import subprocess
 
 import pytest
 
 from harness.client import GROUP
 from harness.codes import Result
 from harness.failover import log_end
+from harness.paths import binary
 from harness.replicas import cut_tail, delete_disk, wait_copied
 from harness.waiting import wait_until
 
@@ -226,6 +228,10 @@ def test_a_member_leaves_its_group_only_when_told_to(started):
     group, master = started()
     for member in group.members:
         member.kill()
+    for tool in ("repairStore", "handBackStore"):
+        command = [binary("mqadmin"), tool, master.store]
+        refused = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
+        assert (refused.returncode, "belongs to a failover group" in refused.stderr) == (1, True)
     master.settings["enableDLegerCommitLog"] = False
     assert master.spawn().wait_exit() == 1
     assert "belongs to a failover group" in master.log()

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "broker/failover/state_file.h"
 #include "command.h"
 #include "common/base/clock.h"
 #include "common/base/config_file.h"
@@ -78,6 +79,11 @@ static void print_report(const struct check_report *report) {
 }
 
 static int examine(const struct invocation *in, bool repair, bool *damaged, crk_error *err) {
+    /* A repair would make the unconfirmed tail readable, and hide a loss from the group. */
+    if (repair && state_file_exists(in->operand))
+        return crk_fail(err, CRK_EINVAL,
+                        "this store belongs to a failover group: empty it, and the member copies "
+                        "the master's log; or dissolve the group, if no member has a sound copy");
     struct layout layout = {0};
     int status = flag_given(in, 'c') ? read_layout(flag_text(in, 'c'), &layout, err) : CRK_OK;
     struct store_options options = {.log_paths = layout.log_paths,
