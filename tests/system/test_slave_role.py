@@ -220,5 +220,6 @@ def test_slave_sets_an_edited_file_aside(cluster, namesrv):
     assert client.call(Request.GET_TOPIC_CONFIG, {"topic": "Edited"}).code == Result.TOPIC_NOT_EXIST
     assert path.with_name("topics.json.rejected").read_text() == edited
     assert "come from its master" in slave.log()
+    wait_in_sync(master)
     master.connect().send("T").ok()
     wait_copied(master, slave, "T")
