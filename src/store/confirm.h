@@ -37,6 +37,12 @@ int store_claim_log(struct store *store, crk_error *err);
  * even if it has all that its original had when they met. */
 bool store_holds_seed(struct store *store);
 
+enum { STORE_AWAITS_NOTHING = -1 };
+
+/* Any thread; it never blocks. Where the write or the sync begins that sends are waiting for. If
+ * that stays the same for long, the disk hangs. A copy awaits nothing. */
+int64_t store_awaited_offset(struct store *store);
+
 /* Whether a start has found that records which were once held may be gone: after a power cut or a
  * failed sync under ASYNC_FLUSH, with a shortened or damaged log, or with no log, as in a new
  * store. It stays true, across starts, until store_forget_loss: so first save what follows. */

@@ -1,23 +1,14 @@
 """Host names that a test controls: `cluster.broker(env=resolver.env)`."""
 
-import os
-import subprocess
 from pathlib import Path
+
+from harness.preload import preload_env
 
 
 class MockResolver:
     def __init__(self, home: Path) -> None:
-        library = home / "mock_resolver.so"
-        source = Path(__file__).with_name("mock_resolver.c")
-        subprocess.run(
-            ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True
-        )
         self._hosts = home / "hosts"
-        self.env = {
-            "LD_PRELOAD": str(library),
-            "MOCK_HOSTS": str(self._hosts),
-            "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-        }
+        self.env = preload_env(home, "mock_resolver") | {"MOCK_HOSTS": str(self._hosts)}
 
     def add(self, name: str, address: str) -> None:
         with self._hosts.open("a") as hosts:

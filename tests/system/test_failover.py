@@ -9,6 +9,7 @@ from harness.client import GROUP
 from harness.codes import Result
 from harness.failover import log_end
 from harness.paths import binary
+from harness.preload import preload_env
 from harness.replicas import cut_tail, delete_disk, wait_copied
 from harness.waiting import wait_until
 
@@ -183,6 +184,28 @@ def test_a_master_whose_disk_fails_makes_way(started):
     old.kill()
     old.start()
     assert_all_hold(group, [b"first", large, b"second"])
+
+
+@pytest.mark.full
+@pytest.mark.threaded
+@pytest.mark.parametrize(("call", "flush"), [("write", "ASYNC_FLUSH"), ("sync", "SYNC_FLUSH")])
+def test_a_master_whose_disk_hangs_is_replaced_and_rejoins(started, tmp_path, call, flush):
+    env = preload_env(tmp_path, "hanging_disk")
+    group, old = started(env=env, flushDiskType=flush, syncFlushTimeout=1000)
+    hang = old.store / f"hang-{call}"
+    hang.touch()
+    with old.connect() as client:
+        frame = client.send_frame("t", b"stuck")
+        waiting = client.begin(frame.code, frame.fields, frame.body)
+        try:
+            send(new := group.master(other_than=old), b"second")
+        finally:
+            hang.unlink()
+        assert client.reply(waiting).code in REFUSALS
+    assert "disk hangs" in old.log()
+    # What was written before the sync hung may have reached the others.
+    assert held(new) in ([b"first", b"second"], [b"first", b"stuck", b"second"])
+    assert_all_hold(group, held(new))
 
 
 @pytest.mark.threaded

@@ -21,7 +21,7 @@ static bool save_ballot(void *context, struct ballot ballot) {
 
 static void send_vote(void *context, int to, struct slice message) {
     struct failover *f = context;
-    mesh_send(f->control.mesh, to, MESH_ELECTION, message);
+    if (!f->silent) mesh_send(f->control.mesh, to, MESH_ELECTION, message);
 }
 
 static void begin_voting(struct failover *f, uint64_t spent_term) {
@@ -90,11 +90,26 @@ static void escape_disk_trouble(struct failover *f) {
     f->control.next_escape_ms = now_ms + ESCAPE_PERIOD_MS;
 }
 
+/* Under the lock. A fence or a handover would wait for the same disk, so the master only falls
+ * silent, and the others replace it. Counting ticks leaves out any time that the process stood. */
+static void watch_for_hanging_disk(struct failover *f) {
+    struct control *c = &f->control;
+    int64_t awaited = store_awaited_offset(f->needs.store);
+    bool stuck = awaited != STORE_AWAITS_NOTHING && awaited == c->awaited;
+    c->awaited = awaited;
+    c->awaited_ms = stuck ? c->awaited_ms + MEMBER_TICK_MS : 0;
+    bool hangs = c->awaited_ms >= MAX(f->needs.config->sync_flush_timeout_ms, MEMBER_SILENCE_MS);
+    if (hangs && !f->silent)
+        log_error("leaving the others to elect a master, because this member's disk hangs");
+    f->silent = hangs;
+}
+
 static void on_tick(struct timer *timer) {
     struct failover *f = CONTAINER_OF(timer, struct failover, control.tick);
     if (f->control.election != NULL) election_tick(f->control.election, clock_monotonic_ms());
     group_lock(f);
     host_check_store(f);
+    watch_for_hanging_disk(f);
     host_report_held(f);
     reconcile(f);
     member_tick(f->member, clock_monotonic_ms());

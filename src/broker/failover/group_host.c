@@ -11,7 +11,7 @@
 
 static void send_status(void *context, int to, struct slice status) {
     struct failover *f = context;
-    if (!f->stopped) mesh_send(f->control.mesh, to, MESH_CONTROL, status);
+    if (!f->stopped && !f->silent) mesh_send(f->control.mesh, to, MESH_CONTROL, status);
 }
 
 static int save(void *context, struct slice record, crk_error *err) {

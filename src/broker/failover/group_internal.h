@@ -22,6 +22,8 @@ struct control {
     struct election_view told; /* To the member. */
     struct timer tick;
     uint64_t next_escape_ms; /* The earliest that a failing disk is again a reason to hand over. */
+    int64_t awaited;         /* By sends, from the disk, at the last tick. */
+    int64_t awaited_ms;
     struct task held_notice;
     atomic_bool held_notice_posted;
 };
@@ -55,6 +57,7 @@ struct failover {
     int64_t open_epoch;         /* The same, once a majority has it, until a handover. */
     bool changed;               /* Since the board was written. */
     bool stopped, damage_told;
+    bool silent; /* It sends the others nothing. Only the control loop changes this. */
     crk_error failure; /* Of a callback that cannot return one. Zeroed if there is none. */
 };
 
