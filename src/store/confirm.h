@@ -51,5 +51,6 @@ int store_forget_loss(struct store *store, crk_error *err);
 /* Any thread. Whether this run has met lost records in the log, other than by copying a log that is
  * damaged too. They stay lost until the store is wiped. */
 bool store_found_damage(struct store *store);
+void store_note_damage(struct store *store); /* For what a feed has met, which notes nothing. */
 
 #endif

@@ -173,6 +173,23 @@ def test_a_master_that_finds_its_log_damaged_makes_way_and_is_healed(started):
 
 
 @pytest.mark.full
+@pytest.mark.threaded
+def test_a_master_does_not_pass_on_damage_while_another_member_has_the_record(started):
+    group, old = started()
+    behind = group.followers()[0]
+    behind.stop()
+    send(old, b"rotten", b"last")
+    group.wait_caught_up()
+    with min((old.store / "commitlog").iterdir()).open("r+b") as segment:
+        segment.seek(segment.read().index(b"rotten") - 80)
+        segment.write(bytes(90))
+    behind.start()
+    wait_until(lambda: "re-seeding" in old.log(), what="it to start again empty")
+    assert_all_hold(group, [b"first", b"rotten", b"last"])
+    assert "being copied is damaged" not in behind.log()
+
+
+@pytest.mark.full
 def test_a_master_whose_disk_fails_makes_way(started):
     group, old = started()
     send(old, large := bytes(100_000))

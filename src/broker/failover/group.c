@@ -78,9 +78,18 @@ static void unlock_for_stream(void *context) {
     group_unlock(context);
 }
 
+static void on_stream_met_damage(void *context) {
+    struct failover *f = context;
+    store_note_damage(f->needs.store);
+    group_lock(f);
+    host_check_store(f);
+    group_unlock(f);
+}
+
 static void join_streams(struct failover *f) {
     f->hooks = (struct group_hooks){.lock = lock_for_stream,
                                     .unlock = unlock_for_stream,
+                                    .met_damage = on_stream_met_damage,
                                     .context = f,
                                     .own_id = f->peers.at[f->peers.self].broker_id};
     replication_join_group(f->needs.replication, &f->hooks);

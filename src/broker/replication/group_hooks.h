@@ -13,6 +13,8 @@ struct group_hooks {
     /* A follower writes to its store between these two, so the store's observers run there too. */
     struct member *(*lock)(void *context);
     void (*unlock)(void *context);
+    /* Without the lock, and with no bell held: the member may stand down, and fence the caller. */
+    void (*met_damage)(void *context);
     void *context;
     int64_t own_id; /* The brokerId that this member has as a slave. */
 };

@@ -14,6 +14,7 @@ struct group_source {
     struct link *link;
 
     bool greeted; /* The follower has a stream with the member. */
+    bool damage_reported;
     int64_t follower_readable;
     struct member_stream stream;
     int64_t told_confirm;

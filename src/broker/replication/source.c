@@ -62,13 +62,25 @@ static int check_lineage(const struct source *s, crk_error *err) {
     return crk_fail(err, CRK_EBUSY, "the source's role has changed");
 }
 
+/* Another member may have those records. So damage is passed on only by a master that stays in
+ * office although it knows of it. */
+static bool is_unreported_damage(const struct source *s, const struct log_extent *extent) {
+    return extent->damaged && s->group.greeted && !s->group.damage_reported;
+}
+
+static int report_damage(struct source *s) {
+    s->group.hooks->met_damage(s->group.hooks->context);
+    s->group.damage_reported = true;
+    return CRK_OK;
+}
+
 /* Only the kernel reads the extent afterwards. Should a deposed master's log be cut and written
  * again before that, the checksum from here makes the follower refuse the frame. */
 static int frame_batch(struct source *s, struct log_extent *extent, crk_error *err) {
     if (bell_hold(s->link->bell, err) != CRK_OK) return err->code;
     int status = store_feed_records(s->feed, s->offset, SOURCE_BATCH_SIZE, extent, err);
     if (status == CRK_OK) status = check_lineage(s, err);
-    if (status == CRK_OK)
+    if (status == CRK_OK && !is_unreported_damage(s, extent))
         wire_add_number(&s->link->out, extent->damaged ? WIRE_DAMAGE : WIRE_DATA, extent->offset,
                         extent->bytes);
     bell_release(s->link->bell);
@@ -78,6 +90,7 @@ static int frame_batch(struct source *s, struct log_extent *extent, crk_error *e
 static int send_batch(struct source *s, uint64_t now_ms, crk_error *err) {
     struct log_extent extent = {0};
     if (frame_batch(s, &extent, err) != CRK_OK) return source_refuse(s, err);
+    if (is_unreported_damage(s, &extent)) return report_damage(s);
     s->offset = extent.next_offset;
     if (s->replica != NULL) replica_sent(s->replica, s->offset, now_ms);
     return link_send_extent(s->link, &extent, err);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "store/apache/files.h"
+#include "store/check/damage.h"
 #include "store/confirm/internal.h"
 
 #define LOST_NAME "crocket/lost"
@@ -27,4 +28,8 @@ int store_forget_loss(struct store *store, crk_error *err) {
 
 bool store_found_damage(struct store *store) {
     return store->found_damage;
+}
+
+void store_note_damage(struct store *store) {
+    damage_note(store);
 }
