@@ -57,7 +57,7 @@ struct failover {
     int64_t open_epoch;         /* The same, once a majority has it, until a handover. */
     bool changed;               /* Since the board was written. */
     bool stopped, damage_told;
-    bool silent; /* It sends the others nothing. Only the control loop changes this. */
+    bool silent;       /* It sends the others nothing. Only the control loop changes this. */
     crk_error failure; /* Of a callback that cannot return one. Zeroed if there is none. */
 };
 
