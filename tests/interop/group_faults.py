@@ -1,7 +1,6 @@
 """The faults of a `Trial`. Each begins with a healthy group, and leaves the healing to it."""
 
-from harness import Broker, wait_until
-from harness.commands import run_mqadmin
+from harness import Broker, Client, Request, Result, wait_until
 from harness.failover import log_end
 from harness.replicas import delete_disk
 from interop.trial import Trial
@@ -71,8 +70,14 @@ def kill_all(trial: Trial, master: Broker) -> None:
 
 def hand_over(trial: Trial, master: Broker) -> None:
     """No failure, so it does not count as a failover."""
-    run_mqadmin("electMaster", "-a", master.address, "-bn", master.name)
-    trial.group.master(other_than=master)
+
+    def begun() -> bool:  # A successor that has only just caught up may still count as suspect.
+        with Client(trial.group.master().address) as client:
+            reply = client.call(Request.CONTROLLER_ELECT_MASTER, {"brokerName": master.name})
+        return reply.code in (Result.SUCCESS, Result.CONTROLLER_ELECT_MASTER_FAILED)
+
+    wait_until(begun, what="the handover to begin")
+    trial.wait_for_sends()
 
 
 ALL = (

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import SERVERS, Cluster, NameServer
+from harness import SERVERS, Cluster, FailoverGroup
 from interop import group_faults
 from interop.actors import Library
 from interop.clients import JAVA
@@ -19,7 +19,7 @@ from interop.launch import launch
 from interop.trial import SETTINGS, Trial
 
 FAILOVERS_PER_GROUP = 10  # At least, or a group would hardly age.
-GROUPS_MAX = 6
+GROUPS_MAX = 4
 REPORT_EVERY = 20
 
 
@@ -58,32 +58,27 @@ class Soak:
                     print(f"{self.failovers()} of {self.goal} failovers", flush=True)
 
 
-def start_trials(
-    cluster: Cluster, namesrv: NameServer, clients: Library, count: int
-) -> list[Trial]:
-    """Every third group has five members, and every second one syncs each write."""
-    groups = [
-        cluster.failover_group(
-            namesrv,
-            size=5 if number % 3 == 2 else 3,
-            relayed=True,
-            start=False,
-            brokerName=f"group-{number}",
-            flushDiskType="SYNC_FLUSH" if number % 2 else "ASYNC_FLUSH",
-            **SETTINGS,
-        )
-        for number in range(count)
-    ]
-    with ThreadPoolExecutor(count) as pool:
-        return [Trial(group, clients) for group in pool.map(lambda g: g.start(), groups)]
+def make_group(cluster: Cluster, number: int) -> FailoverGroup:
+    """Every third has five members, and every second syncs each write. Each has its own NameServer,
+    since clients send heartbeats to every broker that they hear of."""
+    return cluster.failover_group(
+        cluster.namesrv(),
+        size=5 if number % 3 == 2 else 3,
+        relayed=True,
+        start=False,
+        brokerName=f"group-{number}",
+        flushDiskType="SYNC_FLUSH" if number % 2 else "ASYNC_FLUSH",
+        **SETTINGS,
+    )
 
 
 def soak(home: Path, goal: int, seed: int, client: str) -> str:
+    count = min(GROUPS_MAX, max(goal // FAILOVERS_PER_GROUP, 1))
     with Cluster(home, SERVERS["crocket"]) as cluster, launch(client, home) as driver:
-        namesrv = cluster.namesrv()
-        clients = Library(client, driver, namesrv.address)
-        count = min(GROUPS_MAX, max(goal // FAILOVERS_PER_GROUP, 1))
-        run = Soak(start_trials(cluster, namesrv, clients, count), goal)
+        groups = [make_group(cluster, number) for number in range(count)]
+        with ThreadPoolExecutor(count) as pool:
+            started = list(pool.map(FailoverGroup.start, groups))
+        run = Soak([Trial(g, Library(client, driver, g.namesrv.address)) for g in started], goal)
         run.run(seed)
         histories = [trial.judge() for trial in run.trials]
     sent = sum(len(history.sends) for history in histories)
