@@ -264,6 +264,20 @@ def test_a_whole_group_restarts_and_needs_only_a_majority(started, end):
     assert_all_hold(group, [b"first", b"second"])
 
 
+@pytest.mark.parametrize(
+    "key", ["haSecret", pytest.param("brokerClusterName", marks=pytest.mark.full)]
+)
+def test_a_member_whose_setting_differs_names_it_in_its_refusals(started, key):
+    group, master = started(haSecret="the secret of the group")
+    odd = group.followers()[0]
+    odd.kill()
+    odd.settings[key] = "not_that_of_the_others"
+    odd.start()
+    wait_refusing(odd, f"differ in {key}")
+    wait_refusing(odd, "no majority")
+    send(master, b"second")
+
+
 def test_a_member_leaves_its_group_only_when_told_to(started):
     group, master = started()
     for member in group.members:

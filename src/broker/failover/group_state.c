@@ -42,16 +42,30 @@ static void describe(struct failover *f, const struct member_view *view, const c
     snprintf(state->problem, sizeof state->problem, "%s", view->master == MEMBER_NONE ? cause : "");
 }
 
+/* A member whose settings differ looks like one that is down, and no waiting will bring it back. */
+static void add_mismatch(struct failover *f, const struct member_view *view, struct buf *cause) {
+    if (f->stopped || view->master != MEMBER_NONE) return;
+    for (int i = 0; i < view->count; i++) {
+        crk_error err;
+        if (i == view->self || mesh_check(f->control.mesh, i, &err) != CRK_EINVAL) continue;
+        buf_printf(cause, "; %s", err.message);
+        return;
+    }
+}
+
 void board_publish(struct failover *f) {
+    struct member_view view;
+    member_view(f->member, &view);
     struct buf cause = {0};
     member_explain(f->member, &cause);
     if (cause.size == 0)
         buf_add_text(&cause, role_broker_id(f->needs.role) == MASTER_BROKER_ID
                                  ? "it is handing over to another member"
                                  : "it is the new master, and is about to open");
+    add_mismatch(f, &view, &cause);
     role_set_refusal(f->needs.role, buf_text(&cause));
     pthread_mutex_lock(&f->board.lock);
-    member_view(f->member, &f->board.view);
+    f->board.view = view;
     describe(f, &f->board.view, buf_text(&cause), &f->board.state);
     pthread_mutex_unlock(&f->board.lock);
     buf_free(&cause);
