@@ -116,4 +116,7 @@ def test_brokers_of_apaches_controller_mode_become_a_group(cluster, controller_p
         broker.stop()
         broker.server = SERVERS["crocket"]
         broker.settings |= broker.server.default_settings("mqbroker") | dict.fromkeys(mode)
-    assert_survives_its_master(FailoverGroup([slave, master, empty_member(cluster, namesrv)]), OLD)
+    group = FailoverGroup([slave, master, empty_member(cluster, namesrv)])
+    for member in group.members:
+        member.settings["preferredLeaderId"] = "n1"
+    assert_survives_its_master(group, OLD)
