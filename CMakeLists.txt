@@ -14,6 +14,7 @@ crocket_component(common PkgConfig::UV Threads::Threads crocket_checksum
                   ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::ZSTD)
 crocket_component(store crocket_common)
 crocket_component(client crocket_common)
+target_include_directories(crocket_client PUBLIC include)
 crocket_component(admin crocket_client)
 crocket_component(namesrv crocket_common)
 crocket_component(broker crocket_store PkgConfig::CRYPTO crocket_raft)
