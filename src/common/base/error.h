@@ -6,8 +6,9 @@
 
 #include "common/base/core.h"
 
+#define CRK_OK 0 /* Spelt as in the library's public header, so that a file can include both. */
+
 enum {
-    CRK_OK = 0,
     CRK_EINVAL = -1,    /* A bad argument, setting or name. */
     CRK_EPROTO = -2,    /* Bytes that break the wire format. */
     CRK_EIO = -3,       /* A file call failed. */
