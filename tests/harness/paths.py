@@ -17,6 +17,11 @@ def binary(name: str) -> Path:
     return path
 
 
+def build_dir() -> Path:
+    """The CMake build that those programs are in."""
+    return binary("mqbroker").parent.parent
+
+
 def cache_dir() -> Path:
     path = Path(os.environ.get("CROCKET_CACHE", Path.home() / ".cache" / "crocket"))
     path.mkdir(parents=True, exist_ok=True)

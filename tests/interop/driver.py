@@ -12,8 +12,11 @@ import subprocess
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
+
+from harness.daemons import SANITIZER_REPORT
 
 COMMAND_TIMEOUT_S = 120
 LOG_TAIL_CHARACTERS = 4000
@@ -50,6 +53,14 @@ class Driver:
     def running(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def log(self) -> str:
+        """What it has written to standard error."""
+        return self._log_path.read_text(errors="replace")
+
     def kill(self) -> None:
         """Ends the process with no farewell to any broker."""
         self._process.kill()
@@ -67,7 +78,7 @@ class Driver:
             answer = None
         if answer is None:
             self.kill()  # A late answer would be taken for the next command's.
-            log = self._log_path.read_text(errors="replace")[-LOG_TAIL_CHARACTERS:]
+            log = self.log()[-LOG_TAIL_CHARACTERS:]
             raise RuntimeError(f"the driver did not answer {command}:\n{log}")
         if "error" in answer:
             raise ClientError(answer["error"])
@@ -84,3 +95,27 @@ class Driver:
             else:
                 self._answers.put(item)
         self._answers.put(None)
+
+
+class CheckedDriver(Driver):
+    """Unless a test kills it, it must close all it has and exit 0. No sanitizer may object."""
+
+    _killed = False
+
+    def kill(self) -> None:
+        self._killed = True
+        super().kill()
+
+    def __exit__(self, *_: object) -> None:
+        status = 0 if self._killed else self._finish()
+        assert not SANITIZER_REPORT.search(self.log()), self.log()
+        assert status == 0, f"the driver's exit status is {status}:\n{self.log()}"
+
+    def _finish(self) -> int:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(COMMAND_TIMEOUT_S)
+        self.kill()
+        return self._process.returncode

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from harness.apache import QUICK_START_FLAGS, VERSIONS, Apache, java_command
 from harness.maven import class_path
-from harness.paths import ROOT, cache_dir, cache_lock
+from harness.paths import ROOT, build_dir, cache_dir, cache_lock
 from harness.proxy import proxy_class_path
-from interop.driver import Driver
+from interop.driver import CheckedDriver, Driver
 
 DRIVERS = Path(__file__).parent / "drivers"
 JAVA_SHARED = [DRIVERS / "java" / name for name in ("Driver.java", "Args.java")]
@@ -24,7 +24,9 @@ JAVAC = ("javac", "-encoding", "UTF-8", "-proc:none", "-Werror", "-Xlint:all,-pa
 
 
 def launch(client: str, home: Path, jvm_flags: Sequence[str] = ()) -> Driver:
-    """`client` is "go", "cpp" or one of JVM_CLIENTS."""
+    """`client` is "c" (libcrocket), "go", "cpp" or one of JVM_CLIENTS."""
+    if client == "c":
+        return CheckedDriver([str(build_dir() / "tests" / "c_driver")], home)
     if client == "go":
         return Driver([str(build_go())], home)
     if client == "cpp":

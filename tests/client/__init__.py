@@ -1,0 +1,1 @@
+"""Tests of libcrocket alone, through its driver. See docs/testing.md."""
