@@ -13,4 +13,10 @@ enum { BODY_SIZE_MAX_DEFAULT = 64 * MIB };
 int body_unpack(const struct record *record, size_t size_max, struct buf *scratch,
                 struct slice *body, crk_error *err);
 
+enum body_codec { CODEC_ZLIB, CODEC_LZ4, CODEC_ZSTD };
+
+/* Appends `body`, compressed as Apache's Java client would, and returns the bits for sysFlag. If
+ * that would not make it smaller, it appends nothing and returns 0. */
+int32_t body_pack(enum body_codec codec, struct slice body, struct buf *out);
+
 #endif
