@@ -27,6 +27,7 @@ crocket_program(mqbench tools/mqbench/*.c crocket_client)
 configure_file(tools/mqshutdown ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mqshutdown COPYONLY)
 
 include(cmake/Library.cmake)
+include(cmake/Install.cmake)
 
 enable_testing()
 add_subdirectory(tests/unit)

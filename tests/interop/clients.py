@@ -11,5 +11,7 @@ def using(*clients: str, crocket_only: tuple[str, ...] = ()) -> pytest.MarkDecor
     params = []
     for client in clients:
         marks = [pytest.mark.crocket_only] if client in crocket_only else []
+        if client == "c":
+            marks.append(pytest.mark.libcrocket)
         params.append(pytest.param(client, marks=marks))
     return pytest.mark.parametrize("stock", params, indirect=True)
