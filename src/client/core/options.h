@@ -5,6 +5,7 @@
 #define CROCKET_CLIENT_CORE_OPTIONS_H
 
 #include "common/base/settings.h"
+#include "common/protocol/names.h"
 #include "crocket/crocket.h"
 
 /* The positions of the choices below. Those of compressType are `enum body_codec`. */
@@ -17,7 +18,7 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
 #define OPTION_FROM(least) OPTION_RANGE(least, INT32_MAX)
 
 #define COMMON_OPTIONS(X)                                                                          \
-    X(TEXT, name_space, "namespace", "", "Put before every topic and group, as `namespace%name`.", \
+    X(TEXT, name_space, "namespace", "", "Put before every topic and group, as `namespace%name`.",  \
       .check = options_check_namespace)                                                            \
     X(TEXT, instance_name, "instanceName", "",                                                     \
       "The part of the client's id after its address. Without one, each handle makes up its own.", \
@@ -109,6 +110,9 @@ struct crk_options {
 };
 
 extern const struct settings_schema options_schema;
+
+int options_check_namespace(struct slice value, crk_error *err);
+int options_check_instance(struct slice value, crk_error *err);
 
 /* The defaults for NULL. Release with crk_options_free. */
 crk_options *options_copy(const crk_options *options);

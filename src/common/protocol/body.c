@@ -6,7 +6,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { CODEC_SHIFT = 8, STEP_SIZE_MIN = 16 * KIB };
+enum { STEP_SIZE_MIN = 16 * KIB };
 
 /* One turn of a streaming decoder, which sets the last three. */
 struct step {
@@ -120,7 +120,7 @@ int body_unpack(const struct record *record, size_t size_max, struct buf *scratc
         *body = record->body;
         return CRK_OK;
     }
-    size_t number = (size_t)(record->sys_flag & SYS_FLAG_CODEC_MASK) >> CODEC_SHIFT;
+    size_t number = (size_t)(record->sys_flag & SYS_FLAG_CODEC_MASK) >> SYS_FLAG_CODEC_SHIFT;
     if (number >= ARRAY_SIZE(codecs))
         return crk_fail(err, CRK_ENOTSUP, "the body is compressed with unknown codec %zu", number);
     const struct codec *codec = &codecs[number];

@@ -31,6 +31,7 @@ enum {
     SYS_FLAG_NEEDS_UNWRAP = 0x40,
     SYS_FLAG_INNER_BATCH = 0x80,
     SYS_FLAG_CODEC_MASK = 0x700,
+    SYS_FLAG_CODEC_SHIFT = 8,
 };
 
 struct host {
