@@ -77,7 +77,7 @@ typedef void crk_log_fn(void *context, crk_log_level level, const char *line);
 /* For the whole process. Without a callback, warnings and errors go to standard error. */
 CRK_API void crk_set_log(crk_log_level least, crk_log_fn *log, void *context);
 
-/* ---- Options: docs/settings.md lists them. NULL options stand for the defaults. ---- */
+/* ---- Options: docs/libcrocket.md lists them. NULL options stand for the defaults. ---- */
 
 CRK_API crk_options *crk_options_new(void);
 CRK_API void crk_options_free(crk_options *options);
