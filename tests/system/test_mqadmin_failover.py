@@ -52,6 +52,8 @@ def test_the_office_is_handed_over_and_each_command_shows_it(group):
     old.create_topic(TOPIC)
     old.connect().send(TOPIC, b"before").ok()
     wait_in_sync(group, group.members)
+    # A member shows its state as of its last tick.
+    wait_until(lambda: facts(state(group))["ConfirmOffset"] != "0", what="a confirm offset")
     first = facts(state(group))
     assert (first["MasterAddr"], first["SyncStateSetNums"]) == (old.address, "3")
     assert 0 < int(first["ConfirmOffset"]) <= log_end(old)
