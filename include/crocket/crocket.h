@@ -14,7 +14,7 @@
  *   free or close, and is NULL after a failure. Functions that free or close take NULL too.
  * - Producers and consumers may be used from any number of threads at once, until they are closed.
  *   Options, messages and lists may be read by many threads, or changed by one.
- * - Callbacks run on the library's threads, with all signals blocked. What they are passed lasts
+ * - Callbacks run on the library's threads, with signals blocked. What they are passed lasts
  *   until they return. They may use any handle, but not flush or close their own.
  * - Times are milliseconds; points in time count from 1970. Text is UTF-8 and ends in a NUL.
  * Handles do not survive fork(). Running out of memory ends the process. */

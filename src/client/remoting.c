@@ -51,21 +51,27 @@ int remoting_create(const struct remoting_options *options, struct remoting **r,
     made->handlers = options->handlers;
     int status = read_name_servers(made, options->name_servers, err);
     if (status == CRK_OK) status = loops_create(1, &made->loops, err);
+    if (status == CRK_OK) status = loops_try_start(made->loops, err);
     if (status != CRK_OK) {
+        loops_free(made->loops);
         free(made->name_servers);
         free(made);
         return status;
     }
-    loops_start(made->loops);
     *r = made;
     return CRK_OK;
 }
 
-static void close_peers(void *context) {
-    struct remoting *r = context;
+void remoting_shut(struct remoting *r) {
     r->closing = true; /* The callbacks that now fail must not dial again. */
-    TABLE_FOR_EACH (entry, &r->peers) peer_free(entry->value);
-    table_free(&r->peers, NULL);
+    struct table peers = r->peers;
+    r->peers = (struct table){0};
+    TABLE_FOR_EACH (entry, &peers) peer_free(entry->value);
+    table_free(&peers, NULL);
+}
+
+static void close_peers(void *r) {
+    remoting_shut(r);
 }
 
 void remoting_free(struct remoting *r) {
@@ -103,6 +109,21 @@ int remoting_call(struct remoting *r, const char *address, const struct call *ca
     }
     call_start(call, peer, done, context);
     return CRK_OK;
+}
+
+bool remoting_is_connected(const struct remoting *r, const char *address) {
+    const struct peer *peer = table_get(&r->peers, slice_text(address));
+    return peer != NULL && peer_is_connected(peer);
+}
+
+bool remoting_leads_to(const struct remoting *r, const char *address, const struct conn *conn) {
+    const struct peer *peer = table_get(&r->peers, slice_text(address));
+    return peer != NULL && strcmp(peer_name(peer), conn_name(conn)) == 0;
+}
+
+void remoting_hang_up(struct remoting *r, const char *address) {
+    struct peer *peer = table_get(&r->peers, slice_text(address));
+    if (peer != NULL) peer_hang_up(peer, "it stopped answering");
 }
 
 static reply_callback failover_reply;

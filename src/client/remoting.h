@@ -30,6 +30,14 @@ int remoting_call(struct remoting *r, const char *address, const struct call *ca
 int remoting_call_name_server(struct remoting *r, const struct call *call, reply_callback *done,
                               void *context, crk_error *err);
 
+/* On the loop. Whether there is a connection, or one is being made. */
+bool remoting_is_connected(const struct remoting *r, const char *address);
+bool remoting_leads_to(const struct remoting *r, const char *address, const struct conn *conn);
+/* On the loop. Ends a connection that seems dead, so that the next call dials again. */
+void remoting_hang_up(struct remoting *r, const char *address);
+/* On the loop, but not in a reply's callback. Calls under way fail, and so do all later ones. */
+void remoting_shut(struct remoting *r);
+
 /* Blocking. A NULL `address` stands for the NameServers, as above. On CRK_OK `*reply` holds the
  * reply, whatever its result, and the caller frees it with free(). Otherwise it is NULL. */
 int remoting_exchange(struct remoting *r, const char *address, const struct call *call,

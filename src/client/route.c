@@ -114,6 +114,20 @@ void route_free(struct route *route) {
     *route = (struct route){0};
 }
 
+const struct route_broker *route_find_broker(const struct route *route, struct slice name) {
+    if (route->broker_count == 0) return NULL;
+    return bsearch(&name, route->brokers, route->broker_count, sizeof *route->brokers,
+                   compare_name_with_broker);
+}
+
+void route_limit_to_auto_created(struct route *route) {
+    for (size_t i = 0; i < route->broker_count; i++) {
+        struct route_broker *broker = &route->brokers[i];
+        broker->write_queues = MIN(broker->write_queues, ROUTE_AUTO_CREATED_QUEUES);
+        broker->read_queues = broker->write_queues;
+    }
+}
+
 static int32_t usable_queues(const struct route_broker *broker, int32_t perm) {
     if ((broker->perm & perm) == 0) return 0;
     if (perm == PERM_WRITE) return route_broker_master(broker) != NULL ? broker->write_queues : 0;
@@ -167,10 +181,6 @@ int route_fetch_for_send(struct remoting *r, struct slice topic, struct route *r
             err, RESULT_TOPIC_NOT_EXIST,
             "topic %.*s does not exist, and no running broker has autoCreateTopicEnable",
             SLICE_ARG(topic));
-    for (size_t i = 0; i < route->broker_count; i++) {
-        struct route_broker *broker = &route->brokers[i];
-        broker->write_queues = MIN(broker->write_queues, ROUTE_AUTO_CREATED_QUEUES);
-        broker->read_queues = broker->write_queues;
-    }
+    route_limit_to_auto_created(route);
     return status;
 }

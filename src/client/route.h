@@ -45,6 +45,9 @@ const char *route_broker_member(const struct route_broker *broker, int64_t id); 
 
 int route_parse(struct slice body, struct route *route, crk_error *err); /* Empty on failure. */
 void route_free(struct route *route);
+const struct route_broker *route_find_broker(const struct route *route, struct slice name);
+/* Turns the route of AUTO_CREATE_TOPIC into that of a topic which its brokers would create. */
+void route_limit_to_auto_created(struct route *route);
 
 /* The queues that a producer or a consumer would use, by broker and id; there may be none.
  * The caller frees the array, which borrows from the route. */

@@ -42,7 +42,7 @@ struct route_wait {
 
 struct routes;
 
-/* Loop. Borrowed until the end of the turn; NULL if there is none yet. Fetches nothing. */
+/* Loop. Borrowed until the running task or callback returns; NULL if there is none yet. */
 const struct topic_route *routes_find(struct routes *r, struct slice topic);
 /* Loop. Fetches the route anew, as after a failure, and keeps it fresh from then on, even if the
  * topic does not exist yet. Requests are merged and paced, so ask freely. `wait` may be NULL; it

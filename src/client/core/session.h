@@ -17,8 +17,8 @@ struct session;
 
 enum session_kind { SESSION_PRODUCER, SESSION_CONSUMER };
 
-/* The session's owner. Each function may be NULL. They run on the loop, never from inside a call of
- * the owner's, and not after session_stop. */
+/* The session's owner. Each function may be NULL. They run on the loop, not after session_stop, and
+ * never from inside a call of the owner's, except `describe` from session_heartbeat_to. */
 struct session_role {
     enum session_kind kind;
     /* Adds the members of a consumer's ConsumerData, apart from groupName, to the open object. */
@@ -54,7 +54,7 @@ struct slice session_client_id(const struct session *s); /* These three end in a
 struct slice session_group(const struct session *s);
 struct slice session_namespace(const struct session *s); /* Empty for none. */
 
-/* Loop. Has every broker of every known route told of this client, in this turn. From the first
+/* Loop. Has every broker of every known route told of this client, in a moment. From the first
  * request on, heartbeats also go out periodically, to each new broker, and after a connection was
  * lost. A producer's need no first request. Ask again whenever `describe` would say otherwise. */
 void session_heartbeat(struct session *s);

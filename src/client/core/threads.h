@@ -1,4 +1,4 @@
-/* threads.h: the library's threads, which leave all signals to the program's, and waiting for them.
+/* threads.h: the library's threads, which leave signals to the program's, and waiting for them.
  * Thread: any. */
 #ifndef CROCKET_CLIENT_CORE_THREADS_H
 #define CROCKET_CLIENT_CORE_THREADS_H

@@ -13,6 +13,7 @@
 #include "common/base/clock.h"
 
 static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
+static log_taker *_Atomic taker;
 
 static struct {
     pthread_mutex_t lock;
@@ -52,6 +53,16 @@ void log_close(void) {
     pthread_mutex_unlock(&sink.lock);
 }
 
+void log_divert(enum log_level level, log_taker *take) {
+    threshold = level;
+    taker = take;
+}
+
+const char *log_level_name(enum log_level level) {
+    static const char *const names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
+    return names[level];
+}
+
 bool log_is_in_file(void) {
     return sink.path != NULL;
 }
@@ -88,13 +99,12 @@ static void emit(const char *line, size_t size) {
 }
 
 static size_t format_prefix(char *line, size_t room, enum log_level level) {
-    static const char *const names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
     int64_t now_ms = clock_wall_ms();
     time_t seconds = now_ms / 1000;
     struct tm local;
     size_t size = strftime(line, room, "%F %T", localtime_r(&seconds, &local));
     return size + (size_t)snprintf(line + size, room - size, ".%03d %s ", (int)(now_ms % 1000),
-                                   names[level]);
+                                   log_level_name(level));
 }
 
 void log_write(enum log_level level, const char *format, ...) {
@@ -104,7 +114,8 @@ void log_write(enum log_level level, const char *format, ...) {
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    size_t size = format_prefix(line, sizeof line, level);
+    log_taker *take = taker;
+    size_t size = take == NULL ? format_prefix(line, sizeof line, level) : 0;
     for (const char *c = message; *c != '\0' && size + sizeof "\\x00\n" < sizeof line; c++) {
         uint8_t byte = (uint8_t)*c;
         if (byte < ' ' || byte == 0x7F)
@@ -112,8 +123,11 @@ void log_write(enum log_level level, const char *format, ...) {
         else
             line[size++] = *c;
     }
-    line[size++] = '\n';
-    emit(line, size);
+    line[size] = take != NULL ? '\0' : '\n';
+    if (take != NULL)
+        take(level, line);
+    else
+        emit(line, size + 1);
 }
 
 bool log_admit(struct log_limit *limit, enum log_level level) {

@@ -39,6 +39,10 @@ struct log_options {
 int log_open(const struct log_options *options, crk_error *err);
 void log_close(void);
 void log_write(enum log_level level, const char *format, ...) CRK_PRINTF(2, 3);
+const char *log_level_name(enum log_level level);
+/* For a library: from now on each message goes to `take`, escaped, without a time or a newline. */
+typedef void log_taker(enum log_level level, const char *message);
+void log_divert(enum log_level level, log_taker *take);
 bool log_is_in_file(void);
 /* For a signal handler that ends the process: writes `line` as it is, taking no lock. */
 void log_last_words(const char *line);

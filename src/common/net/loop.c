@@ -122,12 +122,18 @@ static void *loop_main(void *argument) {
     return NULL;
 }
 
-void loop_start(struct loop *loop) {
+static void set_running(struct loop *loop, bool running) {
     uv_mutex_lock(&loop->lock);
-    loop->running = true;
+    loop->running = running;
     uv_mutex_unlock(&loop->lock);
-    if (pthread_create(&loop->thread, NULL, loop_main, loop) != 0)
-        core_abort("cannot start a thread", __FILE__, __LINE__);
+}
+
+int loop_start(struct loop *loop, crk_error *err) {
+    set_running(loop, true);
+    int cause = pthread_create(&loop->thread, NULL, loop_main, loop);
+    if (cause == 0) return CRK_OK;
+    set_running(loop, false);
+    return crk_fail(err, CRK_EBUSY, "cannot start a thread: %s", strerror(cause));
 }
 
 void loop_stop(struct loop *loop) {

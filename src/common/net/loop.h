@@ -20,7 +20,8 @@ struct loops; /* All loops of a process or a client. Per-loop state is an array 
 size_t loops_default_count(void);
 
 int loops_create(size_t count, struct loops **loops, crk_error *err);
-void loops_start(struct loops *loops);
+void loops_start(struct loops *loops); /* Ends the process if it gets no threads. */
+int loops_try_start(struct loops *loops, crk_error *err);
 /* Runs the tasks already posted, closes every connection (calling its handlers), stops every timer
  * and joins the threads. Tasks that are posted later run in loops_free. */
 void loops_stop(struct loops *loops);

@@ -55,7 +55,7 @@ struct loop {
 };
 
 int loop_create(struct loops *owner, size_t index, struct loop **loop, crk_error *err);
-void loop_start(struct loop *loop);
+int loop_start(struct loop *loop, crk_error *err);
 void loop_stop(struct loop *loop);
 /* Runs what was posted to a stopped loop. False if there was nothing. */
 bool loop_run_leftovers(struct loop *loop);

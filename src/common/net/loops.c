@@ -80,8 +80,15 @@ int loops_create(size_t count, struct loops **loops, crk_error *err) {
     return CRK_OK;
 }
 
+int loops_try_start(struct loops *loops, crk_error *err) {
+    for (size_t i = 0; i < loops->count; i++)
+        if (loop_start(loops->at[i], err) != CRK_OK) return err->code;
+    return CRK_OK;
+}
+
 void loops_start(struct loops *loops) {
-    for (size_t i = 0; i < loops->count; i++) loop_start(loops->at[i]);
+    crk_error err;
+    if (loops_try_start(loops, &err) != CRK_OK) core_abort(err.message, __FILE__, __LINE__);
 }
 
 /* In order: the first loop accepts, and the others must receive all that it has dealt them. */

@@ -97,6 +97,15 @@ size_t peer_backlog(const struct peer *peer) {
     return conn != NULL ? conn_backlog(conn) : 0;
 }
 
+bool peer_is_connected(const struct peer *peer) {
+    return current_conn(peer) != NULL;
+}
+
+void peer_hang_up(struct peer *peer, const char *reason) {
+    struct conn *conn = current_conn(peer);
+    if (conn != NULL && conn->established) conn_close(conn, reason);
+}
+
 void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
                reply_callback *done, void *context) {
     struct conn *conn = current_conn(peer);

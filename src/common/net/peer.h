@@ -21,6 +21,9 @@ struct peer *peer_create_local(struct loop *loop, const char *path,
 void peer_free(struct peer *peer);
 const char *peer_name(const struct peer *peer); /* "host:port", or the path. */
 size_t peer_backlog(const struct peer *peer);   /* Unsent bytes, for pacing one-way calls. */
+bool peer_is_connected(const struct peer *peer); /* Or being dialled. */
+/* Closes the connection, if one is established. The next call dials again. */
+void peer_hang_up(struct peer *peer, const char *reason);
 
 /* As conn_call. Errors name the peer. */
 void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
