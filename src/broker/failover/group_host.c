@@ -16,6 +16,7 @@ static void send_status(void *context, int to, struct slice status) {
 
 static int save(void *context, struct slice record, crk_error *err) {
     struct failover *f = context;
+    f->changed = true; /* Operators are shown the epochs. */
     return state_file_save_record(f->file, record, err);
 }
 
