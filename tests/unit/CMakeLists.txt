@@ -22,3 +22,6 @@ foreach(path ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+target_compile_definitions(test_client_options
+                           PRIVATE MANUAL="${PROJECT_SOURCE_DIR}/docs/libcrocket.md")

@@ -51,7 +51,7 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
       OPTION_RANGE(1, GIB))                                                                        \
     X(INT, compress_from_size, "compressMsgBodyOverHowmuch", "4096",                               \
       "Bodies of this many bytes or more are compressed, except in batches.", OPTION_FROM(1))      \
-    X(CHOICE, codec, "compressType", "ZLIB", "Consumers older than RocketMQ 4.9.4 read only ZLIB.", \
+    X(CHOICE, codec, "compressType", "ZLIB", "The codec. Not every client reads LZ4 and ZSTD.", \
       .choices = "ZLIB|LZ4|ZSTD")                                                                  \
     X(INT, send_buffer_count, "backPressureForAsyncSendNum", "10000",                              \
       "Messages that the send buffer holds.", OPTION_FROM(1))                                      \

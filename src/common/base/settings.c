@@ -1,6 +1,8 @@
 #include "common/base/settings.h"
 
+#include <pthread.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -104,11 +106,21 @@ int setting_set(const struct setting *s, void *config, struct slice value, crk_e
     return error_wrap(err, "%s", s->key);
 }
 
+static char account_home[PATH_MAX] = ".";
+
+static void find_account_home(void) {
+    struct passwd entry, *user = NULL;
+    char room[4 * PATH_MAX];
+    if (getpwuid_r(getuid(), &entry, room, sizeof room, &user) == 0 && user != NULL)
+        snprintf(account_home, sizeof account_home, "%s", user->pw_dir);
+}
+
 const char *settings_home_directory(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     const char *home = getenv("HOME");
     if (home != NULL && home[0] != '\0') return home;
-    const struct passwd *user = getpwuid(getuid());
-    return user != NULL ? user->pw_dir : ".";
+    pthread_once(&once, find_account_home);
+    return account_home;
 }
 
 void *settings_create(const struct settings_schema *schema) {

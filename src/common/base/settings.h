@@ -85,7 +85,7 @@ int settings_check(const struct settings_schema *schema, const void *config, crk
 
 /* The position of `value` among "a|b|c", in any letter case, or -1. */
 int settings_find_choice(struct slice choices, struct slice value);
-const char *settings_home_directory(void); /* Before other threads start. */
+const char *settings_home_directory(void);
 
 /* Applies a Java-properties file, and logs what it has to say about keys that are not settings.
  * An error names the file and the line. */

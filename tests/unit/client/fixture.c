@@ -29,3 +29,8 @@ const char *fixture_fields(const struct call *call) {
     }
     return buf_text(&text) + 1;
 }
+
+void assert_refused(crk_status status, const char *cause) {
+    assert_int_equal(status, CRK_ERR_INVALID);
+    assert_contains(crk_last_error(), cause);
+}

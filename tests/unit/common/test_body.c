@@ -8,7 +8,7 @@
 
 enum { MUTATION_ROUNDS = 500 };
 
-enum { PLAIN_SIZE = 100000, CODEC_LZ4 = 1, CODEC_ZSTD = 2, CODECS = 4 };
+enum { PLAIN_SIZE = 100000, NUMBER_LZ4 = 1, NUMBER_ZSTD = 2, CODECS = 4 };
 
 static uint8_t plain[PLAIN_SIZE];
 
@@ -17,9 +17,9 @@ static struct record packed(int codec) {
     static uint8_t room[2 * PLAIN_SIZE];
     for (size_t i = 0; i < sizeof plain; i++) plain[i] = (uint8_t)(i % 251 + i / 9000);
     uLongf size = sizeof room;
-    if (codec == CODEC_LZ4)
+    if (codec == NUMBER_LZ4)
         size = LZ4F_compressFrame(room, size, plain, sizeof plain, NULL);
-    else if (codec == CODEC_ZSTD)
+    else if (codec == NUMBER_ZSTD)
         size = ZSTD_compress(room, size, plain, sizeof plain, 3);
     else
         assert_int_equal(compress(room, &size, plain, sizeof plain), Z_OK);
@@ -71,7 +71,7 @@ TEST(test_the_codec_matters_only_in_a_compressed_body) {
 
 TEST(test_a_mutated_body_stays_within_the_limit) {
     uint64_t seed = 3;
-    for (int codec = 0; codec <= CODEC_ZSTD; codec++) {
+    for (int codec = 0; codec <= NUMBER_ZSTD; codec++) {
         const struct record original = packed(codec);
         for (int round = 0; round < MUTATION_ROUNDS; round++) {
             struct record record = original;
@@ -85,12 +85,41 @@ TEST(test_a_mutated_body_stays_within_the_limit) {
     }
 }
 
+TEST(test_a_packed_body_unpacks) {
+    packed(0);
+    for (enum body_codec codec = CODEC_ZLIB; codec <= CODEC_ZSTD; codec++) {
+        struct buf out = {0};
+        buf_add_text(&out, "kept");
+        struct record record = {.sys_flag = body_pack(codec, slice_of(plain, sizeof plain), &out)};
+        assert_int_equal(record.sys_flag, ((int[]){0x301, 0x101, 0x201})[codec]);
+        assert_slice_is(slice_of(out.data, 4), "kept");
+        record.body = slice_skip(buf_slice(&out), 4);
+        bool intact;
+        assert_int_equal(unpack(&record, PLAIN_SIZE, &intact), CRK_OK);
+        assert_true(intact);
+        buf_free(&out);
+    }
+}
+
+TEST(test_a_body_that_would_not_shrink_is_not_packed) {
+    uint64_t seed = 1, noise[1024];
+    for (size_t i = 0; i < ARRAY_SIZE(noise); i++) noise[i] = unit_random(&seed);
+    for (enum body_codec codec = CODEC_ZLIB; codec <= CODEC_ZSTD; codec++) {
+        struct buf out = {0};
+        assert_int_equal(body_pack(codec, slice_of(noise, sizeof noise), &out), 0);
+        assert_int_equal(out.size, 0);
+        buf_free(&out);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_codec_expands_up_to_the_limit_and_no_further),
         cmocka_unit_test(test_a_body_cut_anywhere_is_damaged),
         cmocka_unit_test(test_the_codec_matters_only_in_a_compressed_body),
         cmocka_unit_test(test_a_mutated_body_stays_within_the_limit),
+        cmocka_unit_test(test_a_packed_body_unpacks),
+        cmocka_unit_test(test_a_body_that_would_not_shrink_is_not_packed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,11 +11,15 @@ final class Clients {
 
     private Clients() {}
 
+    @SuppressWarnings("deprecation") // Of setNamespace, which applications still call.
     static void configure(ClientConfig client, Args args) {
         client.setNamesrvAddr(args.text("namesrv"));
         client.setInstanceName(args.text("name"));
         client.setMqClientApiTimeout(CALL_TIMEOUT_MS);
         client.setVipChannelEnabled(args.flag("vip"));
+        if (args.has("namespace")) {
+            client.setNamespace(args.text("namespace"));
+        }
         if (args.has("refresh_ms")) {
             int period = Math.toIntExact(args.number("refresh_ms"));
             client.setPollNameServerInterval(period);
