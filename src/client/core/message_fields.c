@@ -37,7 +37,8 @@ static crk_status check_text(const crk_message *message, const char *what, const
 
 static crk_status put(crk_message *m, struct slice name, struct slice value) {
     struct slice old = properties_get(m->properties, name);
-    size_t size = m->properties.size + value.size + (old.data == NULL ? name.size + 2 : 0) - old.size;
+    size_t size =
+        m->properties.size + value.size + (old.data == NULL ? name.size + 2 : 0) - old.size;
     if (size > USER_PROPERTIES_MAX)
         return status_invalid("the tag, keys and properties would take %zu bytes; the limit is %d",
                               size, USER_PROPERTIES_MAX);

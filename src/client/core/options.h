@@ -18,7 +18,7 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
 #define OPTION_FROM(least) OPTION_RANGE(least, INT32_MAX)
 
 #define COMMON_OPTIONS(X)                                                                          \
-    X(TEXT, name_space, "namespace", "", "Put before every topic and group, as `namespace%name`.",  \
+    X(TEXT, name_space, "namespace", "", "Put before every topic and group, as `namespace%name`.", \
       .check = options_check_namespace)                                                            \
     X(TEXT, instance_name, "instanceName", "",                                                     \
       "The part of the client's id after its address. Without one, each handle makes up its own.", \
@@ -51,7 +51,7 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
       OPTION_RANGE(1, GIB))                                                                        \
     X(INT, compress_from_size, "compressMsgBodyOverHowmuch", "4096",                               \
       "Bodies of this many bytes or more are compressed, except in batches.", OPTION_FROM(1))      \
-    X(CHOICE, codec, "compressType", "ZLIB", "The codec. Not every client reads LZ4 and ZSTD.", \
+    X(CHOICE, codec, "compressType", "ZLIB", "The codec. Not every client reads LZ4 and ZSTD.",    \
       .choices = "ZLIB|LZ4|ZSTD")                                                                  \
     X(INT, send_buffer_count, "backPressureForAsyncSendNum", "10000",                              \
       "Messages that the send buffer holds.", OPTION_FROM(1))                                      \

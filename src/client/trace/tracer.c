@@ -108,7 +108,7 @@ static void send_waiting(struct tracer *t) {
     list_append(&t->waiting, &taken); /* The new head takes the old one's place in the ring. */
     list_remove(&t->waiting);
     pthread_mutex_unlock(&t->lock);
-    LIST_FOR_EACH(link, &taken) send_bundle(t, CONTAINER_OF(link, struct bundle, link));
+    LIST_FOR_EACH (link, &taken) send_bundle(t, CONTAINER_OF(link, struct bundle, link));
 
     size_t dropped = atomic_exchange(&t->dropped, 0);
     if (dropped > 0)

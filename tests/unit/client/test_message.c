@@ -37,7 +37,8 @@ TEST(test_a_built_message_gives_back_what_was_set) {
     assert_string_equal(crk_message_topic(copy), "Orders");
     assert_string_equal(crk_message_tag(copy), "说 1");
     assert_string_equal(crk_message_keys(copy), "k1 k2");
-    assert_slice_is(copy->properties, "TAG" IS "说 1" END "KEYS" IS "k1 k2" END "TAGS" IS "说 1" END);
+    assert_slice_is(copy->properties,
+                    "TAG" IS "说 1" END "KEYS" IS "k1 k2" END "TAGS" IS "说 1" END);
     assert_true(copy->has_order_key && copy->order_hash == 99162322);
     assert_true(crk_message_id(copy) == NULL && crk_message_queue(copy) == NULL);
     assert_true(crk_message_offset(copy) == -1 && crk_message_retries(copy) == -1);
@@ -88,7 +89,8 @@ TEST(test_properties_follow_a_model_through_random_changes) {
             snprintf(model[at], 1 + unit_random_below(&seed, VALUE_SIZE_MAX), "%d%070d", step, 0);
             message_put_property(m, slice_of("abcdefgh", at + 1), slice_text(model[at]));
             size_t count = 0, present = 0;
-            for (const char *name, *value; crk_message_property_at(m, count, &name, &value); count++)
+            for (const char *name, *value; crk_message_property_at(m, count, &name, &value);
+                 count++)
                 assert_string_equal(value, model[strlen(name) - 1]);
             for (size_t i = 0; i < NAMES; i++) present += model[i][0] != '\0';
             assert_int_equal(count, present);

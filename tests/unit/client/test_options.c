@@ -90,7 +90,8 @@ TEST(test_the_manual_has_the_options_as_they_are) {
     size_t common = COUNT(COMMON_OPTIONS), producer = COUNT(PRODUCER_OPTIONS);
     add_table(&tables, "All handles", 0, common);
     add_table(&tables, "Producers", common, producer);
-    add_table(&tables, "Consumers", common + producer, options_schema.row_count - common - producer);
+    add_table(&tables, "Consumers", common + producer,
+              options_schema.row_count - common - producer);
 
     FILE *file = fopen(MANUAL, "r");
     assert_non_null(file);
