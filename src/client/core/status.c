@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/base/utf8.h"
 #include "common/protocol/codes.h"
 
 static const struct {
@@ -64,8 +65,18 @@ crk_status status_of(int code) {
     }
 }
 
+/* A cause may quote a server's bytes, and may have been cut in the middle of a character. */
+static void set_last_error(const char *cause) {
+    uint8_t *end = (uint8_t *)last_error;
+    for (struct slice rest = slice_text(cause); rest.size > 0;) {
+        uint32_t code_point = utf8_take(&rest);
+        end = utf8_put(end, code_point != UTF8_REPLACEMENT ? code_point : '?');
+    }
+    *end = '\0';
+}
+
 crk_status status_report(int code, const crk_error *err) {
-    if (code != CRK_OK) snprintf(last_error, sizeof last_error, "%s", err->message);
+    if (code != CRK_OK) set_last_error(err->message);
     return status_of(code);
 }
 
