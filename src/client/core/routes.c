@@ -130,7 +130,7 @@ static void on_due(struct timer *timer) {
 }
 
 static int add_topic(struct routes *r, struct slice name, struct topic **topic, crk_error *err) {
-    if (name_check_topic(name, err) != CRK_OK) return err->code;
+    if (name_check_topic(name, err) != CRK_OK) return CRK_EINVAL;
     if (r->topics.count >= ROUTES_TOPICS_MAX)
         return crk_fail(err, CRK_EINVAL, "one handle can use at most %d topics", ROUTES_TOPICS_MAX);
     struct topic *t = *topic = mem_alloc(sizeof *t + name.size + 1);

@@ -19,8 +19,8 @@ struct peer *peer_create_local(struct loop *loop, const char *path,
                                const struct conn_handlers *handlers);
 /* Calls under way fail with CRK_ENET before it returns. Not from the peer's own callbacks. */
 void peer_free(struct peer *peer);
-const char *peer_name(const struct peer *peer); /* "host:port", or the path. */
-size_t peer_backlog(const struct peer *peer);   /* Unsent bytes, for pacing one-way calls. */
+const char *peer_name(const struct peer *peer);  /* "host:port", or the path. */
+size_t peer_backlog(const struct peer *peer);    /* Unsent bytes, for pacing one-way calls. */
 bool peer_is_connected(const struct peer *peer); /* Or being dialled. */
 /* Closes the connection, if one is established. The next call dials again. */
 void peer_hang_up(struct peer *peer, const char *reason);

@@ -9,9 +9,15 @@ static const struct session_role consumer = {.kind = SESSION_CONSUMER};
 
 TEST(test_a_namespace_wraps_and_strips_as_in_java) {
     static const char *const names[][2] = {
-        {"Orders", "ns%Orders"},         {"nsOrders", "ns%nsOrders"}, {"other%T", "ns%other%T"},
-        {"%RETRY%g", "%RETRY%ns%g"},     {"%DLQ%g", "%DLQ%ns%g"},     {"TBW102", "TBW102"},
-        {"rmq_sys_any", "rmq_sys_any"}, {"ns", "ns%ns"},             {"", ""},
+        {"Orders", "ns%Orders"},
+        {"nsOrders", "ns%nsOrders"},
+        {"other%T", "ns%other%T"},
+        {"%RETRY%g", "%RETRY%ns%g"},
+        {"%DLQ%g", "%DLQ%ns%g"},
+        {"TBW102", "TBW102"},
+        {"rmq_sys_any", "rmq_sys_any"},
+        {"ns", "ns%ns"},
+        {"", ""},
     };
     char room[NAMESPACE_NAME_SIZE];
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
