@@ -58,23 +58,33 @@ static struct slice build_properties(struct send_builder *b, const struct messag
     return buf_slice(&b->properties);
 }
 
-struct call *send_build(struct send_builder *b, const struct message *m,
-                        const struct route_queue *queue, int64_t now_wall_ms) {
-    struct call_field *field = b->fields;
-    *field++ = CALL_TEXT("a", b->group);
-    *field++ = CALL_TEXT("b", m->topic);
+void send_fill_fields(struct call_field fields[SEND_FIELD_COUNT], const struct send_header *header,
+                      const struct route_queue *queue) {
+    struct call_field *field = fields;
+    *field++ = CALL_TEXT("a", header->group);
+    *field++ = CALL_TEXT("b", header->topic);
     *field++ = CALL_TEXT("c", SLICE(AUTO_CREATE_TOPIC));
     *field++ = CALL_INT("d", ROUTE_AUTO_CREATED_QUEUES);
     *field++ = CALL_INT("e", queue->id);
-    *field++ = CALL_INT("f", 0); /* sysFlag */
-    *field++ = CALL_INT("g", now_wall_ms);
-    *field++ = CALL_INT("h", m->flag);
-    *field++ = CALL_TEXT("i", build_properties(b, m, now_wall_ms));
+    *field++ = CALL_INT("f", header->sys_flag);
+    *field++ = CALL_INT("g", header->born_ms);
+    *field++ = CALL_INT("h", header->flag);
+    *field++ = CALL_TEXT("i", header->properties);
     *field++ = CALL_INT("j", 0);               /* reconsumeTimes */
     *field++ = CALL_TEXT("k", SLICE("false")); /* unitMode */
-    *field++ = CALL_TEXT("m", SLICE("false")); /* batch */
+    *field++ = CALL_TEXT("m", header->is_batch ? SLICE("true") : SLICE("false"));
     *field++ = CALL_TEXT("n", slice_text(queue->broker->name));
-    CRK_ASSERT(field == b->fields + SEND_FIELD_COUNT);
+    CRK_ASSERT(field == fields + SEND_FIELD_COUNT);
+}
+
+struct call *send_build(struct send_builder *b, const struct message *m,
+                        const struct route_queue *queue, int64_t now_wall_ms) {
+    struct send_header header = {.group = b->group,
+                                 .topic = m->topic,
+                                 .properties = build_properties(b, m, now_wall_ms),
+                                 .flag = m->flag,
+                                 .born_ms = now_wall_ms};
+    send_fill_fields(b->fields, &header, queue);
     b->call = (struct call){.code = REQ_SEND_MESSAGE_V2, CALL_FIELDS(b->fields), .body = m->body};
     return &b->call;
 }

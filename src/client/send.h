@@ -37,6 +37,18 @@ struct slice send_next_unique_key(struct send_builder *b, int64_t now_wall_ms);
  * tags or keys. A broker may have lower limits of its own. */
 int message_check(const struct message *m, crk_error *err);
 
+/* All that a send says apart from its queue and its body. */
+struct send_header {
+    struct slice group, topic, properties;
+    int32_t sys_flag, flag;
+    int64_t born_ms;
+    bool is_batch;
+};
+
+/* The fields borrow from the other arguments. */
+void send_fill_fields(struct call_field fields[SEND_FIELD_COUNT], const struct send_header *header,
+                      const struct route_queue *queue);
+
 /* The call for a message that has passed message_check. It borrows from the arguments, and lasts
  * until the builder's next use. */
 struct call *send_build(struct send_builder *b, const struct message *m,
