@@ -121,6 +121,11 @@ bool remoting_leads_to(const struct remoting *r, const char *address, const stru
     return peer != NULL && strcmp(peer_name(peer), conn_name(conn)) == 0;
 }
 
+size_t remoting_backlog(const struct remoting *r, const char *address) {
+    const struct peer *peer = table_get(&r->peers, slice_text(address));
+    return peer != NULL ? peer_backlog(peer) : 0;
+}
+
 void remoting_hang_up(struct remoting *r, const char *address) {
     struct peer *peer = table_get(&r->peers, slice_text(address));
     if (peer != NULL) peer_hang_up(peer, "it stopped answering");

@@ -33,6 +33,7 @@ int remoting_call_name_server(struct remoting *r, const struct call *call, reply
 /* On the loop. Whether there is a connection, or one is being made. */
 bool remoting_is_connected(const struct remoting *r, const char *address);
 bool remoting_leads_to(const struct remoting *r, const char *address, const struct conn *conn);
+size_t remoting_backlog(const struct remoting *r, const char *address); /* On the loop. Unsent. */
 /* On the loop. Ends a connection that seems dead, so that the next call dials again. */
 void remoting_hang_up(struct remoting *r, const char *address);
 /* On the loop, but not in a reply's callback. Calls under way fail, and so do all later ones. */

@@ -22,7 +22,7 @@ def texts(records):
     return [record.body.decode() for record in records]
 
 
-@using(*ALL)
+@using(*ALL, "c")
 @pytest.mark.parametrize("mode", ["sync", "async", "oneway"])
 def test_each_send_is_stored_once(stock, client, topic, mode):
     bodies = numbered(mode, 20)
@@ -30,7 +30,7 @@ def test_each_send_is_stored_once(stock, client, topic, mode):
     assert sorted(texts(stored(client, topic, 20))) == bodies
 
 
-@using(*ALL)
+@using(*ALL, "c")
 def test_acknowledgements_carry_the_id_and_queue_offset(stock, client, topic):
     results = stock.producer().send(topic, numbered("m", 5), queue=2)
     records = stored(client, topic, 5)
@@ -39,7 +39,7 @@ def test_acknowledgements_carry_the_id_and_queue_offset(stock, client, topic):
     assert {record.queue_id for record in records} == {2}
 
 
-@using(*ALL, crocket_only=("cpp",))
+@using(*ALL, "c", crocket_only=("cpp",))
 def test_a_batch_becomes_consecutive_messages_of_one_queue(stock, client, topic):
     bodies = numbered("batch", 10)
     stock.producer().send(topic, bodies, "batch", tag="bulk")
@@ -49,7 +49,7 @@ def test_a_batch_becomes_consecutive_messages_of_one_queue(stock, client, topic)
     assert {record.properties["TAGS"] for record in records} == {"bulk"}
 
 
-@using(*ALL)
+@using(*ALL, "c")
 def test_a_large_body_is_stored_compressed_and_delivered_whole(stock, client, topic):
     body = "".join(numbered("large", 10_000))  # The C++ client stops at 128 KiB.
     stock.producer().send(topic, [body])
@@ -59,7 +59,7 @@ def test_a_large_body_is_stored_compressed_and_delivered_whole(stock, client, to
     assert len(stock.push(topic).wait_for([body])) == 1
 
 
-@using(*ALL)
+@using(*ALL, "c")
 def test_the_first_send_creates_the_topic(stock, namesrv, broker):
     topic = unique("new")
     stock.producer().send(topic, ["first"])

@@ -38,6 +38,9 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
 #define PRODUCER_OPTIONS(X)                                                                        \
     X(INT, send_timeout_ms, "sendMsgTimeout", "3000",                                              \
       "Milliseconds that a send may take, with its retries.", OPTION_FROM(1))                      \
+    X(INT, attempt_timeout_ms, "sendMsgMaxTimeoutPerRequest", "-1",                                \
+      "Milliseconds that an attempt may take if another can follow; -1 for all that are left.",    \
+      OPTION_FROM(-1))                                                                             \
     X(INT, send_retries, "retryTimesWhenSendFailed", "2",                                          \
       "Further attempts after a send fails, blocking or not.", OPTION_RANGE(0, 1000))              \
     X(BOOL, retry_when_not_durable, "retryAnotherBrokerWhenNotStoreOK", "false",                   \

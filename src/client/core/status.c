@@ -40,6 +40,7 @@ static crk_status status_of_result(int result) {
     case RESULT_SUBSCRIPTION_NOT_EXIST: /* These two last until the next heartbeat. */
     case RESULT_SUBSCRIPTION_NOT_LATEST:
     case RESULT_POLLING_FULL:
+    case RESULT_GO_AWAY:
     case RESULT_FLOW_CONTROL: return CRK_ERR_BUSY;
     default: return CRK_ERR_REFUSED;
     }

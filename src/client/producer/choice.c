@@ -4,7 +4,7 @@
 
 #include "client/core/status.h"
 
-enum { FAILURE_AS_LATENCY_MS = 10000, RESULT_GO_AWAY = 1500 };
+enum { FAILURE_AS_LATENCY_MS = 10000 };
 
 static const struct {
     uint64_t latency_ms, avoid_ms;

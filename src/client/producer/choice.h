@@ -37,8 +37,8 @@ bool route_has_other_broker(const struct topic_route *route, const char *broker)
 /* `code` is a crk_error's. */
 bool retry_may_help(int code);
 bool retry_needs_fresh_route(int code);
-/* The pause after `attempts` have failed: none if the next goes `elsewhere`, unless the broker asked
- * for less load. It doubles with each attempt, and up to a quarter is taken off at random. */
+/* The pause after `attempts` have failed: none if the next goes `elsewhere`, unless the broker
+ * asked for less load. It doubles with each attempt, and up to a quarter is taken off at random. */
 uint64_t retry_pause_ms(struct chooser *c, int code, int32_t attempts, bool elsewhere);
 
 #endif

@@ -228,7 +228,8 @@ static int call_broker(struct outgoing *o, uint64_t left_ms, crk_error *err) {
     struct courier *c = o->courier;
     struct call_field fields[SEND_FIELD_COUNT];
     send_fill_fields(fields, &o->header, o->tried.queue);
-    struct call call = {.code = o->code, .timeout_ms = left_ms, CALL_FIELDS(fields), .body = o->body};
+    struct call call = {
+        .code = o->code, .timeout_ms = left_ms, CALL_FIELDS(fields), .body = o->body};
     if (c->options->attempt_timeout_ms > 0 && has_attempts_left(o))
         call.timeout_ms = MIN(left_ms, (uint64_t)c->options->attempt_timeout_ms);
     o->attempt_ms = now_ms(c);
@@ -277,7 +278,8 @@ static void begin(struct task *task) {
         return;
     }
     if (o->target == NULL) {
-        o->target = target_new(chooser_draw(&c->chooser)); /* Producers begin at different queues. */
+        o->target =
+            target_new(chooser_draw(&c->chooser)); /* Producers begin at different queues. */
         table_put(&c->targets, o->header.topic, o->target);
     }
     if (lane_enter(o->target, o)) attempt(o);

@@ -16,8 +16,8 @@ struct courier *courier_create(struct session *session, const crk_options *optio
 /* Takes over an admitted send. A blocking one comes back by its semaphore, and the others go to
  * outbox_finish. */
 void courier_post(struct courier *c, struct outgoing *o);
-/* Blocking. Fails all sends with CRK_ECLOSED, later ones too, except those that await a reply, which
- * do so when the session stops. */
+/* Blocking. Fails all sends with CRK_ECLOSED, later ones too, except those that await a reply,
+ * which do so when the session stops. */
 void courier_abort(struct courier *c);
 void courier_free(struct courier *c); /* After courier_abort and session_free. */
 

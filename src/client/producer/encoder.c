@@ -33,16 +33,26 @@ struct scratch {
 
 /* What an earlier journey left on a received message. Brokers would act on some of it again. */
 static const char *const traces_of_travel[] = {
-    "UNIQ_KEY",         "WAIT",
-    "__CRC32#",         "MIN_OFFSET",
-    "MAX_OFFSET",       "REAL_TOPIC",
-    "REAL_QID",         "RETRY_TOPIC",
-    "RECONSUME_TIME",   "MAX_RECONSUME_TIMES",
-    "TRAN_MSG",         "PGROUP",
-    "__transactionId__", "TRANSACTION_CHECK_TIMES",
-    "POP_CK",           "1ST_POP_TIME",
-    "TIMER_OUT_MS",     "TIMER_ROLL_TIMES",
-    "TIMER_ENQUEUE_MS", "TIMER_DEQUEUE_MS",
+    "UNIQ_KEY",
+    "WAIT",
+    "__CRC32#",
+    "MIN_OFFSET",
+    "MAX_OFFSET",
+    "REAL_TOPIC",
+    "REAL_QID",
+    "RETRY_TOPIC",
+    "RECONSUME_TIME",
+    "MAX_RECONSUME_TIMES",
+    "TRAN_MSG",
+    "PGROUP",
+    "__transactionId__",
+    "TRANSACTION_CHECK_TIMES",
+    "POP_CK",
+    "1ST_POP_TIME",
+    "TIMER_OUT_MS",
+    "TIMER_ROLL_TIMES",
+    "TIMER_ENQUEUE_MS",
+    "TIMER_DEQUEUE_MS",
     "ORIGIN_MESSAGE_ID",
 };
 
@@ -89,7 +99,8 @@ static bool is_among(struct slice key, const char *const *names, size_t count) {
 
 /* Those that the message is sent with. They may borrow from `room`, which is overwritten. */
 static struct slice own_properties(const crk_message *m, struct buf *room) {
-    if (m->stored_topic.data == NULL && properties_get(m->properties, PROPERTY_UNIQUE_KEY).size == 0)
+    if (m->stored_topic.data == NULL &&
+        properties_get(m->properties, PROPERTY_UNIQUE_KEY).size == 0)
         return m->properties;
     room->size = 0;
     for (struct slice rest = m->properties, key, value; properties_next(&rest, &key, &value);)
@@ -178,7 +189,8 @@ static int encode_one(struct encoder *e, const crk_message *m, const struct send
 int encode_message(struct encoder *e, const crk_message *message, const struct send_extras *extras,
                    struct outgoing **out, crk_error *err) {
     int status = check_present(e, message, err);
-    if (status == CRK_OK && message->topic.size == 0) status = name_check_topic(message->topic, err);
+    if (status == CRK_OK && message->topic.size == 0)
+        status = name_check_topic(message->topic, err);
     if (status != CRK_OK) return status;
     struct scratch s;
     scratch_init(&s);
@@ -217,7 +229,8 @@ static int add_entry(struct encoder *e, const crk_message *m, const struct draft
     struct slice id = next_id(e, d->born_ms, buf_extend(&s->ids, UNIQUE_KEY_SIZE));
     properties_add(&s->properties, PROPERTY_UNIQUE_KEY, id);
     buf_add(&s->properties, SLICE(WAIT_PROPERTY));
-    batch_entry_encode(&s->body, &(struct batch_entry){m->flag, m->body, buf_slice(&s->properties)});
+    batch_entry_encode(&s->body,
+                       &(struct batch_entry){m->flag, m->body, buf_slice(&s->properties)});
     if (s->body.size > (size_t)e->options->body_size_max)
         return crk_fail(err, CRK_EINVAL, "it takes the batch past maxMessageSize, %jd bytes",
                         (intmax_t)e->options->body_size_max);

@@ -19,7 +19,8 @@ struct outbox {
     struct list pending;     /* By sequence. */
     uint64_t next_sequence;
     struct task_queue finished;
-    size_t count, size; /* Of the sends that do not block, until their callbacks are about to run. */
+    size_t count,
+        size; /* Of the sends that do not block, until their callbacks are about to run. */
     size_t callers;
     bool is_shut, is_stopping;
 };
@@ -67,7 +68,8 @@ static void conclude(struct outbox *box, struct task_queue *sends) {
         list_remove(&outgoing_of(task)->pending);
     pthread_cond_broadcast(&box->progress);
     pthread_mutex_unlock(&box->lock);
-    for (struct task *task; (task = task_queue_pop(sends)) != NULL;) outgoing_free(outgoing_of(task));
+    for (struct task *task; (task = task_queue_pop(sends)) != NULL;)
+        outgoing_free(outgoing_of(task));
 }
 
 static void *run_callbacks(void *context) {

@@ -48,7 +48,8 @@ void unwritten_add(struct unwritten *u, struct outgoing *o) {
     task_queue_push(&line->sends, &o->task);
     line->size += least_size(o);
     u->timer.fire = sweep;
-    if (u->timer.loop == NULL) timer_start(&u->timer, remoting_loop(u->remoting), SWEEP_INTERVAL_MS);
+    if (u->timer.loop == NULL)
+        timer_start(&u->timer, remoting_loop(u->remoting), SWEEP_INTERVAL_MS);
 }
 
 void unwritten_release_all(struct unwritten *u) {
