@@ -155,10 +155,12 @@ static void retry_or_give_up(struct outgoing *o, const crk_error *err) {
 
 static void trace(const struct outgoing *o, const struct frame *reply) {
     struct tracer *tracer = o->courier->tracer;
+    struct slice offset_ids = frame_field(reply, "msgId");
     struct trace_send send = {
         .group = o->header.group,
         .topic = o->header.topic,
         .properties = o->header.properties,
+        .offset_id = offset_ids,
         .body_size = o->plain_size,
         .broker_address = o->tried.queue->address,
         .cost_ms = (int64_t)(now_ms(o->courier) - o->attempt_ms),
@@ -172,6 +174,7 @@ static void trace(const struct outgoing *o, const struct frame *reply) {
     for (struct slice rest = o->body;
          rest.size > 0 && batch_entry_decode(&rest, &entry, &err) == CRK_OK;) {
         send.properties = entry.properties;
+        if (!slice_split(&offset_ids, ',', &send.offset_id)) send.offset_id = SLICE_NONE;
         send.body_size = entry.body.size;
         trace_sent(tracer, &send, reply);
     }

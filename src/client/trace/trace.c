@@ -75,7 +75,7 @@ void trace_sent(struct tracer *t, const struct trace_send *send, const struct fr
     add_number(&line, (int64_t)send->body_size);
     add_number(&line, send->cost_ms);
     add_number(&line, type_of(send->properties));
-    add_text(&line, frame_field(reply, "msgId"));
+    add_text(&line, send->offset_id);
     add_bool(&line, reply->code == RESULT_OK);
     finish(t, &line, id, keys);
 }

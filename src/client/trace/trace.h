@@ -21,6 +21,7 @@ void tracer_close(struct tracer *t, int64_t timeout_ms);
 struct trace_send {
     struct slice group, topic;
     struct slice properties; /* As sent, with UNIQ_KEY. */
+    struct slice offset_id;  /* This message's part of the reply's msgId. */
     size_t body_size;
     const char *broker_address;
     int64_t cost_ms;
