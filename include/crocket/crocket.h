@@ -169,7 +169,8 @@ CRK_API int64_t crk_receipt_offset(const crk_receipt *receipt); /* Of a batch's 
 CRK_API const char *crk_receipt_recall_handle(const crk_receipt *receipt); /* A timer's, or NULL. */
 CRK_API void crk_receipt_free(crk_receipt *receipt);
 
-/* `name_servers` is "host:port;host:port", or NULL for $NAMESRV_ADDR. Connects on first use. */
+/* `name_servers` is "host:port;host:port", or NULL for $NAMESRV_ADDR. Connects on first use, or
+ * with a checker at once, in the background. */
 CRK_API crk_status crk_producer_open(const char *name_servers, const char *group,
                                      const crk_options *options, crk_producer **out);
 /* Waits for the sends that were begun before it. Their callbacks have run when it returns CRK_OK.

@@ -26,7 +26,7 @@ def quick_broker(tmp_path_factory, server):
 
 
 @pytest.mark.crocket_only
-@using(*JAVA, "go")
+@using(*JAVA, "go", "c")
 def test_only_commits_are_delivered_whether_sent_or_asked_for(stock, quick_broker):
     topic, client = quick_broker.create_topic(unique("topic"), 1), quick_broker.connect()
     with closing(Library(stock.name, stock.driver, quick_broker.namesrvs[0].address)) as library:

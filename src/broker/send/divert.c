@@ -2,8 +2,8 @@
 
 #include "broker/config.h"
 #include "broker/relay/relay.h"
-#include "broker/timers/recall_handle.h"
 #include "common/protocol/properties.h"
+#include "common/protocol/recall_handle.h"
 
 void diverter_free(struct diverter *diverter) {
     buf_free(&diverter->properties);

@@ -4,11 +4,11 @@
 
 #include "broker/commit_wait.h"
 #include "broker/identity.h"
-#include "broker/timers/recall_handle.h"
 #include "broker/timers/timer_record.h"
 #include "broker/topics/topics.h"
 #include "common/base/clock.h"
 #include "common/protocol/properties.h"
+#include "common/protocol/recall_handle.h"
 
 enum { MS_PER_SECOND = 1000 };
 

@@ -32,12 +32,22 @@ int threads_start(pthread_t *thread, const char *name, void *(*body)(void *), vo
     return CRK_OK;
 }
 
-void latch_init(struct latch *l) {
+void condition_init(pthread_cond_t *condition) {
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&l->opened, &monotonic);
+    pthread_cond_init(condition, &monotonic);
     pthread_condattr_destroy(&monotonic);
+}
+
+bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ms) {
+    struct timespec at = {.tv_sec = (time_t)MIN(deadline_ms / 1000, INT32_MAX),
+                          .tv_nsec = (long)(deadline_ms % 1000) * NS_PER_MS};
+    return pthread_cond_timedwait(condition, lock, &at) == 0;
+}
+
+void latch_init(struct latch *l) {
+    condition_init(&l->opened);
     pthread_mutex_init(&l->lock, NULL);
     l->is_open = false;
 }

@@ -16,6 +16,10 @@ int threads_start(pthread_t *thread, const char *name, void *(*body)(void *), vo
 sigset_t signals_block(void);
 void signals_restore(const sigset_t *previous);
 
+/* A condition whose deadlines are on clock_monotonic_ms. The wait is false once that has passed. */
+void condition_init(pthread_cond_t *condition);
+bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline_ms);
+
 /* Lets one thread wait until another has finished something. It may be on the waiter's stack. */
 struct latch {
     pthread_mutex_t lock;

@@ -5,6 +5,8 @@
 
 #include "client/producer/courier.h"
 #include "client/producer/encoder.h"
+#include "client/producer/request.h"
+#include "client/producer/transaction_checks.h"
 #include "common/base/clock.h"
 
 int producer_enter(crk_producer *p, crk_error *err) {
@@ -16,10 +18,19 @@ void producer_leave(crk_producer *p) {
     outbox_leave(p->outbox);
 }
 
+static int take_request(void *context, struct request *request, crk_error *err) {
+    crk_producer *p = context;
+    switch (request->frame->code) {
+    case REQ_CHECK_TRANSACTION_STATE: return checks_take(p->checks, request, err);
+    case REQ_PUSH_REPLY_MESSAGE_TO_CLIENT: return requests_take_reply(p->requests, request, err);
+    default: return CRK_ENOTSUP;
+    }
+}
+
 static int open_parts(crk_producer *p, const char *name_servers, const char *group,
                       crk_error *err) {
     const crk_options *options = p->options;
-    struct session_role role = {.kind = SESSION_PRODUCER, .context = p};
+    struct session_role role = {.kind = SESSION_PRODUCER, .request = take_request, .context = p};
     int status = session_open(name_servers, group, options, &role, &p->session, err);
     if (status != CRK_OK) return status;
     status = outbox_create((size_t)options->send_buffer_count, (size_t)options->send_buffer_size,
@@ -32,6 +43,9 @@ static int open_parts(crk_producer *p, const char *name_servers, const char *gro
         tracer_open(name_servers, options, (const char *)session_client_id(p->session).data);
     p->encoder = encoder_create(options, session_group(p->session));
     p->courier = courier_create(p->session, options, p->outbox, p->tracer);
+    p->requests = requests_new();
+    p->checks = checks_start(p->session, options, p->tracer);
+    checks_invite(p->checks);
     return CRK_OK;
 }
 
@@ -70,19 +84,23 @@ static uint64_t left_ms(uint64_t deadline_ms) {
 crk_status crk_producer_close(crk_producer *producer, int64_t timeout_ms) {
     crk_producer *p = producer;
     if (p == NULL) return CRK_OK;
-    if (outbox_is_calling_back(p->outbox))
+    if (outbox_is_calling_back(p->outbox) || checks_is_calling_back(p->checks))
         return status_invalid("a callback cannot close its own producer");
     uint64_t deadline_ms = clock_monotonic_ms() + (uint64_t)MIN(MAX(timeout_ms, 0), INT32_MAX);
     crk_error err;
     outbox_shut(p->outbox);
+    requests_close(p->requests);
     int status = outbox_flush(p->outbox, left_ms(deadline_ms), &err);
     courier_abort(p->courier);
+    checks_stop(p->checks);
     if (left_ms(deadline_ms) > 0) session_leave(p->session, left_ms(deadline_ms));
     session_stop(p->session);
     outbox_drain(p->outbox);
     session_free(p->session);
     tracer_close(p->tracer, (int64_t)left_ms(deadline_ms));
 
+    checks_free(p->checks);
+    requests_free(p->requests);
     courier_free(p->courier);
     outbox_free(p->outbox);
     encoder_free(p->encoder);

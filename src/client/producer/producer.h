@@ -18,6 +18,8 @@ struct crk_producer {
     struct encoder *encoder;
     struct outbox *outbox;
     struct courier *courier;
+    struct requests *requests;
+    struct checks *checks; /* NULL unless it is transactional. */
 };
 
 /* Around each public call that blocks, so that closing frees nothing under it. Calls may nest.

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
-#include "broker/timers/recall_handle.h"
 #include "broker/timers/timer_cursor.h"
 #include "broker/timers/timer_record.h"
 #include "broker/timers/timer_run.h"
+#include "common/protocol/recall_handle.h"
 #include "unit.h"
 
 enum { PRECISION_MS = 1000, STORE_MS = 4200, ROUNDS = 2000, KEY_COUNT = 300 };

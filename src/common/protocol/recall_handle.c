@@ -1,4 +1,4 @@
-#include "broker/timers/recall_handle.h"
+#include "common/protocol/recall_handle.h"
 
 enum { DIGIT_BITS = 6, DIGIT_MASK = 63, BYTE_BITS = 8, GROUP_DIGITS = 4 };
 

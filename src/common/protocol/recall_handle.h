@@ -1,7 +1,7 @@
 /* recall_handle.h: what a producer is given for a timer message, and shows to recall it: URL-safe
  * base64 of "v1 topic brokerName time uniqueKey". Does no I/O. Thread: any. */
-#ifndef CROCKET_BROKER_TIMERS_RECALL_HANDLE_H
-#define CROCKET_BROKER_TIMERS_RECALL_HANDLE_H
+#ifndef CROCKET_COMMON_PROTOCOL_RECALL_HANDLE_H
+#define CROCKET_COMMON_PROTOCOL_RECALL_HANDLE_H
 
 #include "common/base/buf.h"
 
