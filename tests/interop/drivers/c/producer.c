@@ -34,6 +34,8 @@ struct awaited {
     struct buf receipt;
 };
 
+static pthread_mutex_t hold = PTHREAD_MUTEX_INITIALIZER;
+
 static void close_selecting(struct actor *actor) {
     struct sender *s = actor->data;
     if (s->selecting != NULL) crk_producer_close(s->selecting, FLUSH_TIMEOUT_MS);
@@ -226,6 +228,17 @@ static void emit_outcome(const struct posted *p, crk_status status, const crk_re
 static void on_posted(void *context, crk_status status, const crk_receipt *receipt) {
     emit_outcome(context, status, receipt);
     free(context);
+    pthread_mutex_lock(&hold);
+    pthread_mutex_unlock(&hold);
+}
+
+/* While `held`, a posted send's callback does not return. */
+COMMAND(producer, hold) {
+    if (arg_flag(c, "held"))
+        pthread_mutex_lock(&hold);
+    else
+        pthread_mutex_unlock(&hold);
+    return CRK_OK;
 }
 
 static void *send_blocking(void *context) {
