@@ -76,7 +76,7 @@ def test_delayed_and_timed_messages_arrive_when_due(lib, broker, topic):
     [receipt] = producer.send(topic, ["timer"], delivery_time=due + 1000)
     assert receipt["recall_handle"]
     wait_until(lambda: len(stored(broker, topic)) == 2, 60)
-    assert all(record.store_ms >= due - 1 for record in stored(broker, topic))
+    assert all(record.store_timestamp >= due - 1 for record in stored(broker, topic))
 
 
 def test_what_cannot_be_sent_is_refused_with_the_cause(lib, broker, topic):

@@ -104,7 +104,7 @@ bool route_has_other_broker(const struct topic_route *route, const char *broker)
 }
 
 static bool is_flow_control(int code) {
-    return code == RESULT_SYSTEM_BUSY || code == RESULT_FLOW_CONTROL || code == CRK_EBUSY;
+    return code == RESULT_SYSTEM_BUSY || code == RESULT_FLOW_CONTROL || code == CRK_ELIMIT;
 }
 
 bool retry_may_help(int code) {

@@ -3,9 +3,9 @@
 #include "unit.h"
 
 /* Broker a has one queue, b two and c three. */
-static struct route_broker brokers[] = {{.name = "a", .write_queues = 1},
-                                        {.name = "b", .write_queues = 2},
-                                        {.name = "c", .write_queues = 3}};
+static struct route_broker brokers[] = {{.name = (char[]){"a"}, .write_queues = 1},
+                                        {.name = (char[]){"b"}, .write_queues = 2},
+                                        {.name = (char[]){"c"}, .write_queues = 3}};
 static struct route_queue queues[] = {{&brokers[0], "", 0}, {&brokers[1], "", 0},
                                       {&brokers[1], "", 1}, {&brokers[2], "", 0},
                                       {&brokers[2], "", 1}, {&brokers[2], "", 2}};
@@ -44,7 +44,7 @@ static void test_avoided_brokers_are_used_when_no_other_remains(void **state) {
 
 static void test_a_queue_is_found_again_only_if_it_can_be_written(void **state) {
     (void)state;
-    struct route_broker b = {.name = "b"}, gone = {.name = "d"};
+    struct route_broker b = {.name = (char[]){"b"}}, gone = {.name = (char[]){"d"}};
     assert_ptr_equal(choose_again(&route, &(struct route_queue){&b, "", 1}), &queues[2]);
     assert_null(choose_again(&route, &(struct route_queue){&b, "", 2}));
     assert_null(choose_again(&route, &(struct route_queue){&gone, "", 0}));
