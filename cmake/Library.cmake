@@ -36,7 +36,8 @@ crocket_library(crocket_static STATIC client_static)
 
 # The soname changes only if a program built against an earlier release would break.
 set_target_properties(crocket_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-target_link_options(crocket_shared PRIVATE LINKER:--as-needed)
+# It stays loaded after dlclose, since a slow name look-up can outlive its handle.
+target_link_options(crocket_shared PRIVATE LINKER:--as-needed,-z,nodelete)
 get_target_property(common_libraries crocket_common LINK_LIBRARIES)
 target_link_libraries(crocket_shared PRIVATE ${common_libraries})
 
