@@ -39,6 +39,8 @@ int pull_result_read(const struct frame *reply, struct pull_result *result, crk_
     result->next_offset = args_int(&a, "nextBeginOffset", 0, INT64_MAX);
     result->min_offset = args_int(&a, "minOffset", 0, INT64_MAX);
     result->max_offset = args_int(&a, "maxOffset", 0, INT64_MAX);
+    result->suggested_broker_id =
+        args_int_or(&a, "suggestWhichBrokerId", INT64_MIN, INT64_MAX, BROKER_ID_MASTER);
     result->records = reply->code == RESULT_OK ? reply->body : SLICE_NONE;
     return a.status == CRK_OK ? CRK_OK : call_malformed(err);
 }

@@ -30,6 +30,7 @@ struct call *pull_build(struct pull_call *storage, const struct pull_request *re
 struct pull_result {
     int32_t status; /* RESULT_OK or one of the RESULT_PULL_ codes. */
     int64_t next_offset, min_offset, max_offset;
+    int64_t suggested_broker_id; /* Whom to ask next. */
     struct slice records; /* Borrowed from the reply. Empty unless the status is RESULT_OK. */
 };
 

@@ -52,6 +52,7 @@ struct crk_consumer {
     void *state; /* The kind's. */
     struct session *session;
     struct loop *loop;
+    struct tracer *tracer; /* NULL without a trace. */
     crk_options *options; /* Its own copy. */
     char *group;          /* As brokers know it, with the namespace. */
     char *retry_topic;    /* Likewise. */
@@ -63,9 +64,7 @@ struct crk_consumer {
     struct list holdings;       /* Dropped ones too, until released. Changed only on the loop. */
     bool paused;                /* What a new holding starts as. */
 
-    struct membership *membership; /* The base's own. */
-    struct rebalance *rebalance;
-    struct offsets *offsets;
+    struct base *base; /* Private: see base.h. */
 };
 
 /* Users' threads. Checks the arguments and makes the session. The caller then sets `state`, and
