@@ -31,7 +31,7 @@ def send_around_a_moment(stock, client, topic):
     return client.pull_all(topic, 1)[3].store_timestamp - 1
 
 
-@using(*JAVA)
+@using(*JAVA, "c")
 def test_a_lite_pull_consumer_polls_its_tags_and_commits(stock, client, topic):
     producer, wanted = stock.producer(), numbered("wanted", 12)
     producer.send(topic, numbered("other", 4), tag="other", queue=2)
