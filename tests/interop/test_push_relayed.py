@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.full, pytest.mark.crocket_only]
 @using("c")
 def test_running_info_and_direct_consumption_pass_through_apache(stock, cluster):
     namesrv = cluster.namesrv()
-    broker = cluster.broker(namesrv, server=Apache("5.5.0"))
+    broker = cluster.broker(namesrv, server=Apache("5.5.0", heap="256m"))
     topic, client = broker.create_topic(unique("topic"), 1), broker.connect()
     place = client.send(topic, b"hello").ok().fields["msgId"]
     with closing(Library(stock.name, stock.driver, namesrv.address)) as library:

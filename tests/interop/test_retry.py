@@ -8,7 +8,7 @@ from harness import wait_until
 from interop.actors import DELIVERY_TIMEOUT_S, bodies_of, numbered, unique
 from interop.clients import JAVA, using
 
-CLIENTS = (*JAVA, "go")
+CLIENTS = (*JAVA, "go", "c")
 
 
 def fail_until_dead(stock, broker, topic, body, **options):

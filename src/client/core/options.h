@@ -100,7 +100,7 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
     X(INT, consume_timeout_ms, "consumeTimeoutMillis", "900000",                                   \
       "Push, unless orderly: a message whose callback takes longer is retried.", OPTION_FROM(1))   \
     X(INT, orderly_pause_ms, "suspendCurrentQueueTimeMillis", "1000",                              \
-      "Push, if orderly: the pause before a retry.", OPTION_RANGE(10, 30000))
+      "Push: the pause before a retry in place, such as an orderly one.", OPTION_RANGE(10, 30000))
 
 #define CLIENT_OPTIONS(X) COMMON_OPTIONS(X) PRODUCER_OPTIONS(X) CONSUMER_OPTIONS(X)
 
