@@ -1,9 +1,12 @@
 """Push consumers: the threads, batches, commits and closing."""
 
+from contextlib import suppress
+
 import pytest
 
 from harness import wait_until
 from interop.actors import bodies_of, numbered, unique
+from interop.driver import ClientError
 
 QUICK_COMMITS = {"persistConsumerOffsetInterval": 20}
 both_ways = pytest.mark.parametrize("orderly", [False, True], ids=["concurrent", "orderly"])
@@ -66,7 +69,9 @@ def test_closing_waits_for_a_callback_and_commits_it(lib, client, topic, orderly
 @pytest.mark.threaded
 @both_ways
 def test_closing_under_load_loses_and_repeats_nothing(lib, client, topic, orderly):
-    bodies = [b for queue in range(4) for b in fill(client, topic, numbered(f"q{queue}", 500), queue)]
+    bodies = [
+        b for queue in range(4) for b in fill(client, topic, numbered(f"q{queue}", 500), queue)
+    ]
     group, seen = unique("group"), []
     while len(seen) < len(bodies):
         consumer = lib.push(topic, group=group, orderly=orderly, options={"pullBatchSize": 8})
@@ -77,13 +82,17 @@ def test_closing_under_load_loses_and_repeats_nothing(lib, client, topic, orderl
 
 
 @both_ways
-def test_closing_with_the_broker_gone_ends_failing_messages(lib, broker, client, topic, orderly):
-    fill(client, topic, ["poison"])
-    consumer = lib.start("failing", topic=topic, tags="*", orderly=orderly, hold=["poison"])
-    consumer.wait_for(["poison"])
-    broker.kill()
-    with pytest.raises(Exception, match="NETWORK|NO_ROUTE|TIMEOUT"):
-        consumer.call("stop", timeout_ms=200)
+def test_closing_with_the_broker_gone_loses_no_failure(lib, broker, client, topic, orderly):
+    fill(client, topic, ["bad"])
+    first = lib.push(topic, orderly=orderly, hold=["bad"], failures={"bad": 10**9})
+    first.wait_for(["bad"])
+    broker.stop()
+    first.call("release")
+    with suppress(ClientError):  # It says so if it had an offset to commit.
+        first.call("stop", timeout_ms=200)
+    broker.start()
+    [again] = lib.push(topic, group=first.group, orderly=orderly).wait_for(["bad"])
+    assert again["retries"] == 0
 
 
 @both_ways

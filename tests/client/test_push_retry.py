@@ -42,7 +42,9 @@ def test_a_whole_batch_fails_together(lib, client, topic):
 @pytest.mark.threaded
 def test_a_callback_that_hangs_is_retried_and_the_commit_moves_on(lib, client, topic):
     fill(client, topic, ["stuck", "next"])
-    consumer = lib.push(topic, hold=["stuck"], options={"consumeTimeoutMillis": 300} | QUICK_COMMITS)
+    consumer = lib.push(
+        topic, hold=["stuck"], options={"consumeTimeoutMillis": 300} | QUICK_COMMITS
+    )
     wait_until(lambda: client.query_offset(consumer.group, topic) == 2)
     wait_until(lambda: attempts(consumer, "stuck") == [0, 1], 60)
     assert "timed out" in lib.driver.log()

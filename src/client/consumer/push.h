@@ -30,7 +30,8 @@ struct tally {
     uint64_t since_ms, calls, busy_ns, consumed, failed;
 };
 
-/* A holding's `state`. Locked. It ends with the release, so jobs leave a dropped holding's alone. */
+/* A holding's `state`. Locked. It ends with the release, so jobs leave a dropped holding's alone.
+ */
 struct lane {
     bool busy;               /* Orderly: a job of this queue exists. */
     uint64_t lease_end_ms;   /* Orderly: until when the queue is surely ours. */
@@ -39,7 +40,8 @@ struct lane {
     struct tally old, young; /* Between them, the last minute or two. */
 };
 
-/* The messages of one callback. It pins its holding, and belongs to one thread or list at a time. */
+/* The messages of one callback. It pins its holding, and belongs to one thread or list at a time.
+ */
 struct job {
     struct push *push;
     struct holding *holding;  /* NULL for a broker's direct request, */
@@ -71,7 +73,7 @@ bool job_end(struct job *job);
 
 /* Not locked. After a failure, some threads may run: stop it all the same. */
 int pool_open(struct push *push, crk_error *err);
-void pool_start(struct pool *pool); /* Any thread, once. Begins to watch for time-outs. */
+void pool_start(struct pool *pool);  /* Any thread, once. Begins to watch for time-outs. */
 void pool_notify(struct pool *pool); /* Locked. There are jobs. */
 void pool_stop(struct pool *pool);   /* Not locked. Waits for the running callbacks. */
 void pool_free(struct pool *pool);   /* Once the loop has ended. */

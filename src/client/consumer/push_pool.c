@@ -1,6 +1,7 @@
 /* Waking a thread costs more than a quick callback does. So while callbacks are quick, one thread
  * runs them all and the rest sleep. Once they are slow, each thread that takes a job wakes another.
- * A timer on the loop covers the change from one to the other, when no callback has yet returned. */
+ * A timer on the loop covers the change from one to the other, when no callback has yet returned.
+ */
 #include "client/consumer/push.h"
 
 #include <stdlib.h>
