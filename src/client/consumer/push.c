@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "client/core/session.h"
-#include "client/trace/trace.h"
 #include "common/base/clock.h"
 
 int push_call_master(struct holding *h, const struct call *call, reply_callback *done,
@@ -33,10 +32,9 @@ static void on_start(crk_consumer *c) {
 }
 
 static void on_stop(crk_consumer *c, uint64_t deadline_ms) {
+    (void)deadline_ms; /* A callback cannot be interrupted. */
     struct push *push = c->state;
     pool_stop(push->pool);
-    uint64_t now_ms = clock_monotonic_ms();
-    tracer_close(push->tracer, deadline_ms > now_ms ? (int64_t)(deadline_ms - now_ms) : 0);
 }
 
 static void on_free(crk_consumer *c) {
@@ -98,8 +96,6 @@ crk_status crk_consumer_open_push(const char *name_servers, const char *group,
     if (consumer_open(kind, name_servers, group, options, &c, &err) != CRK_OK)
         return status_report(err.code, &err);
     struct push *push = c->state = push_new(c, consume, context);
-    push->tracer =
-        tracer_open(name_servers, c->options, (const char *)session_client_id(c->session).data);
     if (pool_open(push, &err) != CRK_OK) {
         crk_consumer_close(c, 0);
         return status_report(err.code, &err);

@@ -15,7 +15,6 @@ struct push {
     const crk_options *options;
     crk_consume_fn *consume;
     void *context;
-    struct tracer *tracer;
     struct pool *pool;
 
     /* Locked. */

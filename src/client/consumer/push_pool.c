@@ -148,16 +148,17 @@ struct run {
 /* Not locked. */
 static struct run run_job(struct runner *r, struct job *job) {
     const struct push *push = job->push;
+    struct tracer *tracer = push->consumer->tracer;
     struct slice group = slice_text(push->consumer->group);
     for (size_t i = 0; i < job->count; i++) r->messages[i] = job->deliveries[i].message;
     crk_messages messages = {.items = r->messages, .count = job->count};
-    struct trace_span span = trace_delivering(push->tracer, group, &messages);
+    struct trace_span span = trace_delivering(tracer, group, &messages);
     struct run run = {.began_ns = clock_monotonic_ns()};
     run.outcome = push->consume(push->context, &messages);
     run.ended_ns = clock_monotonic_ns();
     run.expired = atomic_exchange(&r->claimed, true);
     enum trace_outcome traced = run.outcome == CRK_CONSUMED ? TRACE_CONSUMED : TRACE_FAILED;
-    trace_delivered(push->tracer, group, &messages, span, run.expired ? TRACE_TIMED_OUT : traced);
+    trace_delivered(tracer, group, &messages, span, run.expired ? TRACE_TIMED_OUT : traced);
     if (job->holding == NULL)
         push_answer_direct(job, run.outcome, (run.ended_ns - run.began_ns) / 1000000);
     if (job->holding == NULL || (run.outcome == CRK_CONSUMED && !run.expired))
