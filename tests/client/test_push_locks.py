@@ -45,7 +45,7 @@ def test_a_queue_changes_hands_only_after_its_callback_has_returned(lib, client,
     first = lib.push(topic, orderly=True, hold=heads)
     first.wait_for(heads)
     second = lib.push(topic, orderly=True, group=first.group)
-    wait_until(lambda: len(first.driver.call("consumer.assignment", name=first.name)) <= 3)
+    wait_until(lambda: len(first.call("held")) <= 3)
     assert second.bodies() == []
     first.call("release")
     wait_until(lambda: len(first.events) + len(second.events) >= 12)

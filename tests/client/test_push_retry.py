@@ -3,10 +3,11 @@
 import pytest
 
 from client.test_push import QUICK_COMMITS, fill
-from harness import Request, wait_until
+from harness import wait_until
 from interop.actors import bodies_of, numbered, unique
 
 pytestmark = pytest.mark.broker_settings(messageDelayLevel="1s 1s 1s 1s 1s")
+READ_ONLY = 4
 SHORT_PAUSES = {"suspendCurrentQueueTimeMillis": 10, **QUICK_COMMITS}
 
 
@@ -51,20 +52,31 @@ def test_a_callback_that_hangs_is_retried_and_the_commit_moves_on(lib, client, t
 
 
 def test_a_failure_that_no_broker_takes_is_kept_and_tried_again(lib, client, topic):
-    def permit(permission):
-        client.call(Request.UPDATE_BROKER_CONFIG, body=b"brokerPermission=%d" % permission).ok()
-
     fill(client, topic, ["first", "bad", "last"])
-    options = SHORT_PAUSES | {"delayLevelWhenNextConsume": -1}
-    consumer = lib.push(topic, hold=["bad"], failures={"bad": 10**9}, options=options)
+    consumer = lib.push(topic, hold=["bad"], failures={"bad": 10**9}, options=SHORT_PAUSES)
     consumer.wait_for(["bad", "last"])
-    permit(4)
+    client.create_topic(f"%RETRY%{consumer.group}", 1, perm=READ_ONLY)
     consumer.call("release")
     wait_until(lambda: attempts(consumer, "bad")[:3] == [0, 1, 2])
     wait_until(lambda: client.query_offset(consumer.group, topic) == 1)
-    permit(6)
-    assert dead_letters(client, consumer) == ["bad"]
+    client.create_topic(f"%RETRY%{consumer.group}", 1)
     wait_until(lambda: client.query_offset(consumer.group, topic) == 3)
+    wait_until(lambda: client.max_offset(f"%RETRY%{consumer.group}"))
+
+
+def test_a_pause_holds_retries_and_new_messages_until_it_ends(lib, client, topic):
+    fill(client, topic, ["bad", "last"])
+    consumer = lib.push(topic, orderly=True, hold=["bad"], failures={"bad": 1}, options=SHORT_PAUSES)
+    consumer.wait_for(["bad"])
+    consumer.call("setPaused", paused=True)
+    consumer.call("release")
+    # Another group's retries take several times as long as this one's would.
+    clock = lib.push(topic, orderly=True, failures={"bad": 5}, options=SHORT_PAUSES)
+    clock.wait_for(["last"])
+    assert consumer.bodies() == ["bad"]
+    consumer.call("setPaused", paused=False)
+    assert bodies_of(consumer.wait_for(["last"])) == ["bad", "bad", "last"]
+    assert attempts(consumer, "bad") == [0, 1]
 
 
 @pytest.mark.threaded

@@ -179,9 +179,8 @@ void reader_move(struct reader *r, int64_t offset, bool commits) {
 }
 
 void holding_abandon(struct holding *h) {
-    if (h->dropped) return;
     reader_of(h)->uncommitted = true;
-    reader_move(reader_of(h), OFFSET_UNKNOWN, false);
+    if (!h->dropped) reader_move(reader_of(h), OFFSET_UNKNOWN, false);
 }
 
 void reader_fail(struct reader *r, const char *doing, const crk_error *err,

@@ -132,6 +132,18 @@ COMMAND(push, release) {
     return CRK_OK;
 }
 
+COMMAND(push, held) {
+    crk_queues *queues;
+    crk_status status = crk_consumer_assignment(c->actor->consumer, &queues);
+    if (status == CRK_OK) describe_queues(&c->result, queues);
+    crk_queues_free(queues);
+    return status;
+}
+
+COMMAND(push, setPaused) {
+    return (arg_flag(c, "paused") ? crk_consumer_pause : crk_consumer_resume)(c->actor->consumer, NULL);
+}
+
 COMMAND(failing, start) {
     char retries[24];
     snprintf(retries, sizeof retries, "%jd", (intmax_t)arg_int(c, "retries", -1));
