@@ -31,6 +31,7 @@ include(cmake/Install.cmake)
 
 enable_testing()
 add_subdirectory(tests/unit)
+add_subdirectory(tests/bench/programs)
 add_subdirectory(tests/crash)
 add_subdirectory(tests/simulation)
 add_subdirectory(tests/interop/drivers/c)

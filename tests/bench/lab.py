@@ -1,5 +1,6 @@
 """One implementation's NameServer and brokers, set up for measuring and shared by the rows."""
 
+import os
 import shutil
 import sys
 import time
@@ -91,12 +92,13 @@ class Lab:
         self, name: str, home: Path, core: int, pace: Pace, layout: Layout = ALONE
     ) -> None:
         self.name, self.home, self.core, self.layout = name, home, core, layout
+        self._server = Crocket.name if layout.compares_clients else name
         self.pace = pace.for_members(layout.members)
         self.notes: list[str] = []
         self.topics: list[Topic] = []
 
     def __enter__(self) -> Self:
-        self._cluster = Cluster(self.home, SERVERS[self.name])
+        self._cluster = Cluster(self.home, SERVERS[self._server])
         try:
             self.namesrv = self._cluster.namesrv()
             self.members = [self._new_member() for _ in range(self.layout.members)]
@@ -117,7 +119,7 @@ class Lab:
         return self._cluster.broker(
             self.namesrv,
             start=False,
-            server=tuned(self.name),
+            server=tuned(self._server),
             prefix=("taskset", "--cpu-list", str(self.core)),
             **BROKER_SETTINGS,
         )
@@ -132,7 +134,7 @@ class Lab:
         self.boot_seconds = time.monotonic() - began
         for member in self.members:
             member.wait_ready()
-            process.move_compilers_here(member.pid)
+            process.move_compilers(member.pid, os.sched_getaffinity(0))
         self.find_roles()
 
     def find_roles(self) -> None:

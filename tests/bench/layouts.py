@@ -16,6 +16,7 @@ class Layout:
 
     members: int
     configure: Callable[[Sequence[Broker]], None]
+    compares_clients: bool = False  # Then Crocket serves, and a lab's name says whose client runs.
 
 
 def _sync_master_and_slaves(members: Sequence[Broker]) -> None:
@@ -35,5 +36,6 @@ def _electing(members: Sequence[Broker]) -> None:
 
 
 ALONE = Layout(1, lambda _: None)
+FOR_CLIENTS = Layout(1, lambda _: None, compares_clients=True)
 SYNC_PAIR = Layout(2, _sync_master_and_slaves)
 FAILOVER_TRIO = Layout(3, _electing)

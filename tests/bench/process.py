@@ -34,10 +34,10 @@ def compiler_seconds(pid: int) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def move_compilers_here(pid: int) -> None:
-    """On the load generator's core a JVM's compilers finish sooner than beside a busy broker."""
+def move_compilers(pid: int, cores: set[int]) -> None:
+    """A JVM's compilers finish sooner away from the core that its own work keeps busy."""
     for thread in _compiler_threads(pid):
-        os.sched_setaffinity(thread, os.sched_getaffinity(0))
+        os.sched_setaffinity(thread, cores)
 
 
 def unmapped_resident_mib(pid: int) -> float:

@@ -1,19 +1,18 @@
 """The rows of the comparison. Each measures one figure of a running lab, on topics of its own."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from bench import clients
 from bench.lab import Lab
-from bench.layouts import ALONE, FAILOVER_TRIO, SYNC_PAIR, Layout
+from bench.layouts import ALONE, FAILOVER_TRIO, FOR_CLIENTS, SYNC_PAIR, Layout
 from bench.load import GROUP, MARKED_FILTER, Outcome, Shape, Topic
-from bench.method import Figure, rate_per_cpu_second
+from bench.method import Figure, rate_per_cpu_second, repeatedly
 from harness import Broker, Client, Request, Result, consumer_data, wait_until
 from harness.daemons import Crocket
 
 PIPELINED = Shape(connections=4, in_flight=64)
 BLOCKING = Shape(connections=64, in_flight=1)
-DRAIN_SHARE = 0.5  # Pulls run far less code than sends, and their rate steadies sooner.
 MATCHING_PERCENT = 1
 REPLICA_TIMEOUT_S = 120  # A 5.5.0 slave first asks for its master's topics after a minute.
 # By default a pull passes over 800 entries at most, which would leave its batch mostly empty.
@@ -84,16 +83,7 @@ def replicated(lab: Lab) -> Figure:
 
 def drain_rate(lab: Lab, drain: Callable[[], Outcome]) -> Figure:
     lab.settle()
-
-    def drain_repeatedly(_count: int, seconds: float) -> list[Outcome]:
-        """Reading fills no disk, so only the time bounds it."""
-        deadline = time.monotonic() + seconds * DRAIN_SHARE
-        drains = [drain()]
-        while time.monotonic() < deadline:
-            drains.append(drain())
-        return drains
-
-    return rate_per_cpu_second(lab, drain_repeatedly)
+    return rate_per_cpu_second(lab, repeatedly(drain))
 
 
 def backlog(lab: Lab) -> Figure:
@@ -167,5 +157,20 @@ ROWS = (
         3,
         fills_store=True,
         layout=FAILOVER_TRIO,
+    ),
+    Row(
+        "client-send",
+        "Client library: sent per CPU second",
+        clients.send_rate,
+        3,
+        fills_store=True,
+        layout=FOR_CLIENTS,
+    ),
+    Row(
+        "client-consume",
+        "Client library: consumed per CPU second",
+        clients.consume_rate,
+        3,
+        layout=FOR_CLIENTS,
     ),
 )

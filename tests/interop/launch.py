@@ -50,6 +50,12 @@ def build_sql_oracle() -> str:
     return _build_java("sql", [DRIVERS / "sql" / "SqlOracle.java"], class_path("apache", "5.5.0"))
 
 
+def build_bench_client(version: str) -> str:
+    """Compiles the benchmark's program on Apache's Java client, and returns its class path."""
+    source = ROOT / "tests" / "bench" / "programs" / "BenchClient.java"
+    return _build_java(f"bench-{version}", [source], class_path("java", version))
+
+
 def build_go() -> Path:
     folder = DRIVERS / "go"
     return _build("go", sorted(folder.iterdir()), lambda out: ["go", "build", "-o", out], folder)

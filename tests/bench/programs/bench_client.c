@@ -1,0 +1,120 @@
+/* The benchmark's program on libcrocket; BenchClient.java is the same on Apache's client.
+ * clients.py describes their commands. Any failure ends the program. */
+#include <crocket/crocket.h>
+#include <inttypes.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BODY_WORDS = 128, IN_FLIGHT = 1000, BATCH = 32, TIMEOUT_MS = 60000, LINE_SIZE = 512 };
+
+struct drain {
+    uint64_t wanted;
+    _Atomic uint64_t count, digest;
+    sem_t done;
+};
+
+static void check(crk_status status) {
+    if (status == CRK_OK) return;
+    fprintf(stderr, "%s\n", crk_last_error());
+    _Exit(EXIT_FAILURE);
+}
+
+static void acquire(sem_t *semaphore, int count) {
+    while (count > 0)
+        if (sem_wait(semaphore) == 0) count--;
+}
+
+static void on_sent(void *window, crk_status status, const crk_receipt *receipt) {
+    check(status);
+    if (crk_receipt_durability(receipt) != CRK_SEND_OK) {
+        fputs("a send was not answered SEND_OK\n", stderr);
+        _Exit(EXIT_FAILURE);
+    }
+    sem_post(window);
+}
+
+static void send_all(crk_producer *producer, const char *topic, uint64_t first, uint64_t count) {
+    uint64_t body[BODY_WORDS];
+    for (size_t i = 0; i < BODY_WORDS; i++) body[i] = i * 0x9E3779B97F4A7C15U;
+    sem_t window;
+    sem_init(&window, 0, IN_FLIGHT);
+    for (body[0] = first; body[0] < first + count; body[0]++) {
+        crk_message *message = crk_message_new(topic, body, sizeof body);
+        check(crk_message_set_tag(message, "bench"));
+        acquire(&window, 1);
+        check(crk_producer_send_async(producer, message, on_sent, &window));
+        crk_message_free(message);
+    }
+    acquire(&window, IN_FLIGHT);
+    sem_destroy(&window);
+    printf("%" PRIu64 " 0\n", count);
+}
+
+static uint64_t digest_of(const crk_message *message) {
+    size_t size;
+    const char *body = crk_message_body(message, &size);
+    uint64_t words[BODY_WORDS], sum = 0;
+    if (size != sizeof words) return 0;
+    memcpy(words, body, sizeof words);
+    for (size_t i = 0; i < BODY_WORDS; i++) sum += words[i];
+    return sum * sum;
+}
+
+static crk_outcome on_messages(void *context, const crk_messages *messages) {
+    struct drain *drain = context;
+    size_t count = crk_messages_count(messages);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < count; i++) digest += digest_of(crk_messages_at(messages, i));
+    drain->digest += digest;
+    if ((drain->count += count) >= drain->wanted) sem_post(&drain->done);
+    return CRK_CONSUMED;
+}
+
+static void drain_topic(const char *name_servers, const char *topic, uint64_t run, uint64_t count) {
+    char group[LINE_SIZE];
+    snprintf(group, sizeof group, "%s-%" PRIu64, topic, run);
+    crk_options *options = crk_options_new();
+    check(crk_options_set(options, "consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"));
+    check(crk_options_set_int(options, "consumeThreadMax", 1));
+    check(crk_options_set_int(options, "consumeMessageBatchMaxSize", BATCH));
+    struct drain drain = {.wanted = count};
+    sem_init(&drain.done, 0, 0);
+    crk_consumer *consumer;
+    check(crk_consumer_open_push(name_servers, group, options, on_messages, &drain, &consumer));
+    check(crk_consumer_subscribe(consumer, topic, NULL));
+    check(crk_consumer_start(consumer));
+    acquire(&drain.done, 1);
+    check(crk_consumer_close(consumer, TIMEOUT_MS));
+    sem_destroy(&drain.done);
+    crk_options_free(options);
+    printf("%" PRIu64 " %" PRIu64 "\n", drain.count, drain.digest);
+}
+
+static crk_producer *open_producer(const char *name_servers) {
+    crk_options *options = crk_options_new();
+    check(crk_options_set_int(options, "sendMsgTimeout", TIMEOUT_MS));
+    crk_producer *producer;
+    check(crk_producer_open(name_servers, "bench", options, &producer));
+    crk_options_free(options);
+    return producer;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 3) return EXIT_FAILURE;
+    const char *name_servers = argv[1], *topic = argv[2];
+    crk_producer *producer = open_producer(name_servers);
+    char line[LINE_SIZE];
+    while (fgets(line, sizeof line, stdin)) {
+        char *rest = line + strcspn(line, " ");
+        uint64_t number = strtoull(rest, &rest, 10);
+        uint64_t count = strtoull(rest, NULL, 10);
+        if (strncmp(line, "send ", strlen("send ")) == 0) send_all(producer, topic, number, count);
+        else drain_topic(name_servers, topic, number, count);
+        fflush(stdout);
+    }
+    check(crk_producer_close(producer, TIMEOUT_MS));
+    return EXIT_SUCCESS;
+}
