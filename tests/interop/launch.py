@@ -87,6 +87,7 @@ if __name__ == "__main__":
     build_go()
     for apache_version in VERSIONS:
         Apache(apache_version).class_path()
+        build_bench_client(apache_version)
     for jvm_client in JVM_CLIENTS:
         build_jvm(jvm_client)
     proxy_class_path()
