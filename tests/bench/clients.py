@@ -103,7 +103,8 @@ class Program:
         if (read.messages, read.digest) != (sent, digest_of_first(sent)):
             raise BenchError(
                 f"{self._topic.name} was acknowledged {sent} messages with digest "
-                f"{digest_of_first(sent):016x}, but gave back {read.messages} with {read.digest:016x}"
+                f"{digest_of_first(sent):016x}, but gave back {read.messages} with "
+                f"digest {read.digest:016x}"
             )
         return read
 

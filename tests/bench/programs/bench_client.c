@@ -111,8 +111,10 @@ int main(int argc, char **argv) {
         char *rest = line + strcspn(line, " ");
         uint64_t number = strtoull(rest, &rest, 10);
         uint64_t count = strtoull(rest, NULL, 10);
-        if (strncmp(line, "send ", strlen("send ")) == 0) send_all(producer, topic, number, count);
-        else drain_topic(name_servers, topic, number, count);
+        if (strncmp(line, "send ", strlen("send ")) == 0)
+            send_all(producer, topic, number, count);
+        else
+            drain_topic(name_servers, topic, number, count);
         fflush(stdout);
     }
     check(crk_producer_close(producer, TIMEOUT_MS));
