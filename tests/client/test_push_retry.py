@@ -66,7 +66,9 @@ def test_a_failure_that_no_broker_takes_is_kept_and_tried_again(lib, client, top
 
 def test_a_pause_holds_retries_and_new_messages_until_it_ends(lib, client, topic):
     fill(client, topic, ["bad", "last"])
-    consumer = lib.push(topic, orderly=True, hold=["bad"], failures={"bad": 1}, options=SHORT_PAUSES)
+    consumer = lib.push(
+        topic, orderly=True, hold=["bad"], failures={"bad": 1}, options=SHORT_PAUSES
+    )
     consumer.wait_for(["bad"])
     consumer.call("setPaused", paused=True)
     consumer.call("release")

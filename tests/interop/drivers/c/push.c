@@ -115,7 +115,10 @@ static crk_status start(struct command *c, bool always_fails) {
     option_default(c, "consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET");
     option_default(c, "consumeThreadMax", "4");
     if (arg_flag(c, "orderly")) option_default(c, "orderly", "true");
-    if (arg_flag(c, "broadcast")) option_default(c, "messageModel", "BROADCASTING");
+    if (arg_flag(c, "broadcast")) {
+        option_default(c, "messageModel", "BROADCASTING");
+        option_default(c, "instanceName", actor->name);
+    }
     crk_status status = crk_consumer_open_push(arg_text(c, "namesrv"), arg_text(c, "group"),
                                                c->options, consume, actor, &actor->consumer);
     if (status == CRK_OK) status = subscribe_from_args(c);
@@ -141,7 +144,8 @@ COMMAND(push, held) {
 }
 
 COMMAND(push, setPaused) {
-    return (arg_flag(c, "paused") ? crk_consumer_pause : crk_consumer_resume)(c->actor->consumer, NULL);
+    return (arg_flag(c, "paused") ? crk_consumer_pause : crk_consumer_resume)(c->actor->consumer,
+                                                                              NULL);
 }
 
 COMMAND(failing, start) {
