@@ -121,9 +121,7 @@ def test_a_reset_takes_it_back(lib, cluster, namesrv, by_broker):
     consumer = in_order(lib, topic, persistConsumerOffsetInterval=20)
     wait_until(lambda: client.query_offset(consumer.group, topic) == 5)
     names = {"topic": topic, "group": consumer.group}
-    status = client.call(Request.INVOKE_BROKER_TO_GET_CONSUMER_STATUS, names).ok()
-    assert b"}:5}" in status.body
-    fields = names | {"timestamp": 0, "isForce": True, "queueId": -1}
+    fields = names | {"timestamp": 0, "isForce": True, "queueId": -1, "offset": -1}
     client.call(Request.INVOKE_BROKER_TO_RESET_OFFSET, fields).ok()
     wait_until(lambda: len(consumer.events) >= 10, timeout=60)
     assert consumer.bodies() == bodies + bodies

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from harness import Request, Result, wait_until
+from harness import Frame, Request, Result, wait_until
 from harness.mock_server import MockServer, answer, route_body
 from harness.records import MAGIC_V1, masked_crc, sized
 from interop.actors import Library
@@ -143,3 +143,20 @@ def test_it_follows_a_suggestion_but_lets_no_slave_move_it(lib, mock):
         assert consumer.bodies() == list("0123")
         assert offsets(slave)[0] == 2
         consumer.stop()
+
+
+def test_it_tells_its_offsets_and_takes_a_reset_as_a_list(lib, mock):
+    def request(code, body=b""):
+        count = len(mock.replies)
+        mock.connections[0].sendall(Frame(code, {"topic": "T"}, body).encode())
+        wait_until(lambda: len(mock.replies) > count)
+        return mock.replies[-1]
+
+    lib.push("T")
+    assert request(Request.RESET_CONSUMER_CLIENT_OFFSET, b"{").code != 0
+    row = {"topic": "T", "brokerName": "a", "queueId": 0, "offset": 9}
+    request(Request.RESET_CONSUMER_CLIENT_OFFSET, json.dumps({"offsetTable": [row]}).encode())
+    wait_until(lambda: offsets(mock) == [0, 9])
+    assert offsets(mock, COMMIT, "commitOffset")[-1] == 9
+    status = request(Request.GET_CONSUMER_STATUS_FROM_CLIENT)
+    assert b'{{"brokerName":"a","queueId":0,"topic":"T"}:9}' in status.body
