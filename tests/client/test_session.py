@@ -250,6 +250,21 @@ def test_a_request_that_the_handle_does_not_know_is_answered_so(lib, mock):
     assert (reply.code, reply.opaque) == (Result.REQUEST_CODE_NOT_SUPPORTED, 5)
 
 
+@pytest.mark.full
+def test_a_broker_that_asks_and_never_reads_is_cut_off(lib, mock):
+    def pester(_):
+        requests = Frame(31000).encode() * 10_000
+        for _ in range(1000):
+            mock.connections[0].sendall(requests)
+
+    mock.handlers[SEND] = pester
+    producer = lib.producer(
+        options=ONCE | {"sendMsgTimeout": 100_000, "mqClientApiTimeout": 100_000}
+    )
+    with pytest.raises(ClientError, match=r"CRK_ERR_NETWORK: .*reads nothing"):
+        producer.send("T", ["m"])
+
+
 def test_the_log_goes_to_the_callback_with_a_servers_text_on_one_line(lib, mock, driver):
     driver.call("log.capture", least=2)
     mock.handlers[BEAT] = lambda request: answer(request, Result.NO_PERMISSION, remark="a\nb")
