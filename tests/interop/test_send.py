@@ -49,7 +49,7 @@ def test_a_batch_becomes_consecutive_messages_of_one_queue(stock, client, topic)
     assert {record.properties["TAGS"] for record in records} == {"bulk"}
 
 
-@using(*ALL)
+@using(*ALL, "c")
 def test_a_large_body_is_stored_compressed_and_delivered_whole(stock, client, topic):
     body = "".join(numbered("large", 10_000))  # The C++ client stops at 128 KiB.
     stock.producer().send(topic, [body])
@@ -59,7 +59,7 @@ def test_a_large_body_is_stored_compressed_and_delivered_whole(stock, client, to
     assert len(stock.push(topic).wait_for([body])) == 1
 
 
-@using(*ALL)
+@using(*ALL, "c")
 def test_the_first_send_creates_the_topic(stock, namesrv, broker):
     topic = unique("new")
     stock.producer().send(topic, ["first"])
