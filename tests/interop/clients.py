@@ -3,7 +3,7 @@
 import pytest
 
 JAVA = ("java-4.9.5", "java-5.5.0")
-ALL = (*JAVA, "go", "cpp")
+ALL = (*JAVA, "go", "cpp", "c")
 
 
 def using(*clients: str, crocket_only: tuple[str, ...] = ()) -> pytest.MarkDecorator:

@@ -71,7 +71,7 @@ def assert_only_matches_arrive(producer, topic, start_consumer):
     return consumer
 
 
-@using(*JAVA, "go")
+@using(*JAVA, "go", "c")
 @FILTERS
 def test_a_push_consumer_gets_only_matches(stock, topic, sql):
     assert_only_matches_arrive(stock.producer(), topic, lambda: stock.push(topic, sql=sql))
@@ -94,7 +94,7 @@ def test_a_popping_consumer_gets_only_matches_and_their_retries(stock, filtering
     wait_until(lambda: consumer.bodies().count("fail-once") == 2, DELIVERY_TIMEOUT_S)
 
 
-@using(*JAVA)
+@using(*JAVA, "c")
 @pytest.mark.crocket_only
 def test_a_bad_expression_fails_the_start_and_says_what_was_expected(stock, topic):
     with pytest.raises(ClientError, match="expected"):

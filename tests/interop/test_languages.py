@@ -1,8 +1,11 @@
 """Clients of different languages and versions read one another's messages."""
 
+import pytest
+
 from interop.clients import ALL
 
 
+@pytest.mark.libcrocket
 def test_every_client_reads_what_every_client_sent(library, topic):
     libraries = [library(client) for client in ALL]
     # The longer bodies are compressed by their producers.

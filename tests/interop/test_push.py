@@ -4,10 +4,8 @@ from harness import wait_until
 from interop.actors import bodies_of, numbered, unique
 from interop.clients import ALL, using
 
-CLIENTS = (*ALL, "c")
 
-
-@using(*CLIENTS)
+@using(*ALL)
 def test_a_backlog_and_later_messages_arrive_once(stock, topic):
     producer = stock.producer()
     backlog, live = numbered("backlog", 150), numbered("live", 8)
@@ -18,7 +16,7 @@ def test_a_backlog_and_later_messages_arrive_once(stock, topic):
     assert sorted(bodies_of(consumer.wait_for(live))) == backlog + live
 
 
-@using(*CLIENTS)
+@using(*ALL)
 def test_a_message_arrives_with_all_that_was_sent(stock, topic):
     properties = {"region": "华东", "note": 'a "quoted" \\ value'}
     fields = {"tag": "paid", "keys": "order-1 order-2", "queue": 3}
@@ -37,17 +35,17 @@ def assert_only_subscribed_tags_arrive(stock, topic, tags):
     assert sorted(bodies_of(consumer.wait_for(tags))) == sorted(tags)
 
 
-@using(*CLIENTS)
+@using(*ALL)
 def test_only_subscribed_tags_arrive(stock, topic):
     assert_only_subscribed_tags_arrive(stock, topic, ["created", "payment-completed"])
 
 
-@using(*CLIENTS, crocket_only=("go",))
+@using(*ALL, crocket_only=("go",))
 def test_tags_outside_ascii_match(stock, topic):
     assert_only_subscribed_tags_arrive(stock, topic, ["订单", "😀"])
 
 
-@using(*CLIENTS)
+@using(*ALL)
 def test_an_orderly_consumer_sees_each_queue_in_order(stock, topic):
     producer = stock.producer()
     sent = {queue: numbered(f"queue{queue}", 40) for queue in range(4)}
@@ -59,7 +57,7 @@ def test_an_orderly_consumer_sees_each_queue_in_order(stock, topic):
         assert bodies_of(message for message in messages if message["queue"] == queue) == bodies
 
 
-@using(*CLIENTS)
+@using(*ALL)
 def test_each_broadcast_member_gets_every_message(stock, topic):
     group, producer = unique("broadcast"), stock.producer()
     members = [stock.push(topic, group=group, broadcast=True) for _ in range(2)]
@@ -78,7 +76,7 @@ def test_each_broadcast_member_gets_every_message(stock, topic):
         assert sorted(body for body in received if body != "probe") == bodies
 
 
-@using(*CLIENTS)
+@using(*ALL)
 def test_a_group_resumes_where_it_stopped(stock, client, broker):
     topic = broker.create_topic(unique("resume"), queues=1)
     producer = stock.producer()

@@ -37,7 +37,7 @@ def test_queues_move_when_a_member_joins_and_when_it_is_killed(stock, library, c
     wait_for_shares(producer, topic, [first], [4])
 
 
-@using(*JAVA)
+@using(*JAVA, "c")
 @pytest.mark.parametrize("orderly", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_queues_move_when_a_member_shuts_down(stock, topic, orderly):
     producer = stock.producer()

@@ -37,7 +37,7 @@ def assert_push_consumers_go_back(stock, broker):
         wait_committed(client, consumer, topic, COUNT + 1)
 
 
-@using("java-5.5.0", "cpp")
+@using("java-5.5.0", "cpp", "c")
 def test_push_consumers_go_back(stock, broker):
     assert_push_consumers_go_back(stock, broker)
 
@@ -57,7 +57,7 @@ def test_push_consumers_go_back_when_told_by_a_request(stock, cluster):
         assert_push_consumers_go_back(library, broker)
 
 
-@using(*JAVA)
+@using(*JAVA, "c")
 def test_a_lite_pull_consumer_goes_back_though_it_commits_its_old_position(stock, broker, client):
     topic, bodies = broker.create_topic(unique("topic"), 1), numbered("m", COUNT)
     client.fill(topic, [body.encode() for body in bodies])

@@ -22,7 +22,7 @@ def texts(records):
     return [record.body.decode() for record in records]
 
 
-@using(*ALL, "c")
+@using(*ALL)
 @pytest.mark.parametrize("mode", ["sync", "async", "oneway"])
 def test_each_send_is_stored_once(stock, client, topic, mode):
     bodies = numbered(mode, 20)
@@ -30,7 +30,7 @@ def test_each_send_is_stored_once(stock, client, topic, mode):
     assert sorted(texts(stored(client, topic, 20))) == bodies
 
 
-@using(*ALL, "c")
+@using(*ALL)
 def test_acknowledgements_carry_the_id_and_queue_offset(stock, client, topic):
     results = stock.producer().send(topic, numbered("m", 5), queue=2)
     records = stored(client, topic, 5)
@@ -39,7 +39,7 @@ def test_acknowledgements_carry_the_id_and_queue_offset(stock, client, topic):
     assert {record.queue_id for record in records} == {2}
 
 
-@using(*ALL, "c", crocket_only=("cpp",))
+@using(*ALL, crocket_only=("cpp",))
 def test_a_batch_becomes_consecutive_messages_of_one_queue(stock, client, topic):
     bodies = numbered("batch", 10)
     stock.producer().send(topic, bodies, "batch", tag="bulk")

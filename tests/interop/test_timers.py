@@ -1,4 +1,4 @@
-"""Stock producers set timers, and Java 5.5.0 recalls one."""
+"""Stock producers set timers, and those that can recall one."""
 
 import time
 
@@ -27,8 +27,8 @@ def test_a_client_without_timer_calls_sets_the_property(stock, broker, client):
     assert record.store_timestamp >= record.born_timestamp + 300
 
 
-@using("java-5.5.0")
-def test_java_sets_timers_in_three_ways_and_recalls_one(stock, cluster, namesrv):
+@using("java-5.5.0", "c")
+def test_timers_are_set_in_three_ways_and_one_is_recalled(stock, cluster, namesrv):
     broker = cluster.broker(namesrv, brokerName=unique("recalling"), recallMessageEnable=True)
     topic = broker.create_topic(unique("timed"), 1)
     producer = stock.producer()

@@ -7,7 +7,7 @@ from interop.actors import Library, numbered, unique
 from interop.clients import JAVA, using
 
 
-@using(*JAVA, "go")
+@using(*JAVA, "go", "c")
 def test_nothing_is_lost_when_one_of_two_brokers_is_killed(stock, cluster, namesrv, broker, topic):
     victim = cluster.broker(namesrv, brokerName=unique("victim"), autoCreateTopicEnable=False)
     victim.create_topic(topic)
@@ -26,7 +26,7 @@ def test_nothing_is_lost_when_one_of_two_brokers_is_killed(stock, cluster, names
     assert len(stock.push(topic).wait_for(before + during)) == 32
 
 
-@using(*JAVA)
+@using(*JAVA, "c")
 def test_keys_of_an_ordered_topic_keep_their_queue_while_a_broker_is_down(stock, cluster):
     namesrv = cluster.namesrv(orderMessageEnable=True)
     first, second = (cluster.broker(namesrv, brokerName=name) for name in "ab")
