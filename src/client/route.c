@@ -101,6 +101,8 @@ int route_parse(struct slice body, struct route *route, crk_error *err) {
     int status = json_parse(body, &root, err);
     if (status == CRK_OK) status = parse_brokers(json_get(root, "brokerDatas"), route, err);
     if (status == CRK_OK) status = parse_queues(json_get(root, "queueDatas"), route, err);
+    struct slice layout = json_text(json_get(root, "orderTopicConf"));
+    if (layout.size > 0) route->order_layout = slice_dup(layout);
     json_free(root);
     if (status == CRK_OK) return CRK_OK;
     route_free(route);
@@ -111,6 +113,7 @@ int route_parse(struct slice body, struct route *route, crk_error *err) {
 void route_free(struct route *route) {
     for (size_t i = 0; i < route->broker_count; i++) route_broker_free(&route->brokers[i]);
     free(route->brokers);
+    free(route->order_layout);
     *route = (struct route){0};
 }
 

@@ -29,6 +29,7 @@ struct route_broker {
 struct route {
     struct route_broker *brokers; /* By name. */
     size_t broker_count;
+    char *order_layout; /* The orderTopicConf of an ordered topic, or NULL. */
 };
 
 struct route_queue {

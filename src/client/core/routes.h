@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "client/route.h"
+#include "client/core/layout.h"
 
 enum {
     ROUTES_TOPICS_MAX = 65536,
@@ -19,6 +19,7 @@ struct topic_route {
     struct route route;
     struct route_queue *writable, *readable; /* By broker and id. There may be none. */
     size_t writable_count, readable_count;
+    struct layout layout;
     bool is_default; /* The topic does not exist; these brokers would create it on a send. */
     atomic_bool superseded;
     atomic_size_t references;

@@ -31,14 +31,20 @@ int topic_route_parse(struct slice topic, struct slice body, bool is_default,
     }
     if (is_default) route_limit_to_auto_created(&parsed);
     struct block *block = mem_alloc(sizeof *block + topic.size + 1);
-    struct topic_route *made = *route = &block->route;
+    struct topic_route *made = &block->route;
     made->topic = slice_of(memcpy(block->topic, topic.data, topic.size), topic.size);
     made->route = parsed;
     made->writable = route_write_queues(&made->route, &made->writable_count);
     made->readable = route_read_queues(&made->route, &made->readable_count);
     made->is_default = is_default;
     atomic_init(&made->references, 1);
-    return CRK_OK;
+    int status =
+        layout_make(&made->layout, &made->route, made->writable, made->writable_count, err);
+    if (status == CRK_OK)
+        *route = made;
+    else
+        topic_route_release(made);
+    return status;
 }
 
 static bool brokers_equal(const struct route_broker *a, const struct route_broker *b) {
@@ -54,7 +60,8 @@ static bool brokers_equal(const struct route_broker *a, const struct route_broke
 }
 
 bool topic_route_equal(const struct topic_route *a, const struct topic_route *b) {
-    if (a->is_default != b->is_default || a->route.broker_count != b->route.broker_count)
+    if (a->is_default != b->is_default || a->route.broker_count != b->route.broker_count ||
+        !slice_is(slice_text(a->route.order_layout), b->route.order_layout))
         return false;
     for (size_t i = 0; i < a->route.broker_count; i++)
         if (!brokers_equal(&a->route.brokers[i], &b->route.brokers[i])) return false;
@@ -75,6 +82,7 @@ void topic_route_release(const struct topic_route *route) {
     if (route == NULL) return;
     struct block *block = block_of(route);
     if (atomic_fetch_sub_explicit(&block->route.references, 1, memory_order_acq_rel) > 1) return;
+    layout_free(&block->route.layout);
     free(block->route.writable);
     free(block->route.readable);
     route_free(&block->route.route);

@@ -88,7 +88,8 @@ const struct route_queue *choose_any(struct chooser *c, const struct topic_route
 }
 
 const struct route_queue *choose_by_hash(const struct topic_route *route, int32_t hash) {
-    return &route->writable[llabs(hash % (int64_t)route->writable_count)];
+    if (route->layout.count == 0) return NULL;
+    return route->layout.places[llabs(hash % (int64_t)route->layout.count)].queue;
 }
 
 const struct route_queue *choose_again(const struct topic_route *route,

@@ -27,6 +27,7 @@ void chooser_observe(struct chooser *c, const char *broker, uint64_t latency_ms,
  * `turn` is the topic's own counter. */
 const struct route_queue *choose_any(struct chooser *c, const struct topic_route *route,
                                      uint64_t *turn, const char *shunned, uint64_t now_ms);
+/* NULL if that queue of an ordered topic cannot be written now. */
 const struct route_queue *choose_by_hash(const struct topic_route *route, int32_t hash);
 /* The same queue in a later route, which may be empty. NULL if it cannot be written now. */
 const struct route_queue *choose_again(const struct topic_route *route,

@@ -94,6 +94,8 @@ static const struct route_queue *choose(struct outgoing *o, const struct topic_r
 
 static int fail_without_queue(const struct outgoing *o, crk_error *err) {
     const struct route_queue *own = o->placement != PLACE_ANYWHERE ? o->tried.queue : NULL;
+    if (own == NULL && o->placement != PLACE_ANYWHERE)
+        return crk_fail(err, CRK_ENOROUTE, "no running master can write the queue of its key");
     if (own == NULL)
         return crk_fail(err, CRK_ENOROUTE, "no running master has a queue that can be written");
     return crk_fail(err, CRK_ENOROUTE, "its queue, %d of broker %s, cannot be written now", own->id,

@@ -11,11 +11,11 @@ static const struct send_extras plain;
 static size_t ask_selector(const crk_options *options, const struct topic_route *route,
                            const crk_message *message) {
     crk_queue few[64];
-    size_t count = route->writable_count;
+    size_t count = route->layout.count;
     crk_queue *items = count <= ARRAY_SIZE(few) ? few : mem_resize(NULL, count, sizeof *items);
     for (size_t i = 0; i < count; i++)
-        items[i] = (crk_queue){crk_message_topic(message), route->writable[i].broker->name,
-                               route->writable[i].id};
+        items[i] = (crk_queue){crk_message_topic(message), route->layout.places[i].broker,
+                               route->layout.places[i].id};
     size_t index =
         options->select(options->select_context, &(crk_queues){items, count, count}, message);
     if (items != few) free(items);
@@ -24,13 +24,17 @@ static size_t ask_selector(const crk_options *options, const struct topic_route 
 
 static int select_in(const crk_options *options, const struct topic_route *route,
                      const crk_message *message, struct outgoing *o, crk_error *err) {
-    if (route->writable_count == 0)
+    if (route->layout.count == 0)
         return crk_fail(err, CRK_ENOROUTE, "no running master has a queue that can be written");
     size_t index = ask_selector(options, route, message);
-    if (index >= route->writable_count)
+    if (index >= route->layout.count)
         return crk_fail(err, CRK_EINVAL, "the selector returned %zu, but there are only %zu queues",
-                        index, route->writable_count);
-    const struct route_queue *queue = &route->writable[index];
+                        index, route->layout.count);
+    const struct layout_place *place = &route->layout.places[index];
+    const struct route_queue *queue = place->queue;
+    if (queue == NULL)
+        return crk_fail(err, CRK_ENOROUTE, "its queue, %d of broker %s, cannot be written now",
+                        place->id, place->broker);
     place_set(&o->tried, route, queue);
     o->placement = PLACE_SELECTED;
     o->order_hash = java_hash(queue->id, slice_text(queue->broker->name));
@@ -41,14 +45,14 @@ static int select_queue(crk_producer *p, const crk_message *message, struct outg
                         crk_error *err) {
     struct routes *routes = session_routes(p->session);
     const struct topic_route *route = routes_peek(routes, o->header.topic);
-    int status = CRK_OK;
-    if (route == NULL || route->writable_count == 0) {
-        topic_route_release(route);
+    int status = route != NULL ? select_in(p->options, route, message, o, err) : CRK_ENOROUTE;
+    topic_route_release(route);
+    if (status == CRK_ENOROUTE) {
         status = routes_fetch(routes, o->header.topic, o->timeout_ms, &route, err);
-    }
-    if (status == CRK_OK) {
-        status = select_in(p->options, route, message, o, err);
-        topic_route_release(route);
+        if (status == CRK_OK) {
+            status = select_in(p->options, route, message, o, err);
+            topic_route_release(route);
+        }
     }
     return status == CRK_OK ? CRK_OK : error_wrap(err, "cannot send to %s", o->user_topic);
 }
