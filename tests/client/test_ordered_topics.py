@@ -1,8 +1,10 @@
 """A NameServer's layout of an ordered topic keeps each key in its queue."""
 
+from contextlib import suppress
+
 import pytest
 
-from harness import Request
+from harness import Request, wait_until
 from interop.driver import ClientError
 
 
@@ -31,7 +33,12 @@ def test_keys_of_an_absent_broker_fail_and_the_others_stay(lib, cluster, namesrv
             place(**choice)
 
     cluster.broker(namesrv, brokerName="late").create_topic(topic)
-    assert place(queue=1) == place(order_key="e") == ("late", 1)
+
+    def place_once_known():
+        with suppress(ClientError):  # Each failure has the route fetched again.
+            return place(order_key="e")
+
+    assert wait_until(place_once_known) == place(queue=1) == ("late", 1)
 
 
 @pytest.mark.parametrize("layout", ["a", "a:-1", "a:x", "a:1000000;b:1000000"])
