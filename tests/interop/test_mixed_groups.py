@@ -22,7 +22,11 @@ def wait_for_shares(client, topic, members, sizes):
 
 @pytest.mark.parametrize(
     ("other", "orderly"),
-    [("java-5.5.0", False), ("go", False), pytest.param("java-5.5.0", True, marks=pytest.mark.full)],
+    [
+        ("java-5.5.0", False),
+        ("go", False),
+        pytest.param("java-5.5.0", True, marks=pytest.mark.full),
+    ],
 )
 def test_queues_are_shared_as_members_come_and_go(library, broker, client, other, orderly):
     topic = broker.create_topic(unique("topic"), QUEUES)

@@ -53,9 +53,9 @@ struct crk_consumer {
     struct session *session;
     struct loop *loop;
     struct tracer *tracer; /* NULL without a trace. */
-    crk_options *options; /* Its own copy. */
-    char *group;          /* As brokers know it, with the namespace. */
-    char *retry_topic;    /* Likewise. */
+    crk_options *options;  /* Its own copy. */
+    char *group;           /* As brokers know it, with the namespace. */
+    char *retry_topic;     /* Likewise. */
     bool broadcasting;
 
     pthread_mutex_t lock; /* Guards what follows. The kind may use it for its own state too. */
