@@ -76,6 +76,7 @@ def test_checks_are_answered_after_the_broker_restarts(lib, broker):
     assert [record.body for record in delivered(client, 2)] == [b"first", b"second"]
 
 
+@pytest.mark.crocket_only  # By default, Apache 5 answers SEND_OK without a slave.
 @pytest.mark.broker_settings(brokerRole="SYNC_MASTER")
 def test_nothing_is_executed_for_a_message_that_is_not_replicated(lib, broker, client):
     broker.create_topic("T", 1)
