@@ -71,6 +71,10 @@ def pkg_config(libdir, *options):
     return run("pkg-config", *options, "crocket", PKG_CONFIG_LIBDIR=libdir / "pkgconfig").split()
 
 
+def exported(library, table):
+    return re.findall(r"^\w+ \w (\S+)$", run("nm", table, "--defined-only", library), re.MULTILINE)
+
+
 def bodies(client, topic):
     return [record.body for queue in range(4) for record in client.pull_all(topic, queue)]
 
@@ -79,9 +83,16 @@ def bodies(client, topic):
 def test_a_library_exports_exactly_the_functions_of_the_header(prefix, libdir, library, table):
     header = (prefix / "include" / "crocket" / "crocket.h").read_text()
     declared = re.findall(r"^CRK_API\b[^(;]*\b(crk_\w+)\(", header, re.MULTILINE)
-    symbols = run("nm", table, "--defined-only", libdir / library)
     assert "crk_producer_send" in declared
-    assert sorted(re.findall(r"^\w+ \w (\S+)$", symbols, re.MULTILINE)) == sorted(declared)
+    assert sorted(exported(libdir / library, table)) == sorted(declared)
+
+
+def test_the_client_and_the_broker_have_no_name_in_common(prefix):
+    """mqadmin links both archives, and would silently get either one's function."""
+    archives = [build_dir() / f"libcrocket_{name}.a" for name in ("client", "broker", "store")]
+    client, *servers = (set(exported(archive, "-g")) for archive in archives)
+    assert "crk_producer_send" in client
+    assert client & set.union(*servers) == set()
 
 
 def test_the_shared_library_has_a_soname_and_none_of_the_servers_dependencies(libdir):

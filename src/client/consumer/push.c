@@ -63,7 +63,7 @@ static void on_release(struct holding *h) {
     struct lane *lane = h->state;
     h->state = NULL;
     pthread_mutex_unlock(&h->consumer->lock);
-    if (lane != NULL) lease_release(lane->lease);
+    if (lane != NULL) push_lease_release(lane->lease);
     free(lane);
 }
 
@@ -72,7 +72,7 @@ static void on_release(struct holding *h) {
     .release = on_release, .ready = on_ready, .dropped = on_dropped, .request = push_answer
 
 static const struct consumer_kind concurrent = {PUSH_HOOKS};
-static const struct consumer_kind orderly = {PUSH_HOOKS, .acquire = lease_acquire};
+static const struct consumer_kind orderly = {PUSH_HOOKS, .acquire = push_lease_acquire};
 
 static struct push *push_new(crk_consumer *c, crk_consume_fn *consume, void *context) {
     struct push *push = mem_alloc(sizeof *push);

@@ -87,8 +87,8 @@ void retry_forget(struct holding *h); /* On the loop. Ends the waiting jobs of a
 
 enum { LEASE_TRUST_MS = 30 * 1000 };
 
-void lease_acquire(struct holding *h);
-void lease_release(struct lease *lease); /* Takes NULL too. */
+void push_lease_acquire(struct holding *h);
+void push_lease_release(struct lease *lease); /* Takes NULL too. */
 
 /* ---- push_requests.c: what brokers ask. ---- */
 

@@ -123,7 +123,7 @@ static void ask(struct timer *timer) {
         on_answer(lease, NULL, &err);
 }
 
-void lease_acquire(struct holding *h) {
+void push_lease_acquire(struct holding *h) {
     struct lease *lease = mem_alloc(sizeof *lease);
     *lease = (struct lease){.holding = h, .timer.fire = ask};
     pthread_mutex_lock(&h->consumer->lock);
@@ -132,7 +132,7 @@ void lease_acquire(struct holding *h) {
     timer_start(&lease->timer, h->consumer->loop, 0);
 }
 
-void lease_release(struct lease *lease) {
+void push_lease_release(struct lease *lease) {
     if (lease == NULL) return;
     timer_stop(&lease->timer);
     /* A request that timed out may have been granted too. Brokers ignore all but the owner. */

@@ -35,7 +35,7 @@ static void take_share(crk_consumer *c, const struct topic_route *route, struct 
     enum allocate_strategy strategy = (enum allocate_strategy)c->options->allocate_strategy;
     for (size_t i = 0; i < route->readable_count; i++) {
         const struct route_queue *q = &route->readable[i];
-        if (share_includes(strategy, seat, i, route->readable_count))
+        if (share_has_queue(strategy, seat, i, route->readable_count))
             want(c, &(struct message_queue){route->topic, slice_text(q->broker->name), q->id});
     }
     drop_unwanted(c, route->topic);

@@ -17,8 +17,8 @@ int share_find_seat(struct slice body, struct slice client_id, struct seat *seat
     return found ? CRK_OK : crk_fail(err, CRK_ENOTFOUND, "the broker does not list this member");
 }
 
-bool share_includes(enum allocate_strategy strategy, struct seat seat, size_t queue,
-                    size_t queue_count) {
+bool share_has_queue(enum allocate_strategy strategy, struct seat seat, size_t queue,
+                     size_t queue_count) {
     if (strategy == ALLOCATE_CIRCLE) return queue % seat.count == seat.index;
     size_t each = queue_count / seat.count, spare = queue_count % seat.count;
     size_t first = seat.index * each + MIN(seat.index, spare);

@@ -12,7 +12,7 @@ struct seat {
 /* From a broker's list of members. CRK_ENOTFOUND if `client_id` is not on it. */
 int share_find_seat(struct slice body, struct slice client_id, struct seat *seat, crk_error *err);
 /* `queue` counts the topic's queues in the order of their brokers' names and then their ids. */
-bool share_includes(enum allocate_strategy strategy, struct seat seat, size_t queue,
-                    size_t queue_count);
+bool share_has_queue(enum allocate_strategy strategy, struct seat seat, size_t queue,
+                     size_t queue_count);
 
 #endif

@@ -8,7 +8,7 @@ static void assert_owners(enum allocate_strategy strategy, size_t members, const
     for (size_t queue = 0; owners[queue] != '\0'; queue++)
         for (size_t i = 0; i < members; i++)
             assert_int_equal(
-                share_includes(strategy, (struct seat){i, members}, queue, strlen(owners)),
+                share_has_queue(strategy, (struct seat){i, members}, queue, strlen(owners)),
                 (size_t)(owners[queue] - '0') == i);
 }
 
