@@ -21,6 +21,9 @@ struct runner {
     struct job *spare;      /* Reused for new messages until it fails. */
     crk_message **messages; /* What the callback is shown. */
 
+    struct task signal; /* The loop's, like the next. */
+    bool signal_due;
+
     struct job *job; /* Locked, like the next. The one that is running. */
     uint64_t began_ns;
     atomic_bool claimed; /* Whoever sets it, the thread or the time-out, settles the job. */
@@ -44,12 +47,25 @@ struct pool {
     struct runner runners[];
 };
 
+static void send_signal(struct task *task) {
+    struct runner *r = CONTAINER_OF(task, struct runner, signal);
+    r->signal_due = false;
+    pthread_cond_signal(&r->wake);
+}
+
+/* The loop signals after all its reads. A thread woken at once would find the lock still taken. */
 static void wake_one(struct pool *pool) {
     struct runner *r = CONTAINER_OF(pool->sleepers.previous, struct runner, link);
     list_remove(&r->link);
     pool->awake++;
     pool->waking = true;
-    pthread_cond_signal(&r->wake);
+    if (loop_current() != pool->loop) {
+        pthread_cond_signal(&r->wake);
+    } else if (!r->signal_due) {
+        r->signal_due = true;
+        r->signal.run = send_signal;
+        loop_defer(pool->loop, &r->signal);
+    }
 }
 
 void pool_notify(struct pool *pool) {

@@ -56,10 +56,12 @@ static void send_all(crk_producer *producer, const char *topic, uint64_t first, 
 static uint64_t digest_of(const crk_message *message) {
     size_t size;
     const char *body = crk_message_body(message, &size);
-    uint64_t words[BODY_WORDS], sum = 0;
-    if (size != sizeof words) return 0;
-    memcpy(words, body, sizeof words);
-    for (size_t i = 0; i < BODY_WORDS; i++) sum += words[i];
+    uint64_t word, sum = 0;
+    if (size != BODY_WORDS * sizeof word) return 0;
+    for (size_t i = 0; i < BODY_WORDS; i++) {
+        memcpy(&word, body + i * sizeof word, sizeof word);
+        sum += word;
+    }
     return sum * sum;
 }
 
@@ -68,8 +70,8 @@ static crk_outcome on_messages(void *context, const crk_messages *messages) {
     size_t count = crk_messages_count(messages);
     uint64_t digest = 0;
     for (size_t i = 0; i < count; i++) digest += digest_of(crk_messages_at(messages, i));
-    drain->digest += digest;
-    if ((drain->count += count) >= drain->wanted) sem_post(&drain->done);
+    atomic_fetch_add(&drain->digest, digest);
+    if (atomic_fetch_add(&drain->count, count) + count >= drain->wanted) sem_post(&drain->done);
     return CRK_CONSUMED;
 }
 
@@ -90,7 +92,7 @@ static void drain_topic(const char *name_servers, const char *topic, uint64_t ru
     check(crk_consumer_close(consumer, TIMEOUT_MS));
     sem_destroy(&drain.done);
     crk_options_free(options);
-    printf("%" PRIu64 " %" PRIu64 "\n", drain.count, drain.digest);
+    printf("%" PRIu64 " %" PRIu64 "\n", atomic_load(&drain.count), atomic_load(&drain.digest));
 }
 
 static crk_producer *open_producer(const char *name_servers) {
