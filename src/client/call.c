@@ -53,7 +53,7 @@ void call_write_fields(const struct call *call, struct frame_writer *w) {
 void call_start(const struct call *call, struct peer *peer, reply_callback *done, void *context) {
     uint64_t timeout_ms = call->timeout_ms != 0 ? call->timeout_ms : CALL_TIMEOUT_DEFAULT_MS;
     struct frame_writer w;
-    peer_call(peer, &w, call->code, timeout_ms, done, context);
+    peer_call_as(peer, &w, call->code, call->binary, timeout_ms, done, context);
     call_write_fields(call, &w);
     frame_body(&w);
     buf_add(w.out, call->body);

@@ -24,6 +24,7 @@ struct call_field {
 
 struct call {
     int32_t code;
+    bool binary;         /* The header's encoding, and so the reply's. It costs less than JSON. */
     uint64_t timeout_ms; /* 0 stands for CALL_TIMEOUT_DEFAULT_MS. */
     const struct call_field *fields;
     size_t field_count;

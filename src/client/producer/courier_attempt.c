@@ -106,8 +106,11 @@ static int call_broker(struct outgoing *o, uint64_t left_ms, crk_error *err) {
     struct courier *c = o->courier;
     struct call_field fields[SEND_FIELD_COUNT];
     send_fill_fields(fields, &o->header, o->tried.queue);
-    struct call call = {
-        .code = o->code, .timeout_ms = left_ms, CALL_FIELDS(fields), .body = o->body};
+    struct call call = {.code = o->code,
+                        .binary = true,
+                        .timeout_ms = left_ms,
+                        CALL_FIELDS(fields),
+                        .body = o->body};
     if (c->options->attempt_timeout_ms > 0 && has_attempts_left(o))
         call.timeout_ms = MIN(left_ms, (uint64_t)c->options->attempt_timeout_ms);
     o->attempt_ms = loop_now_ms(c->loop);

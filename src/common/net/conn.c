@@ -207,8 +207,8 @@ static int check_callable(const struct conn *conn, crk_error *err) {
     return CRK_OK;
 }
 
-void conn_call(struct conn *conn, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
-               reply_callback *done, void *context) {
+void conn_call_as(struct conn *conn, struct frame_writer *w, int32_t code, bool binary,
+                  uint64_t timeout_ms, reply_callback *done, void *context) {
     crk_error err;
     if (check_callable(conn, &err) != CRK_OK) {
         call_refuse(conn_loop(conn), w, done, context, &err);
@@ -218,7 +218,12 @@ void conn_call(struct conn *conn, struct frame_writer *w, int32_t code, uint64_t
         .code = code,
         .opaque = calls_add(&conn->calls, conn_loop(conn), code, timeout_ms, done, context),
         .flag = done == NULL ? FRAME_FLAG_ONEWAY : 0,
-        .binary = conn->binary && code <= INT16_MAX, /* A binary header has 16 bits for it. */
+        .binary = binary && code <= INT16_MAX, /* A binary header has 16 bits for it. */
     };
     frame_begin(w, conn_output(conn), &head);
+}
+
+void conn_call(struct conn *conn, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
+               reply_callback *done, void *context) {
+    conn_call_as(conn, w, code, conn->binary, timeout_ms, done, context);
 }

@@ -54,5 +54,8 @@ typedef void reply_callback(void *context, const struct frame *reply, const crk_
  * Without a callback the request is one-way. */
 void conn_call(struct conn *conn, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
                reply_callback *done, void *context);
+/* Likewise, in the given encoding rather than that of the peer's last request. */
+void conn_call_as(struct conn *conn, struct frame_writer *w, int32_t code, bool binary,
+                  uint64_t timeout_ms, reply_callback *done, void *context);
 
 #endif

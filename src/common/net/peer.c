@@ -106,8 +106,8 @@ void peer_hang_up(struct peer *peer, const char *reason) {
     if (conn != NULL && conn->established) conn_close(conn, reason);
 }
 
-void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
-               reply_callback *done, void *context) {
+void peer_call_as(struct peer *peer, struct frame_writer *w, int32_t code, bool binary,
+                  uint64_t timeout_ms, reply_callback *done, void *context) {
     struct conn *conn = current_conn(peer);
     if (conn == NULL && (peer->freeing || loop_is_stopping(peer->loop))) {
         crk_error err;
@@ -121,5 +121,10 @@ void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t
         list_append(&peer->conns, &conn->link);
         connect_peer(peer);
     }
-    conn_call(conn, w, code, timeout_ms, done, context);
+    conn_call_as(conn, w, code, binary || conn_speaks_binary(conn), timeout_ms, done, context);
+}
+
+void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
+               reply_callback *done, void *context) {
+    peer_call_as(peer, w, code, false, timeout_ms, done, context);
 }

@@ -28,5 +28,8 @@ void peer_hang_up(struct peer *peer, const char *reason);
 /* As conn_call. Errors name the peer. */
 void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,
                reply_callback *done, void *context);
+/* Likewise, but `binary` asks for that encoding whatever the peer has used. */
+void peer_call_as(struct peer *peer, struct frame_writer *w, int32_t code, bool binary,
+                  uint64_t timeout_ms, reply_callback *done, void *context);
 
 #endif

@@ -2,7 +2,7 @@
  * clients.py describes their commands. Any failure ends the program. */
 #include <crocket/crocket.h>
 #include <inttypes.h>
-#include <semaphore.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,10 +10,20 @@
 
 enum { BODY_WORDS = 128, IN_FLIGHT = 1000, BATCH = 32, TIMEOUT_MS = 60000, LINE_SIZE = 512 };
 
+/* A semaphore that, like Java's, wakes a waiter once. sem_post does so until the waiter has run. */
+struct permits {
+    pthread_mutex_t lock;
+    pthread_cond_t released;
+    int count;
+};
+
+#define PERMITS(count)                                                                             \
+    { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, (count) }
+
 struct drain {
     uint64_t wanted;
     _Atomic uint64_t count, digest;
-    sem_t done;
+    struct permits done;
 };
 
 static void check(crk_status status) {
@@ -22,9 +32,19 @@ static void check(crk_status status) {
     _Exit(EXIT_FAILURE);
 }
 
-static void acquire(sem_t *semaphore, int count) {
-    while (count > 0)
-        if (sem_wait(semaphore) == 0) count--;
+static void acquire(struct permits *p, int count) {
+    pthread_mutex_lock(&p->lock);
+    while (p->count < count) pthread_cond_wait(&p->released, &p->lock);
+    p->count -= count;
+    pthread_mutex_unlock(&p->lock);
+}
+
+/* `p` must outlast the call, although the waiter may go on before it returns. */
+static void release(struct permits *p) {
+    pthread_mutex_lock(&p->lock);
+    p->count++;
+    pthread_mutex_unlock(&p->lock);
+    pthread_cond_signal(&p->released);
 }
 
 static void on_sent(void *window, crk_status status, const crk_receipt *receipt) {
@@ -33,14 +53,13 @@ static void on_sent(void *window, crk_status status, const crk_receipt *receipt)
         fputs("a send was not answered SEND_OK\n", stderr);
         _Exit(EXIT_FAILURE);
     }
-    sem_post(window);
+    release(window);
 }
 
 static void send_all(crk_producer *producer, const char *topic, uint64_t first, uint64_t count) {
     uint64_t body[BODY_WORDS];
     for (size_t i = 0; i < BODY_WORDS; i++) body[i] = i * 0x9E3779B97F4A7C15U;
-    sem_t window;
-    sem_init(&window, 0, IN_FLIGHT);
+    struct permits window = PERMITS(IN_FLIGHT);
     for (body[0] = first; body[0] < first + count; body[0]++) {
         crk_message *message = crk_message_new(topic, body, sizeof body);
         check(crk_message_set_tag(message, "bench"));
@@ -48,8 +67,8 @@ static void send_all(crk_producer *producer, const char *topic, uint64_t first, 
         check(crk_producer_send_async(producer, message, on_sent, &window));
         crk_message_free(message);
     }
+    check(crk_producer_flush(producer, TIMEOUT_MS));
     acquire(&window, IN_FLIGHT);
-    sem_destroy(&window);
     printf("%" PRIu64 " 0\n", count);
 }
 
@@ -71,7 +90,7 @@ static crk_outcome on_messages(void *context, const crk_messages *messages) {
     uint64_t digest = 0;
     for (size_t i = 0; i < count; i++) digest += digest_of(crk_messages_at(messages, i));
     atomic_fetch_add(&drain->digest, digest);
-    if (atomic_fetch_add(&drain->count, count) + count >= drain->wanted) sem_post(&drain->done);
+    if (atomic_fetch_add(&drain->count, count) + count >= drain->wanted) release(&drain->done);
     return CRK_CONSUMED;
 }
 
@@ -82,15 +101,13 @@ static void drain_topic(const char *name_servers, const char *topic, uint64_t ru
     check(crk_options_set(options, "consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"));
     check(crk_options_set_int(options, "consumeThreadMax", 1));
     check(crk_options_set_int(options, "consumeMessageBatchMaxSize", BATCH));
-    struct drain drain = {.wanted = count};
-    sem_init(&drain.done, 0, 0);
+    struct drain drain = {.wanted = count, .done = PERMITS(0)};
     crk_consumer *consumer;
     check(crk_consumer_open_push(name_servers, group, options, on_messages, &drain, &consumer));
     check(crk_consumer_subscribe(consumer, topic, NULL));
     check(crk_consumer_start(consumer));
     acquire(&drain.done, 1);
     check(crk_consumer_close(consumer, TIMEOUT_MS));
-    sem_destroy(&drain.done);
     crk_options_free(options);
     printf("%" PRIu64 " %" PRIu64 "\n", atomic_load(&drain.count), atomic_load(&drain.digest));
 }
