@@ -160,3 +160,37 @@ def test_it_tells_its_offsets_and_takes_a_reset_as_a_list(lib, mock):
     assert offsets(mock, COMMIT, "commitOffset")[-1] == 9
     status = request(Request.GET_CONSUMER_STATUS_FROM_CLIENT)
     assert b'{{"brokerName":"a","queueId":0,"topic":"T"}:9}' in status.body
+
+
+def shrink(mock, records, end):
+    """Serves the records, and then says that the queue ends at `end`."""
+
+    def pull(request):
+        if int(request.fields["queueOffset"]) == 0:
+            return pulled(request, records, len(records))
+        serve(mock, records[:end])
+        return pulled(request, [], end, Result.PULL_OFFSET_MOVED)
+
+    mock.handlers[PULL] = pull
+
+
+def test_a_queue_that_loses_its_tail_skips_nothing_that_is_left(lib, mock):
+    shrink(mock, [record(i, b"%d" % i) for i in range(6)], 4)
+    consumer = lib.push("T", hold=["0"], options={"consumeThreadMax": 1})
+    wait_until(lambda: mock.seen(COMMIT))
+    assert offsets(mock, COMMIT, "commitOffset")[0] == 0
+    consumer.call("release")
+    consumer.wait_for("0123")
+
+
+def test_a_run_of_resets_ends_at_the_last(lib, mock):
+    lib.push("T")
+    wait_until(lambda: mock.seen(PULL))
+    rows = [{"topic": "T", "brokerName": "a", "queueId": 0, "offset": i} for i in range(1, 1001)]
+    body = json.dumps({"offsetTable": rows}).encode()
+    mock.connections[0].sendall(Frame(Request.RESET_CONSUMER_CLIENT_OFFSET, {}, body).encode())
+    wait_until(lambda: offsets(mock) == [0, 1000])
+    assert len(mock.seen(COMMIT)) < 10
+    wait_until(
+        lambda: 1000 in offsets(mock, COMMIT, "commitOffset") + offsets(mock, PULL, "commitOffset")
+    )

@@ -107,6 +107,17 @@ static int deliver(struct reader *r, struct pull_result *result, crk_error *err)
     return err->code = CRK_ECORRUPT;
 }
 
+/* The queue has lost its tail, in a crash or a failover. What it still has and was not consumed is
+ * still owed, so neither the reading nor the commit may jump ahead to its new end. */
+static void fall_back(struct reader *r, int64_t end) {
+    crk_consumer *c = r->holding.consumer;
+    pthread_mutex_lock(&c->lock);
+    int64_t offset = MIN(holding_position(&r->holding), end);
+    bool awaits_mark = c->kind->marks && r->window.end > 0 && r->mark < offset;
+    pthread_mutex_unlock(&c->lock);
+    reader_move(r, offset, !awaits_mark);
+}
+
 /* The broker has reset the group, or the offset is outside the queue. */
 static int follow_move(struct reader *r, const struct pull *pull, struct pull_result *result,
                        crk_error *err) {
@@ -121,7 +132,10 @@ static int follow_move(struct reader *r, const struct pull *pull, struct pull_re
              expired ? "those messages have expired" : "the broker says so");
     /* What was pulled before it expired can still be consumed. */
     if (expired) return deliver(r, result, err);
-    reader_move(r, result->next_offset, true);
+    if (r->next_offset > result->max_offset && result->next_offset <= result->max_offset)
+        fall_back(r, result->next_offset);
+    else
+        reader_move(r, result->next_offset, true);
     return CRK_OK;
 }
 

@@ -168,8 +168,20 @@ void reader_drop(struct reader *r) {
     pthread_mutex_unlock(&c->lock);
 }
 
+/* Reusing a holding that has not begun keeps a run of moves from piling up successors. */
+static void redirect(struct reader *r, int64_t offset, bool commits) {
+    pthread_mutex_lock(&r->holding.consumer->lock);
+    r->next_offset = offset;
+    if (commits) r->mark = offset;
+    pthread_mutex_unlock(&r->holding.consumer->lock);
+}
+
 void reader_move(struct reader *r, int64_t offset, bool commits) {
     crk_consumer *c = r->holding.consumer;
+    if (r->stage == READER_QUEUED) {
+        redirect(r, offset, commits);
+        return;
+    }
     struct reader *successor = reader_new(c, &r->holding.name, offset);
     if (commits) r->moved_to = offset;
     pthread_mutex_lock(&c->lock);
