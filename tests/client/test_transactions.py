@@ -1,9 +1,15 @@
 """libcrocket's transactional producer."""
 
+import struct
+
 import pytest
 
-from harness import wait_until
+from harness import Frame, Request, wait_until
+from harness.mock_server import MockServer, stored
+from harness.records import MAGIC_V1, masked_crc, sized
 from harness.transactions import PRODUCERS, QUICK, Half
+from harness.wire import ONEWAY
+from interop.actors import Library
 from interop.driver import ClientError
 
 # Apache checks a decided transaction again unless it has recorded the verdict by then.
@@ -18,6 +24,14 @@ def message(body, local, check, **fields):
 def delivered(client, count, topic="T"):
     wait_until(lambda: client.max_offset(topic) >= count, 60, "the commits")
     return client.pull_all(topic)
+
+
+def check_of(body, properties):
+    rest = struct.pack(">Ii", MAGIC_V1, masked_crc(body)) + bytes(72)
+    rest += sized("i", body) + sized("b", b"T") + sized("h", properties.encode())
+    fields = {"tranStateTableOffset": "0", "commitLogOffset": "0"}
+    record = struct.pack(">i", len(rest) + 4) + rest
+    return Frame(Request.CHECK_TRANSACTION_STATE, fields, record, flag=ONEWAY).encode()
 
 
 def test_a_verdict_reaches_the_broker_even_just_before_the_close(lib, broker, client):
@@ -62,6 +76,21 @@ def test_a_transaction_that_is_still_running_is_not_checked(lib, broker, client)
     producer.call("send", messages=[message("witness", "unknown", "unknown"), slow])
     assert delivered(client, 1)[0].body == b"slow"
     producer.wait_for(["witness"])  # The broker does make checks.
+
+
+@pytest.mark.crocket_only  # No real server takes part.
+def test_a_check_that_overtakes_the_reply_to_the_half_is_passed_over(driver):
+    def check_first(request):
+        own = request.fields["i"]
+        other = own.replace("UNIQ_KEY\x01", "UNIQ_KEY\x01other")
+        return check_of(b"slow", own) + check_of(b"witness", other) + stored(request)
+
+    with MockServer() as mock:
+        mock.handlers[Request.SEND_MESSAGE_V2] = check_first
+        producer = Library("c", driver, mock.address).start("transaction")
+        producer.call("send", messages=[message("slow", "commit", "rollback")])
+        producer.wait_for(["witness"])
+        assert [event["body"] for event in producer.events] == ["witness"]
 
 
 @pytest.mark.crocket_only

@@ -84,7 +84,7 @@ static void scratch_free(struct scratch *s) {
     buf_free(&s->ids);
 }
 
-static struct slice next_id(struct encoder *e, int64_t now_ms, void *room) {
+struct slice encoder_next_id(struct encoder *e, int64_t now_ms, void *room) {
     pthread_mutex_lock(&e->lock);
     memcpy(room, send_next_unique_key(&e->ids, now_ms).data, UNIQUE_KEY_SIZE);
     pthread_mutex_unlock(&e->lock);
@@ -174,7 +174,7 @@ static int encode_one(struct encoder *e, const crk_message *m, const struct send
 
     char id[UNIQUE_KEY_SIZE];
     d.properties[0] = SLICE(ID_BEGIN);
-    d.properties[1] = d.id = next_id(e, d.born_ms, id);
+    d.properties[1] = d.id = extras->id.size > 0 ? extras->id : encoder_next_id(e, d.born_ms, id);
     d.properties[2] = SLICE("\x02" WAIT_PROPERTY);
     d.properties[3] = own;
     d.properties[4] = extras->properties;
@@ -226,7 +226,7 @@ static int add_entry(struct encoder *e, const crk_message *m, const struct draft
         buf_add(&s->properties, own);
     }
     if (s->ids.size > 0) buf_add_u8(&s->ids, ',');
-    struct slice id = next_id(e, d->born_ms, buf_extend(&s->ids, UNIQUE_KEY_SIZE));
+    struct slice id = encoder_next_id(e, d->born_ms, buf_extend(&s->ids, UNIQUE_KEY_SIZE));
     properties_add(&s->properties, PROPERTY_UNIQUE_KEY, id);
     buf_add(&s->properties, SLICE(WAIT_PROPERTY));
     batch_entry_encode(&s->body,

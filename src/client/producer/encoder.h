@@ -10,6 +10,9 @@
 struct encoder *encoder_create(const crk_options *options, struct slice group);
 void encoder_free(struct encoder *e);
 
+/* Writes a new message id to `room`, which has UNIQUE_KEY_SIZE bytes. */
+struct slice encoder_next_id(struct encoder *e, int64_t now_ms, void *room);
+
 /* Both fail with CRK_EINVAL for what cannot be sent. The caller frees `*out`. */
 int encode_message(struct encoder *e, const crk_message *message, const struct send_extras *extras,
                    struct outgoing **out, crk_error *err);

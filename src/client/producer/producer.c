@@ -44,8 +44,6 @@ static int open_parts(crk_producer *p, const char *name_servers, const char *gro
     p->encoder = encoder_create(options, session_group(p->session));
     p->courier = courier_create(p->session, options, p->outbox, p->tracer);
     p->requests = requests_new();
-    p->checks = checks_start(p->session, options, p->tracer);
-    checks_invite(p->checks);
     return CRK_OK;
 }
 
@@ -59,6 +57,12 @@ crk_status crk_producer_open(const char *name_servers, const char *group,
     if (status != CRK_OK) {
         crk_options_free(p->options);
         free(p);
+    } else {
+        status = checks_start(p->session, p->options, p->tracer, &p->checks, &err);
+        if (status == CRK_OK)
+            checks_invite(p->checks);
+        else
+            crk_producer_close(p, 0);
     }
     *out = status == CRK_OK ? p : NULL;
     return status_report(status, &err);

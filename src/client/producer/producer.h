@@ -30,6 +30,7 @@ void producer_leave(crk_producer *p);
 /* How a send differs from a plain one. Zeroed, it does not. */
 struct send_extras {
     struct slice properties; /* Made with properties_add. They follow the message's own. */
+    struct slice id;         /* From encoder_next_id, in place of a new one. */
     int32_t sys_flag;
     uint64_t timeout_ms; /* In place of sendMsgTimeout. */
 };

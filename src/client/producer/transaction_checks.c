@@ -42,17 +42,20 @@ static void greet_brokers(struct task *task) {
     routes_refresh(session_routes(c->session), HALF_TOPIC, NULL);
 }
 
-struct checks *checks_start(struct session *session, const crk_options *options,
-                            struct tracer *tracer) {
-    if (options->check == NULL) return NULL;
+int checks_start(struct session *session, const crk_options *options, struct tracer *tracer,
+                 struct checks **checks, crk_error *err) {
+    if (options->check == NULL) return CRK_OK;
+    sigset_t previous = signals_block();
+    struct worker *worker = worker_try_start("crk-check", WAITING_COUNT_MAX);
+    signals_restore(&previous);
+    if (worker == NULL) return crk_fail(err, CRK_EBUSY, "cannot start a thread for the checker");
     struct checks *c = mem_alloc(sizeof *c);
     *c = (struct checks){
         .session = session, .options = options, .tracer = tracer, .greeting.run = greet_brokers};
     pthread_mutex_init(&c->lock, NULL);
-    sigset_t previous = signals_block();
-    c->worker = worker_start("crk-check", WAITING_COUNT_MAX);
-    signals_restore(&previous);
-    return c;
+    c->worker = worker;
+    *checks = c;
+    return CRK_OK;
 }
 
 void checks_invite(struct checks *c) {

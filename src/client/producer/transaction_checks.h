@@ -9,9 +9,9 @@
 struct checks;
 struct tracer;
 
-/* Borrows its arguments. NULL if the options have no checker. */
-struct checks *checks_start(struct session *session, const crk_options *options,
-                            struct tracer *tracer);
+/* Borrows its arguments. Leaves `*checks` alone if it fails, or the options have no checker. */
+int checks_start(struct session *session, const crk_options *options, struct tracer *tracer,
+                 struct checks **checks, crk_error *err);
 /* Makes the producer known to all brokers, so checks may come from then on. This and the next
  * four take NULL too. */
 void checks_invite(struct checks *c);

@@ -39,13 +39,17 @@ struct task *task_queue_pop(struct task_queue *q) {
     return task;
 }
 
-static void thread_start(struct thread *t, const char *name, void *(*body)(void *), void *owner) {
+static bool thread_start(struct thread *t, const char *name, void *(*body)(void *), void *owner) {
     CRK_ASSERT(uv_mutex_init(&t->lock) == 0 && uv_cond_init(&t->wake) == 0);
-    if (pthread_create(&t->id, NULL, body, owner) != 0)
-        core_abort("cannot start a thread", __FILE__, __LINE__);
+    if (pthread_create(&t->id, NULL, body, owner) != 0) {
+        uv_cond_destroy(&t->wake);
+        uv_mutex_destroy(&t->lock);
+        return false;
+    }
     char short_name[16];
     snprintf(short_name, sizeof short_name, "%s", name);
     pthread_setname_np(t->id, short_name);
+    return true;
 }
 
 static void thread_stop(struct thread *t) {
@@ -81,10 +85,17 @@ static void *worker_main(void *owner) {
     return NULL;
 }
 
-struct worker *worker_start(const char *name, size_t queue_max) {
+struct worker *worker_try_start(const char *name, size_t queue_max) {
     struct worker *w = mem_alloc(sizeof *w);
     w->count_max = queue_max;
-    thread_start(&w->thread, name, worker_main, w);
+    if (thread_start(&w->thread, name, worker_main, w)) return w;
+    free(w);
+    return NULL;
+}
+
+struct worker *worker_start(const char *name, size_t queue_max) {
+    struct worker *w = worker_try_start(name, queue_max);
+    if (w == NULL) core_abort("cannot start a thread", __FILE__, __LINE__);
     return w;
 }
 
@@ -138,7 +149,8 @@ static void *chore_main(void *owner) {
 struct chore *chore_start(const char *name, uint64_t (*run)(void *context), void *context) {
     struct chore *c = mem_alloc(sizeof *c);
     *c = (struct chore){.run = run, .context = context, .due_ms = CHORE_IDLE};
-    thread_start(&c->thread, name, chore_main, c);
+    if (!thread_start(&c->thread, name, chore_main, c))
+        core_abort("cannot start a thread", __FILE__, __LINE__);
     return c;
 }
 

@@ -23,6 +23,8 @@ struct worker;
 
 /* `name` shows in `top -H`; 15 characters are kept. */
 struct worker *worker_start(const char *name, size_t queue_max);
+/* Likewise, but NULL rather than the end of the process if no thread can be had. */
+struct worker *worker_try_start(const char *name, size_t queue_max);
 /* False if the queue is full; the task then stays the caller's. */
 bool worker_submit(struct worker *w, struct task *task);
 /* Runs what is queued, ends the thread and frees it. Takes NULL too. */
