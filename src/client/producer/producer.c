@@ -9,12 +9,22 @@
 #include "client/producer/transaction_checks.h"
 #include "common/base/clock.h"
 
+/* The outermost producer that this thread is inside. Closing it from there, as a selector or
+ * `execute` could, would wait for itself. */
+static _Thread_local struct {
+    const crk_producer *producer;
+    size_t depth;
+} inside;
+
 int producer_enter(crk_producer *p, crk_error *err) {
     if (p == NULL) return crk_fail(err, CRK_EINVAL, "the producer is NULL");
-    return outbox_enter(p->outbox, err);
+    int status = outbox_enter(p->outbox, err);
+    if (status == CRK_OK && inside.depth++ == 0) inside.producer = p;
+    return status;
 }
 
 void producer_leave(crk_producer *p) {
+    if (--inside.depth == 0) inside.producer = NULL;
     outbox_leave(p->outbox);
 }
 
@@ -88,7 +98,8 @@ static uint64_t left_ms(uint64_t deadline_ms) {
 crk_status crk_producer_close(crk_producer *producer, int64_t timeout_ms) {
     crk_producer *p = producer;
     if (p == NULL) return CRK_OK;
-    if (outbox_is_calling_back(p->outbox) || checks_is_calling_back(p->checks))
+    if (p == inside.producer || outbox_is_calling_back(p->outbox) ||
+        checks_is_calling_back(p->checks))
         return status_invalid("a callback cannot close its own producer");
     uint64_t deadline_ms = clock_monotonic_ms() + (uint64_t)MIN(MAX(timeout_ms, 0), INT32_MAX);
     crk_error err;

@@ -10,6 +10,9 @@
 static int check_sendable(const crk_producer *p, const crk_message *message, crk_error *err) {
     static const char *const delays[] = {"DELAY", "TIMER_DELIVER_MS", "TIMER_DELAY_MS",
                                          "TIMER_DELAY_SEC"};
+    /* It would reach its requester at once, whatever the verdict. */
+    if (slice_is(slice_text(crk_message_property(message, "MSG_TYPE")), "reply"))
+        return crk_fail(err, CRK_EINVAL, "a reply cannot be a transaction's message");
     if (p->checks == NULL)
         return crk_fail(err, CRK_EINVAL, "a transaction needs crk_options_set_checker");
     for (size_t i = 0; i < ARRAY_SIZE(delays); i++)

@@ -1,6 +1,6 @@
 #include "client/producer/encoder.h"
 #include "common/protocol/properties.h"
-#include "unit.h"
+#include "fixture.h"
 
 static void test_a_forwarded_message_leaves_its_history_behind(void **state) {
     (void)state;
@@ -48,10 +48,39 @@ static void test_null_arguments_are_refused(void **state) {
     crk_message_free(bodiless);
 }
 
+static crk_verdict undecided(void *context, const crk_message *message) {
+    (void)context, (void)message;
+    return CRK_UNDECIDED;
+}
+
+TEST(test_a_reply_cannot_be_a_transaction) {
+    crk_producer *producer;
+    assert_int_equal(crk_producer_open("127.0.0.1:1", "g", NULL, &producer), CRK_OK);
+    crk_message *reply = crk_message_new("c_REPLY_TOPIC", "x", 1);
+    message_put_property(reply, SLICE("MSG_TYPE"), SLICE("reply"));
+    assert_refused(crk_producer_send_transaction(producer, reply, undecided, NULL, NULL),
+                   "a reply cannot be");
+    crk_message_free(reply);
+    crk_producer_close(producer, 0);
+}
+
+TEST(test_a_producer_cannot_be_closed_from_inside_a_call) {
+    crk_producer *producer;
+    crk_error err;
+    assert_int_equal(crk_producer_open("127.0.0.1:1", "g", NULL, &producer), CRK_OK);
+    assert_ok(producer_enter(producer, &err), &err); /* As around a selector or `execute`. */
+    assert_int_equal(crk_producer_flush(producer, 0), CRK_OK);
+    assert_refused(crk_producer_close(producer, 0), "its own producer");
+    producer_leave(producer);
+    assert_int_equal(crk_producer_close(producer, 0), CRK_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_forwarded_message_leaves_its_history_behind),
         cmocka_unit_test(test_null_arguments_are_refused),
+        cmocka_unit_test(test_a_reply_cannot_be_a_transaction),
+        cmocka_unit_test(test_a_producer_cannot_be_closed_from_inside_a_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
