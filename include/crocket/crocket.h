@@ -179,7 +179,8 @@ CRK_API crk_status crk_producer_flush(crk_producer *producer, int64_t timeout_ms
 /* Flushes, fails what is left with CRK_ERR_CLOSED, and frees the producer whatever it returns. */
 CRK_API crk_status crk_producer_close(crk_producer *producer, int64_t timeout_ms);
 
-/* Blocks until the message is stored, or the retries are used up. `out` may be NULL. */
+/* Blocks until the message is stored, or the retries are used up. A failure is the last attempt's:
+ * an earlier one that timed out may have been stored. `out` may be NULL. */
 CRK_API crk_status crk_producer_send(crk_producer *producer, const crk_message *message,
                                      crk_receipt **out);
 /* Likewise, for messages of one topic that are stored together in one queue. */

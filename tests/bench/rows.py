@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from bench import clients
 from bench.lab import Lab
 from bench.layouts import ALONE, FAILOVER_TRIO, FOR_CLIENTS, SYNC_PAIR, Layout
-from bench.load import GROUP, MARKED_FILTER, Outcome, Shape, Topic
+from bench.load import GROUP, MARKED_FILTER, Outcome, Shape
 from bench.method import Figure, rate_per_cpu_second, repeatedly
-from harness import Broker, Client, Request, Result, consumer_data, wait_until
+from harness import Client, Result, consumer_data, wait_until
 from harness.daemons import Crocket
+from harness.replicas import wait_knows_topic
 
 PIPELINED = Shape(connections=4, in_flight=64)
 BLOCKING = Shape(connections=64, in_flight=1)
 MATCHING_PERCENT = 1
-REPLICA_TIMEOUT_S = 120  # A 5.5.0 slave first asks for its master's topics after a minute.
+REPLICA_TIMEOUT_S = 120
 # By default a pull passes over 800 entries at most, which would leave its batch mostly empty.
 APACHE_FILTER_SCAN_BYTES = 320_000
 
@@ -40,21 +41,12 @@ def idle_memory(lab: Lab) -> Figure:
     return Figure(lab.memory_mib())
 
 
-def await_topic(slave: Broker, topic: Topic) -> None:
-    with Client(slave.vip_address) as client:
-        wait_until(
-            lambda: topic.name.encode() in client.call(Request.GET_ALL_TOPIC_CONFIG).ok().body,
-            REPLICA_TIMEOUT_S,
-            f"a slave to learn of {topic.name}",
-        )
-
-
 def store_rate(lab: Lab, name: str, shape: Shape) -> Figure:
     topic = lab.new_topic(name)
     figure = rate_per_cpu_second(lab, lambda count, seconds: [topic.produce(shape, count, seconds)])
     topic.read_back()
     for broker_id, slave in lab.slaves.items():
-        await_topic(slave, topic)
+        wait_knows_topic(slave, topic.name)
         topic.read_back(broker_id)
     if topic.refusals:
         lab.notes.append(f"refused sends, which were not counted: {dict(topic.refusals)}")

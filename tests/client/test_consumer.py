@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness import Request, wait_until
-from harness.replicas import wait_copied
+from harness.replicas import wait_copied, wait_knows_topic
 from interop.actors import bodies_of, numbered, unique
 from interop.driver import ClientError
 
@@ -133,6 +133,7 @@ def test_it_reads_from_the_slave_while_the_master_is_down(lib, cluster, namesrv)
     bodies = numbered("m", 20)
     put(master.connect(), topic, *bodies)
     wait_copied(master, slave, topic)
+    wait_knows_topic(slave, topic)
     options = {"pullBatchSize": 1, "pullThresholdForQueue": 1}
     consumer = lib.push(topic, hold=bodies[:1], options=options)
     consumer.wait_for(bodies[:1])

@@ -11,6 +11,7 @@ from harness.daemons import Broker
 from harness.waiting import wait_until
 
 COPY_TIMEOUT_S = 60
+METADATA_TIMEOUT_S = 120  # A 5.5.0 slave first asks for its master's topics after a minute.
 
 
 def ha_status(broker: Broker) -> Any:
@@ -38,6 +39,16 @@ def wait_copied(master: Broker, slave: Broker, topic: str, queues: int = 1) -> N
             lambda: all(theirs.max_offset(topic, queue) >= end for queue, end in enumerate(ends)),
             COPY_TIMEOUT_S,
             f"the slave to hold all of {topic}",
+        )
+
+
+def wait_knows_topic(slave: Broker, topic: str) -> None:
+    """Apache's slaves can hold a topic's messages long before they will serve them."""
+    with Client(slave.vip_address) as client:
+        wait_until(
+            lambda: topic.encode() in client.call(Request.GET_ALL_TOPIC_CONFIG).ok().body,
+            METADATA_TIMEOUT_S,
+            f"a slave to learn of {topic}",
         )
 
 
