@@ -108,10 +108,10 @@ def test_a_new_group_commits_its_start_at_once(lib, mock):
 def test_an_unreadable_message_holds_its_queue_and_is_logged(lib, mock, driver, bad):
     records = [record(0, b"before"), bad, record(2, b"after")]
     serve(mock, records)
-    consumer = lib.push("T", options={"consumeThreadMax": 1})
-    wait_until(lambda: offsets(mock).count(1) >= 2)
+    consumer = lib.push("T", options={"consumeThreadMax": 1, "persistConsumerOffsetInterval": 20})
+    wait_until(lambda: offsets(mock).count(1) >= 2 and 1 in offsets(mock, COMMIT, "commitOffset"))
     assert "stuck at offset 1" in driver.log()
-    assert max(offsets(mock) + offsets(mock, PULL, "commitOffset")) == 1
+    assert max(offsets(mock) + offsets(mock, COMMIT, "commitOffset")) == 1
     records[1] = record(1, b"mended")
     consumer.wait_for(["after"])
     assert consumer.bodies() == ["before", "mended", "after"]
@@ -184,13 +184,12 @@ def test_a_queue_that_loses_its_tail_skips_nothing_that_is_left(lib, mock):
 
 
 def test_a_run_of_resets_ends_at_the_last(lib, mock):
-    lib.push("T")
+    lib.push("T", options={"persistConsumerOffsetInterval": 500})
     wait_until(lambda: mock.seen(PULL))
     rows = [{"topic": "T", "brokerName": "a", "queueId": 0, "offset": i} for i in range(1, 1001)]
     body = json.dumps({"offsetTable": rows}).encode()
     mock.connections[0].sendall(Frame(Request.RESET_CONSUMER_CLIENT_OFFSET, {}, body).encode())
     wait_until(lambda: offsets(mock) == [0, 1000])
     assert len(mock.seen(COMMIT)) < 10
-    wait_until(
-        lambda: 1000 in offsets(mock, COMMIT, "commitOffset") + offsets(mock, PULL, "commitOffset")
-    )
+    wait_until(lambda: 1000 in offsets(mock, COMMIT, "commitOffset"))
+    assert set(offsets(mock, PULL, "commitOffset")) == {0}

@@ -193,14 +193,15 @@ static struct pull *pull_new(struct reader *r, const struct route_member *member
     return pull;
 }
 
-static int send_pull(struct reader *r, int64_t position, crk_error *err) {
+/* A pull carries no commit: Apache's broker can run it after a later commit, which it would undo.
+ */
+static int send_pull(struct reader *r, crk_error *err) {
     crk_consumer *c = r->holding.consumer;
     const struct route_broker *broker;
     int status = reader_broker(r, &broker, err);
     if (status != CRK_OK) return status;
     struct pull *pull = pull_new(r, choose_member(r, broker));
     const struct subscription *s = subscription_of(r);
-    bool commits = !c->broadcasting && !c->kind->marks && pull->member_id == BROKER_ID_MASTER;
     struct pull_request request = {
         .group = session_group(c->session),
         .topic = r->holding.name.topic,
@@ -210,7 +211,6 @@ static int send_pull(struct reader *r, int64_t position, crk_error *err) {
         .expression = s != NULL ? slice_text(s->expression) : SLICE("*"),
         .version = s != NULL ? s->version : 0,
         .is_sql = s != NULL && s->is_sql,
-        .commit_offset = commits ? position : 0,
         .wait_ms = WAIT_MS,
     };
     struct pull_call storage;
@@ -233,10 +233,9 @@ void fetch_next(struct reader *r) {
     bool full = reader_is_full(r);
     r->throttled = full;
     if (!full) r->last_pull_ms = clock_wall_ms();
-    int64_t position = holding_position(&r->holding);
     pthread_mutex_unlock(&c->lock);
     crk_error err;
-    if (!full && send_pull(r, position, &err) != CRK_OK) reader_fail(r, "read", &err, on_due);
+    if (!full && send_pull(r, &err) != CRK_OK) reader_fail(r, "read", &err, on_due);
 }
 
 /* A pull may be waiting at a broker that has fallen silent and lost its place. */
