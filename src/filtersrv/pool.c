@@ -62,6 +62,7 @@ static void finish_job(struct script *script, struct job *job, struct script_ans
         log_limited(LOG_LEVEL_WARN, "script %s: %.*s", name_of(script), SLICE_ARG(answer.cause));
     reply(script->pool->loop, &job->reply_to, answer);
     list_remove(&job->link);
+    CRK_ASSERT(script->jobs.next != &job->link); /* Which an analyser cannot work out. */
     script->job_count--;
     script->job_bytes -= job->size;
     free(job);

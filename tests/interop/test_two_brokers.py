@@ -23,7 +23,10 @@ def test_nothing_is_lost_when_one_of_two_brokers_is_killed(stock, cluster, names
     consumer.wait_for(during)
 
     victim.start().wait_routable(topic)
-    assert len(stock.push(topic).wait_for(before + during)) == 32
+    newcomer = stock.push(topic)
+    assert len(newcomer.wait_for(before + during)) == 32
+    for member in (consumer, newcomer):
+        member.stop()  # While the broker is there for its last commit.
 
 
 @using(*JAVA, "c")

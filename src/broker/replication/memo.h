@@ -9,8 +9,7 @@
 
 #define MEMO_MASTER "master"     /* Its two addresses, on a line each. */
 #define MEMO_SLAVES "slaves"     /* A line for each that may hold a copy: its id and address. */
-#define MEMO_FETCHING "fetching" /* Exists while a master has yet to ask its slaves for its tail.  \
-                                  */
+#define MEMO_FETCHING "fetching" /* Exists until a master has asked its slaves for its tail. */
 #define MEMO_ASTRAY "astray"     /* Exists while this slave's log has diverged. */
 
 bool memo_exists(const char *store_root, const char *name);

@@ -156,7 +156,8 @@ TEST(test_member_that_stops_is_reported_and_found_again) {
 
 static void stall(struct task *task) {
     (void)task;
-    while (sem_wait(&resume) != 0) {}
+    while (sem_wait(&resume) != 0) {
+    }
 }
 
 TEST(test_member_that_hangs_blocks_nobody_and_idle_ones_stay_connected) {
