@@ -49,6 +49,9 @@ def test_a_lite_pull_consumer_seeks_to_a_time(stock, client, topic):
     consumer = stock.start("pull")
     assert consumer.call("offsetForTime", topic=topic, queue=1, time_ms=0) == 0
     assert consumer.call("offsetForTime", topic=topic, queue=1, time_ms=moment_ms) == 3
+    consumer.call("assign", topic=topic, queue=1)
+    # Java's seek races with a pull that is bringing messages, so let it reach the end first.
+    assert poll(consumer, 5) == numbered("early", 3) + numbered("late", 2)
     consumer.call("seek", topic=topic, queue=1, offset=3)
     assert poll(consumer, 2) == numbered("late", 2)
 

@@ -7,7 +7,7 @@ import org.apache.rocketmq.client.consumer.DefaultLitePullConsumer;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.MessageQueue;
 
-/** The lite-pull consumer. It subscribes if given tags, and otherwise waits for `seek`. */
+/** The lite-pull consumer. It subscribes if given tags, and otherwise waits for `assign`. */
 final class PullCommands {
     private static final int POLL_TIMEOUT_MS = 100;
     private static final Map<String, DefaultLitePullConsumer> CONSUMERS = new HashMap<>();
@@ -39,10 +39,12 @@ final class PullCommands {
         consumer(args).commitSync();
     }
 
+    static void assign(Args args) throws Exception {
+        consumer(args).assign(List.of(queue(args)));
+    }
+
     static void seek(Args args) throws Exception {
-        MessageQueue queue = queue(args);
-        consumer(args).assign(List.of(queue));
-        consumer(args).seek(queue, args.number("offset"));
+        consumer(args).seek(queue(args), args.number("offset"));
     }
 
     static long offsetForTime(Args args) throws Exception {
