@@ -117,12 +117,6 @@ static crk_messages *take_messages(struct poller *p, size_t count_max) {
     return messages;
 }
 
-static void trace_polled(crk_consumer *c, const crk_messages *messages) {
-    struct slice group = slice_text(c->group);
-    struct trace_span span = trace_delivering(c->tracer, group, messages);
-    trace_delivered(c->tracer, group, messages, span, TRACE_CONSUMED);
-}
-
 crk_status crk_consumer_poll(crk_consumer *consumer, size_t count_max, int64_t timeout_ms,
                              crk_messages **out) {
     if (out == NULL) return status_invalid("`out` is NULL");
@@ -136,7 +130,7 @@ crk_status crk_consumer_poll(crk_consumer *consumer, size_t count_max, int64_t t
     if (consumer->options->auto_commit) mark_polled(consumer);
     if (await_messages(consumer, timeout_ms)) *out = take_messages(consumer->state, count_max);
     pthread_mutex_unlock(&consumer->lock);
-    if (*out != NULL) trace_polled(consumer, *out);
+    if (*out != NULL) trace_handed_over(consumer->tracer, slice_text(consumer->group), *out);
     return CRK_OK;
 }
 

@@ -161,12 +161,6 @@ static int receive(struct receive *r, uint64_t timeout_ms, crk_error *err) {
     return CRK_OK;
 }
 
-static void trace(crk_consumer *c, const crk_messages *messages) {
-    struct slice group = slice_text(c->group);
-    struct trace_span span = trace_delivering(c->tracer, group, messages);
-    trace_delivered(c->tracer, group, messages, span, TRACE_CONSUMED);
-}
-
 crk_status crk_consumer_receive(crk_consumer *consumer, size_t count_max, int64_t invisible_ms,
                                 int64_t timeout_ms, crk_messages **out) {
     if (out == NULL) return status_invalid("`out` is NULL");
@@ -178,7 +172,8 @@ crk_status crk_consumer_receive(crk_consumer *consumer, size_t count_max, int64_
     struct receive r = {consumer, MIN(count_max, POP_COUNT_MAX), invisible_ms, NULL};
     int status = consumer_check(consumer, CONSUMER_POP, &err);
     if (status == CRK_OK) status = receive(&r, (uint64_t)timeout_ms, &err);
-    if (r.messages != NULL) trace(consumer, r.messages);
+    if (r.messages != NULL)
+        trace_handed_over(consumer->tracer, slice_text(consumer->group), r.messages);
     *out = r.messages;
     return status_report(status, &err);
 }

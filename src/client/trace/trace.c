@@ -159,3 +159,7 @@ void trace_delivered(struct tracer *t, struct slice group, const crk_messages *m
         finish(t, &line, id, keys);
     }
 }
+
+void trace_handed_over(struct tracer *t, struct slice group, const crk_messages *messages) {
+    trace_delivered(t, group, messages, trace_delivering(t, group, messages), TRACE_CONSUMED);
+}

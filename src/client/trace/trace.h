@@ -43,10 +43,12 @@ struct trace_span {
 
 enum trace_outcome { TRACE_CONSUMED = 0, TRACE_TIMED_OUT = 1, TRACE_FAILED = 4 };
 
-/* Around a push consumer's callback. A poll or a receive calls one right after the other. */
+/* Around a push consumer's callback. */
 struct trace_span trace_delivering(struct tracer *t, struct slice group,
                                    const crk_messages *messages);
 void trace_delivered(struct tracer *t, struct slice group, const crk_messages *messages,
                      struct trace_span span, enum trace_outcome outcome);
+/* Both at once, for messages that are returned to the program and so count as consumed. */
+void trace_handed_over(struct tracer *t, struct slice group, const crk_messages *messages);
 
 #endif
