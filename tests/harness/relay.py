@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -95,13 +96,10 @@ class Listener:
                 take(self._socket.accept()[0])
 
 
-class Relay(Line):
-    """Passes each connection to `address` on to a loopback port."""
+class Front(ABC):
+    """Listens at `address`, a free port, until the end of its `with`."""
 
-    def __init__(self, target_port: int) -> None:
-        super().__init__()
-        self.target_port = target_port
-        self.accepted = 0  # Connections so far, with those that a cut link refused.
+    def __init__(self) -> None:
         self._ports = PortBlock()
         self.address = f"{LOOPBACK}:{self._ports.port}"
         self._listener = Listener(self._ports.port, self._take)
@@ -113,6 +111,23 @@ class Relay(Line):
         self._listener.close()
         self.close()
         self._ports.release()
+
+    @abstractmethod
+    def _take(self, near: socket.socket, /) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Ends the connections that were taken."""
+
+
+class Relay(Line, Front):
+    """Passes each connection to `address` on to a loopback port."""
+
+    def __init__(self, target_port: int) -> None:
+        Line.__init__(self)
+        self.target_port = target_port
+        self.accepted = 0  # Connections so far, with those that a cut link refused.
+        Front.__init__(self)
 
     def _take(self, near: socket.socket) -> None:
         self.join(near, (LOOPBACK, self.target_port))

@@ -6,17 +6,15 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
 
 from harness.daemons import LOOPBACK
-from harness.ports import PortBlock
-from harness.relay import Listener
+from harness.relay import Front
 from harness.wire import RESPONSE, TIMEOUT_S, Frame, decode_frame
 
 FIRST_OPAQUE = 1 << 30  # Beyond those of the server's own requests.
 
 
-class Tap:
+class Tap(Front):
     """Passes connections to `address` on to a loopback port, with `edit` applied to each body that
     comes back. `ask` makes a request of the client that connected last."""
 
@@ -27,15 +25,9 @@ class Tap:
         self._writing = threading.Lock()
         self._opaques = itertools.count(FIRST_OPAQUE)
         self._answers: queue.SimpleQueue[Frame] = queue.SimpleQueue()
-        self._ports = PortBlock()
-        self.address = f"{LOOPBACK}:{self._ports.port}"
-        self._listener = Listener(self._ports.port, self._take)
+        super().__init__()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._listener.close()
+    def close(self) -> None:
         for end in self._sockets:
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
@@ -43,7 +35,6 @@ class Tap:
             pump.join()
         for end in self._sockets:
             end.close()
-        self._ports.release()
 
     def begin(self, code: int, fields: dict[str, str], body: bytes = b"") -> None:
         self._write(self._sockets[-1], Frame(code, fields, body, opaque=next(self._opaques)))
