@@ -85,13 +85,13 @@ const struct foreign_keys broker_apache_keys[] = {
     {FOREIGN_UNSUPPORTED, "Java filter servers", "filterServerNums=0"},
     {FOREIGN_UNSUPPORTED, "other ways to keep the key index",
      "indexFileWriteEnable=true indexFileReadEnable=true messageIndexSafe=false"},
-    {FOREIGN_UNSUPPORTED, "metrics",
+    {FOREIGN_UNSUPPORTED, "this tuning of statistics and metrics",
      "accountStatsEnable=true accountStatsPrintZeroValues=true maxStatsIdleTimeInMinutes=-1 "
-     "enableDetailStat=true autoDeleteUnusedStats=true|false metricsExporterType=DISABLE "
+     "enableDetailStat=true autoDeleteUnusedStats=true|false "
      "metricsOtelCardinalityLimit=50000 metricsGrpcExporterTarget= metricsGrpcExporterHeader= "
      "metricGrpcExporterTimeOutInMills=3000 metricGrpcExporterIntervalInMills=60000 "
-     "metricLoggingExporterIntervalInMills=10000 metricsPromExporterPort=5557 "
-     "metricsPromExporterHost= metricsLabel= metricsExportBatchMaxDataPoints=1000 "
+     "metricLoggingExporterIntervalInMills=10000 "
+     "metricsExportBatchMaxDataPoints=1000 "
      "metricsInDelta=false enableRemotingMetrics=true enableMessageStoreMetrics=true "
      "enableConnectionMetrics=true enableTransactionMetrics=true enableStatsMetrics=true "
      "enableRequestMetrics=true enableLagAndDlqMetrics=true estimateAccumulation=true "

@@ -9,6 +9,7 @@
 enum flush_disk_type { FLUSH_ASYNC, FLUSH_SYNC };
 enum broker_role { BROKER_ASYNC_MASTER, BROKER_SYNC_MASTER, BROKER_SLAVE };
 enum request_mode { REQUEST_MODE_PULL, REQUEST_MODE_POP };
+enum metrics_exporter { METRICS_DISABLE, METRICS_PROM, METRICS_OTLP_GRPC, METRICS_LOG };
 enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far below the port. */
 
 #define BROKER_IDENTITY_SETTINGS(X)                                                                \
@@ -295,6 +296,21 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(TEXT, preferred_id, "preferredLeaderId", "",                                                 \
       "The id of the member that becomes master when its log is as complete as any other.")
 
+#define BROKER_MONITORING_SETTINGS(X)                                                              \
+    X(CHOICE, metrics_exporter, "metricsExporterType", "DISABLE",                                  \
+      "PROM serves /metrics for Prometheus. OTLP_GRPC and LOG are not supported, and only warn.",  \
+      .choices = "DISABLE|PROM|OTLP_GRPC|LOG")                                                     \
+    X(INT, metrics_port, "metricsPromExporterPort", "5557", "TCP port for /metrics.", .min = 1,    \
+      .max = UINT16_MAX)                                                                           \
+    X(TEXT, metrics_host, "metricsPromExporterHost", "",                                           \
+      "Address or host name to serve /metrics on. Without one, it is brokerIP1.",                  \
+      .check = address_check_host)                                                                 \
+    X(TEXT, metrics_label, "metricsLabel", "",                                                     \
+      "Labels to add to every metric, as name:value separated by commas.")                         \
+    X(INT, health_port, "healthPort", "0",                                                         \
+      "TCP port for /healthz and /readyz, which the metrics port also serves; 0 is off.",          \
+      .max = UINT16_MAX)
+
 #define BROKER_SETTINGS(X)                                                                         \
     BROKER_IDENTITY_SETTINGS(X)                                                                    \
     BROKER_STORE_SETTINGS(X)                                                                       \
@@ -310,6 +326,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_DELAY_SETTINGS(X)                                                                       \
     BROKER_REVIVE_SETTINGS(X)                                                                      \
     BROKER_SCRIPT_SETTINGS(X)                                                                      \
+    BROKER_MONITORING_SETTINGS(X)                                                                  \
     DAEMON_SETTINGS(X)
 
 struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order. */

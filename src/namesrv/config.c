@@ -1,5 +1,7 @@
 #include "namesrv/config.h"
 
+#include <arpa/inet.h>
+
 #include "common/net/address.h"
 
 #define ROW(...) SETTING_ROW(struct namesrv_config, __VA_ARGS__)
@@ -36,9 +38,40 @@ static const struct foreign_keys foreign[] = {
     {0},
 };
 
+/* Of names only localhost counts, since any other may resolve differently tomorrow. */
+static bool is_loopback(const char *text) {
+    struct address address;
+    struct in_addr v4;
+    struct in6_addr v6;
+    crk_error ignored;
+    if (address_parse_host(slice_text(text), &address, &ignored) != CRK_OK) return false;
+    if (inet_pton(AF_INET, address.host, &v4) == 1)
+        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, address.host, &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
+    return slice_is_nocase(slice_text(address.host), "localhost");
+}
+
+static int check_together(const void *settings, crk_error *err) {
+    const struct namesrv_config *config = settings;
+    if (config->health_port == config->listen_port || config->console_port == config->listen_port)
+        return crk_fail(err, CRK_EINVAL, "healthPort and consolePort must differ from listenPort");
+    if (config->console_port == 0) return CRK_OK;
+    if (config->console_port == config->health_port)
+        return crk_fail(
+            err, CRK_EINVAL,
+            "healthPort must differ from consolePort, which serves the health routes too");
+    if (config->console_password[0] == '\0' && !is_loopback(config->console_bind_address))
+        return crk_fail(err, CRK_EINVAL,
+                        "consoleBindAddress %s lets other machines reach the console: set "
+                        "consolePassword, or use 127.0.0.1",
+                        config->console_bind_address);
+    return CRK_OK;
+}
+
 const struct settings_schema namesrv_schema = {
     .rows = rows,
     .row_count = ARRAY_SIZE(rows),
     .config_size = sizeof(struct namesrv_config),
     .foreign = foreign,
+    .check = check_together,
 };

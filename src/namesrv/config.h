@@ -24,7 +24,19 @@
     X(BOOL, wait_for_service, "needWaitForService", "false",                                       \
       "Refuses route queries for waitSecondsForService after starting.")                           \
     X(INT, wait_for_service_s, "waitSecondsForService", "45",                                      \
-      "Seconds that needWaitForService leaves for brokers to register.", .max = INT32_MAX)
+      "Seconds that needWaitForService leaves for brokers to register.", .max = INT32_MAX)         \
+    X(INT, health_port, "healthPort", "0",                                                         \
+      "TCP port for /healthz and /readyz, which the console's port also serves; 0 is off.",        \
+      .max = UINT16_MAX)                                                                           \
+    X(INT, console_port, "consolePort", "0", "TCP port for the web console; 0 is off.",            \
+      .max = UINT16_MAX)                                                                           \
+    X(TEXT, console_bind_address, "consoleBindAddress", "127.0.0.1",                               \
+      "Address that the console listens on. Any but loopback needs consolePassword.",              \
+      .check = address_check_host)                                                                 \
+    X(TEXT, console_password, "consolePassword", "", "The password that the console asks for.",    \
+      .secret = true)                                                                              \
+    X(TEXT, console_allowed_hosts, "consoleAllowedHosts", "",                                      \
+      "Further host names under which browsers may reach the console, separated by commas.")
 
 struct namesrv_config {
     NAMESRV_SETTINGS(SETTING_FIELD)
