@@ -97,21 +97,42 @@ enum request_code {
     REQ_GET_TOPIC_CONFIG = 351,
     REQ_GET_SUBSCRIPTIONGROUP_CONFIG = 352,
     REQ_UPDATE_AND_GET_GROUP_FORBIDDEN = 353,
+    REQ_CHECK_ROCKSDB_CQ_WRITE_PROGRESS = 354,
+    REQ_EXPORT_ROCKSDB_CONFIG_TO_JSON = 355,
     REQ_LITE_PULL_MESSAGE = 361,
     REQ_RECALL_MESSAGE = 370,
     REQ_QUERY_ASSIGNMENT = 400,
     REQ_SET_MESSAGE_REQUEST_MODE = 401,
     REQ_GET_ALL_MESSAGE_REQUEST_MODE = 402,
+    REQ_UPDATE_AND_CREATE_STATIC_TOPIC = 513,
     REQ_GET_BROKER_MEMBER_GROUP = 901,
+    REQ_ADD_BROKER = 902,
+    REQ_REMOVE_BROKER = 903,
     REQ_BROKER_HEARTBEAT = 904,
     REQ_NOTIFY_MIN_BROKER_ID_CHANGE = 905,
     REQ_EXCHANGE_BROKER_HA_INFO = 906,
     REQ_GET_BROKER_HA_STATUS = 907,
     REQ_RESET_MASTER_FLUSH_OFFSET = 908,
+    REQ_CONTROLLER_ALTER_SYNC_STATE_SET = 1001,
     REQ_CONTROLLER_ELECT_MASTER = 1002,
+    REQ_CONTROLLER_REGISTER_BROKER = 1003,
+    REQ_CONTROLLER_GET_REPLICA_INFO = 1004,
     REQ_CONTROLLER_GET_METADATA_INFO = 1005,
     REQ_CONTROLLER_GET_SYNC_STATE_DATA = 1006,
     REQ_GET_BROKER_EPOCH_CACHE = 1007,
+    REQ_NOTIFY_BROKER_ROLE_CHANGED = 1008,
+    REQ_UPDATE_CONTROLLER_CONFIG = 1009,
+    REQ_GET_CONTROLLER_CONFIG = 1010,
+    REQ_CLEAN_BROKER_DATA = 1011,
+    REQ_CONTROLLER_GET_NEXT_BROKER_ID = 1012,
+    REQ_CONTROLLER_APPLY_BROKER_ID = 1013,
+    REQ_BROKER_CLOSE_CHANNEL_REQUEST = 1014,
+    REQ_CHECK_NOT_ACTIVE_BROKER_REQUEST = 1015,
+    REQ_GET_BROKER_LIVE_INFO_REQUEST = 1016,
+    REQ_RAFT_BROKER_HEART_BEAT_EVENT_REQUEST = 1018,
+    REQ_UPDATE_COLD_DATA_FLOW_CTR_CONFIG = 2001,
+    REQ_REMOVE_COLD_DATA_FLOW_CTR_CONFIG = 2002,
+    REQ_GET_COLD_DATA_FLOW_CTR_INFO = 2003,
     REQ_SET_COMMITLOG_READ_MODE = 2004,
     REQ_AUTH_CREATE_USER = 3001,
     REQ_AUTH_UPDATE_USER = 3002,
@@ -123,6 +144,7 @@ enum request_code {
     REQ_AUTH_DELETE_ACL = 3008,
     REQ_AUTH_GET_ACL = 3009,
     REQ_AUTH_LIST_ACL = 3010,
+    REQ_SWITCH_TIMER_ENGINE = 5001,
     /* Crocket's own codes begin at 9000. */
     /* Field `name`; the body is the Lua source. Refused unless mqfiltersrv can load it. */
     REQ_UPDATE_FILTER_SCRIPT = 9000,
@@ -147,6 +169,18 @@ enum request_code {
     /* To a slave, with no fields. It saves the records that its master lacks, and replies with
      * `commonOffset`, `savedBytes` and, if there were any, `savedFile`. It then copies anew. */
     REQ_RESEED_SLAVE = 9012,
+    /* Both listings take the optional fields `topic` (the real one), `maxCount` (1..1024, by
+     * default 100) and `cursor`, and go in the order of storage. Their reply's body is
+     * {"messages":[{"topic","msgId","offsetMsgId","tags","keys","bodySize","storeTimestamp"}],
+     * "nextCursor"}. The cursor is text, and absent after the last page; a page before that may be
+     * short or empty. Timed and delayed messages add "deliverTimestamp", and delayed ones
+     * "delayLevel". Open transactions add "producerGroup" and "checkTimes". */
+    REQ_LIST_PENDING_TIMERS = 9030,
+    REQ_LIST_OPEN_TRANSACTIONS = 9031,
+    /* Fields `consumerGroup`, `queueId` and `offset`, at most the queue's max. Makes that the min
+     * offset of the group's dead-letter queue, unless it is higher already. The reply says that
+     * this is durable, and has `purgedCount`. */
+    REQ_PURGE_DEAD_LETTERS = 9032,
     REQ_POP_MESSAGE = 200050,
     REQ_ACK_MESSAGE = 200051,
     REQ_PEEK_MESSAGE = 200052,
@@ -154,6 +188,15 @@ enum request_code {
     REQ_NOTIFICATION = 200054,
     REQ_POLLING_INFO = 200055,
     REQ_POP_ROLLBACK = 200056,
+    REQ_POP_LITE_MESSAGE = 200070,
+    REQ_LITE_SUBSCRIPTION_CTL = 200071,
+    REQ_NOTIFY_UNSUBSCRIBE_LITE = 200073,
+    REQ_GET_BROKER_LITE_INFO = 200074,
+    REQ_GET_PARENT_TOPIC_INFO = 200075,
+    REQ_GET_LITE_TOPIC_INFO = 200076,
+    REQ_GET_LITE_CLIENT_INFO = 200077,
+    REQ_GET_LITE_GROUP_INFO = 200078,
+    REQ_TRIGGER_LITE_DISPATCH = 200079,
     REQ_BATCH_ACK_MESSAGE = 200151,
 };
 
