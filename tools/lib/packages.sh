@@ -5,11 +5,14 @@
 BUILD_PACKAGES=(
     build-essential cmake:cmake ninja-build:ninja pkg-config:pkg-config
     libuv1-dev zlib1g-dev liblz4-dev libzstd-dev libisal-dev libxxhash-dev libssl-dev liblua5.4-dev
-    libraft-dev
+    libraft-dev libmicrohttpd-dev
 )
 PYTHON_PACKAGES=(python3:python3 python3-venv)
 JAVA_PACKAGES=(default-jdk-headless:javac maven:mvn)
-TEST_PACKAGES=(libcmocka-dev faketime iproute2:ip ca-certificates golang-go:go)
+TEST_PACKAGES=(
+    libcmocka-dev faketime iproute2:ip ca-certificates golang-go:go
+    prometheus:promtool chromium:chromium chromium-driver:chromedriver
+)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck:shellcheck)
 
 CROCKET_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)

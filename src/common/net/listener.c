@@ -102,13 +102,19 @@ int listener_adopt(struct loop *loop, int fd, const char *name, accept_callback 
     return CRK_OK;
 }
 
+int listener_bind(const struct address *address, int *fd, crk_error *err) {
+    char name[ADDRESS_TEXT_SIZE];
+    *fd = -1;
+    if (bind_address(address, fd, err) == CRK_OK) return CRK_OK;
+    return error_wrap(err, "cannot listen on %s", address_format(address, name));
+}
+
 int listener_open(struct loop *loop, const struct address *address, accept_callback *accepted,
                   void *context, struct listener **listener, crk_error *err) {
     char name[ADDRESS_TEXT_SIZE];
-    int fd = -1;
+    int fd;
+    if (listener_bind(address, &fd, err) != CRK_OK) return err->code;
     address_format(address, name);
-    if (bind_address(address, &fd, err) != CRK_OK)
-        return error_wrap(err, "cannot listen on %s", name);
     return listener_adopt(loop, fd, name, accepted, context, listener, err);
 }
 

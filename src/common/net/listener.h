@@ -12,7 +12,10 @@ struct listener;
 /* Takes over `fd`, which is non-blocking. */
 typedef void accept_callback(void *context, int fd, const struct host *peer);
 
-/* A wildcard takes both families where the machine has IPv6. Blocks to resolve a name. */
+/* Any thread. A listening, non-blocking socket. A wildcard takes both families where the machine
+ * has IPv6. Blocks to resolve a name. */
+int listener_bind(const struct address *address, int *fd, crk_error *err);
+/* Binds as above. */
 int listener_open(struct loop *loop, const struct address *address, accept_callback *accepted,
                   void *context, struct listener **listener, crk_error *err);
 /* Takes over `fd`, a listening socket of any kind, even on failure. */
