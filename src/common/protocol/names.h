@@ -7,6 +7,7 @@
 
 #define RETRY_TOPIC_PREFIX "%RETRY%"
 #define DLQ_TOPIC_PREFIX "%DLQ%"
+#define DLQ_REPLAY_GROUP "CROCKET_DLQ_REPLAY" /* Sends replays, and keeps their place. */
 #define AUTO_CREATE_TOPIC "TBW102"
 #define SCHEDULE_TOPIC "SCHEDULE_TOPIC_XXXX"
 
