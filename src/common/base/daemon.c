@@ -12,6 +12,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/pid_file.h"
+#include "common/base/supervisor.h"
 
 enum { EXIT_USAGE = 2 };
 enum { SUMMONS = SIGURG }; /* No socket of ours raises it, and by default it does nothing. */
@@ -36,6 +37,7 @@ void daemon_ready(const char *format, ...) {
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
     if (log_is_in_file()) log_info("%s", line);
+    supervisor_notify("READY=1");
     puts(line);
     fflush(stdout);
 }
@@ -103,6 +105,7 @@ static int serve_until_signalled(const struct daemon *daemon, const void *config
     while (sigwait(awaited, &number) == 0 && number == SUMMONS)
         if (daemon->attend != NULL && daemon->attend(&service, err) != CRK_OK) return err->code;
     log_info("stopping on SIG%s", sigabbrev_np(number));
+    supervisor_notify("STOPPING=1");
     if (daemon->stop(service, err) != CRK_OK) return err->code;
     log_info("stopped");
     return CRK_OK;

@@ -45,7 +45,7 @@ struct daemon {
  * or 2 for a bad command line. */
 int daemon_main(const struct daemon *daemon, int argc, char **argv);
 
-/* Any thread. Prints the line that says the daemon is serving, the first time only.
+/* Any thread. Prints the line that says the daemon is serving, and tells systemd, only once.
  * Scripts wait for it, so it must contain "boot success". */
 void daemon_ready(const char *format, ...) CRK_PRINTF(1, 2);
 
