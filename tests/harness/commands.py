@@ -1,9 +1,11 @@
 """Runs mqadmin, or a daemon for one of the flags that make it print something and exit."""
 
+import json
 import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from harness.daemons import SANITIZER_REPORT
 from harness.paths import binary
@@ -39,8 +41,17 @@ def run_mqadmin(
     env = os.environ | {"NAMESRV_ADDR": namesrv_addr}
     command = [str(word) for word in (binary("mqadmin"), *args)]
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
+    assert not SANITIZER_REPORT.search(done.stderr), done.stderr
     assert done.returncode == status, done.stderr
     return done
+
+
+def mqadmin_json(*args: object, namesrv_addr: str = "", status: int = 0) -> dict[str, Any]:
+    """Adds --json, and demands exactly one object whose "ok" agrees with the exit status."""
+    done = run_mqadmin(*args, "--json", namesrv_addr=namesrv_addr, status=status)
+    result: dict[str, Any] = json.loads(done.stdout)
+    assert result["ok"] == (status == 0) == ("error" not in result), result
+    return result
 
 
 def printed_settings(result: subprocess.CompletedProcess[str]) -> dict[str, str]:

@@ -7,45 +7,48 @@
 #include "common/base/clock.h"
 #include "common/base/nearest.h"
 
-#define TIME_FORMAT "yyyy-MM-dd#HH:mm:ss:SSS"
-
-enum { HELP_COLUMN = 32 };
-
 static const struct flag common_flags[] = {
     {'n', "namesrvAddr", FLAG_TEXT,
      .help = "NameServers as host:port;host:port. Default: $NAMESRV_ADDR."},
+    {0, "json", FLAG_SWITCH, .help = "Prints the result as one JSON object."},
     {'h', "help", FLAG_SWITCH, .help = "Prints this help."},
 };
 
-static size_t flag_count(const struct command *command) {
+size_t command_flag_count(const struct command *command) {
     return command->flag_count + ARRAY_SIZE(common_flags);
 }
 
-static const struct flag *flag_at(const struct command *command, size_t i) {
-    return i < command->flag_count ? &command->flags[i] : &common_flags[i - command->flag_count];
+const struct flag *command_flag(const struct command *command, size_t index) {
+    size_t own = command->flag_count;
+    return index < own ? &command->flags[index] : &common_flags[index - own];
 }
 
-static const struct flag_value *value_of(const struct invocation *in, char letter) {
+const struct flag_value *flag_by_letter(const struct invocation *in, char letter) {
     size_t i = 0;
     while (i < in->value_count && in->values[i].flag->letter != letter) i++;
+    CRK_ASSERT(letter != 0 && i < in->value_count);
+    return &in->values[i];
+}
+
+const struct flag_value *flag_by_name(const struct invocation *in, const char *name) {
+    size_t i = 0;
+    while (i < in->value_count && strcmp(in->values[i].flag->name, name) != 0) i++;
     CRK_ASSERT(i < in->value_count);
     return &in->values[i];
 }
 
-bool flag_given(const struct invocation *in, char letter) {
-    return value_of(in, letter)->given;
-}
+/* The shortest spelling of a flag, for errors. */
+struct label {
+    char text[64];
+};
 
-const char *flag_text(const struct invocation *in, char letter) {
-    return value_of(in, letter)->text;
-}
-
-struct slice flag_slice(const struct invocation *in, char letter) {
-    return slice_text(flag_text(in, letter));
-}
-
-int64_t flag_number(const struct invocation *in, char letter) {
-    return value_of(in, letter)->number;
+static struct label label_of(const struct flag *flag) {
+    struct label label;
+    if (flag->letter != 0)
+        snprintf(label.text, sizeof label.text, "-%c", flag->letter);
+    else
+        snprintf(label.text, sizeof label.text, "--%s", flag->name);
+    return label;
 }
 
 static bool parse_time(const char *text, int64_t *time_ms) {
@@ -76,7 +79,7 @@ static int set_value(struct flag_value *v, const char *given, crk_error *err) {
                         (intmax_t)flag->min, (intmax_t)flag->max);
     if (flag->type == FLAG_TIME && !parse_time(v->text, &v->number))
         return crk_fail(err, CRK_EINVAL, "\"%s\" is neither milliseconds nor " TIME_FORMAT, given);
-    if (flag->type == FLAG_BOOL) {
+    if (flag->type == FLAG_BOOL || flag->type == FLAG_TOGGLE) {
         v->number = slice_is_nocase(text, "true");
         if (!v->number && !slice_is_nocase(text, "false"))
             return crk_fail(err, CRK_EINVAL, "\"%s\" is neither true nor false", given);
@@ -120,32 +123,37 @@ static int take_flag(struct invocation *in, char ***words, crk_error *err) {
     struct flag_value *v = NULL;
     int status = find_flag(in, word, &v, &text, err);
     if (v == NULL) return status;
-    if (v->given) return crk_fail(err, CRK_EINVAL, "-%c is given twice", v->flag->letter);
+    struct label label = label_of(v->flag);
+    if (v->given) return crk_fail(err, CRK_EINVAL, "%s is given twice", label.text);
     v->given = true;
     if (v->flag->type == FLAG_SWITCH)
-        return text == NULL ? CRK_OK
-                            : crk_fail(err, CRK_EINVAL, "-%c takes no value", v->flag->letter);
+        return text == NULL ? CRK_OK : crk_fail(err, CRK_EINVAL, "%s takes no value", label.text);
+    if (v->flag->type == FLAG_TOGGLE && text == NULL && (**words == NULL || ***words == '-'))
+        text = "true";
     if (text == NULL && **words == NULL) return crk_fail(err, CRK_EINVAL, "%s needs a value", word);
     if (text == NULL) text = *(*words)++;
-    return set_value(v, text, err) == CRK_OK ? CRK_OK : error_wrap(err, "-%c", v->flag->letter);
+    return set_value(v, text, err) == CRK_OK ? CRK_OK : error_wrap(err, "%s", label.text);
 }
 
 static int complete_value(const struct invocation *in, struct flag_value *v, crk_error *err) {
     const struct flag *f = v->flag;
+    struct label label = label_of(f);
+    if (f->required && !v->given && f->letter == 0)
+        return crk_fail(err, CRK_EINVAL, "%s is required", label.text);
     if (f->required && !v->given)
-        return crk_fail(err, CRK_EINVAL, "-%c (--%s) is required", f->letter, f->name);
+        return crk_fail(err, CRK_EINVAL, "%s (--%s) is required", label.text, f->name);
     if (f->needs != 0 && v->given && !flag_given(in, f->needs))
-        return crk_fail(err, CRK_EINVAL, "-%c needs -%c", f->letter, f->needs);
+        return crk_fail(err, CRK_EINVAL, "%s needs -%c", label.text, f->needs);
     if (f->instead_of != 0 && v->given == flag_given(in, f->instead_of))
-        return crk_fail(err, CRK_EINVAL, "give either -%c or -%c", f->letter, f->instead_of);
+        return crk_fail(err, CRK_EINVAL, "give either %s or -%c", label.text, f->instead_of);
     return !v->given && f->initial != NULL ? set_value(v, f->initial, err) : CRK_OK;
 }
 
 int invocation_parse(struct invocation *in, const struct command *command, char **words,
                      crk_error *err) {
-    *in = (struct invocation){.command = command, .value_count = flag_count(command)};
+    *in = (struct invocation){.command = command, .value_count = command_flag_count(command)};
     CRK_ASSERT(in->value_count <= COMMAND_FLAGS_MAX);
-    for (size_t i = 0; i < in->value_count; i++) in->values[i].flag = flag_at(command, i);
+    for (size_t i = 0; i < in->value_count; i++) in->values[i].flag = command_flag(command, i);
     int status = CRK_OK;
     while (status == CRK_OK && *words != NULL) {
         if (command->operand != NULL && in->operand == NULL && **words != '-')
@@ -164,30 +172,4 @@ int invocation_parse(struct invocation *in, const struct command *command, char 
 void invocation_free(struct invocation *in) {
     remoting_free(in->remoting);
     for (size_t i = 0; i < in->value_count; i++) free(in->values[i].text);
-}
-
-static void print_flag_help(const struct flag *f) {
-    static const char *const placeholders[] = {
-        [FLAG_SWITCH] = "", [FLAG_TEXT] = "TEXT",       [FLAG_EXACT] = "TEXT",
-        [FLAG_INT] = "N",   [FLAG_BOOL] = "true|false", [FLAG_TIME] = "TIME"};
-    int width = printf("  -%c, --%s %s", f->letter, f->name, placeholders[f->type]);
-    printf("%*s%s", MAX(HELP_COLUMN - width, 1), "", f->help);
-    if (f->alias != NULL) printf(" Also -%s.", f->alias);
-    if (f->required) printf(" Required.");
-    if (f->needs != 0) printf(" Needs -%c.", f->needs);
-    if (f->instead_of != 0) printf(" Give this or -%c.", f->instead_of);
-    if (f->initial != NULL) printf(" Default: %s.", f->initial);
-    putchar('\n');
-}
-
-void command_print_help(const struct command *command) {
-    printf("Usage: mqadmin %s", command->name);
-    if (command->operand != NULL) printf(" %s", command->operand);
-    printf(" [flags]\n%s\n\n", command->summary);
-    bool takes_time = false;
-    for (size_t i = 0; i < flag_count(command); i++) {
-        print_flag_help(flag_at(command, i));
-        takes_time |= flag_at(command, i)->type == FLAG_TIME;
-    }
-    if (takes_time) puts("\nA TIME is milliseconds since 1970, or " TIME_FORMAT " in local time.");
 }

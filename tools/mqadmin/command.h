@@ -1,21 +1,25 @@
-/* command.h: a subcommand, its flags, and one run of it. Parsing, validation and help all come from
- * the command's description, so a new command is a function, a description and a row in main.c. */
+/* command.h: a subcommand, its flags, and one run of it. Parsing, validation, help, the manual
+ * page and completion all come from the command's description, so a new command is a function, a
+ * description and an entry in its area's commands.c. */
 #ifndef CROCKET_MQADMIN_COMMAND_H
 #define CROCKET_MQADMIN_COMMAND_H
 
 #include "client/remoting.h"
+
+#define TIME_FORMAT "yyyy-MM-dd#HH:mm:ss:SSS"
 
 enum flag_type {
     FLAG_SWITCH, /* Takes no value. */
     FLAG_TEXT,   /* Trimmed, and not empty. */
     FLAG_EXACT,  /* Text as it was given. */
     FLAG_INT,
-    FLAG_BOOL, /* true or false; as a number, 1 or 0. */
-    FLAG_TIME, /* "now", milliseconds since 1970, or yyyy-MM-dd#HH:mm:ss:SSS in local time. */
+    FLAG_BOOL,   /* true or false; as a number, 1 or 0. */
+    FLAG_TOGGLE, /* As FLAG_BOOL, but alone it means true. */
+    FLAG_TIME,   /* "now", milliseconds since 1970, or yyyy-MM-dd#HH:mm:ss:SSS in local time. */
 };
 
 struct flag {
-    char letter;
+    char letter;      /* 0 if it has only its name. */
     const char *name; /* Follows "--". */
     enum flag_type type;
     const char *help;
@@ -27,7 +31,7 @@ struct flag {
     int64_t min, max; /* Of a FLAG_INT. */
 };
 
-enum { COMMAND_FLAGS_MAX = 24 };
+enum { COMMAND_FLAGS_MAX = 32 };
 
 struct invocation;
 
@@ -37,7 +41,23 @@ struct command {
     const struct flag *flags; /* Apart from those that every command has. */
     size_t flag_count;
     const char *operand; /* "DIR", for an offline command, which takes one word that is no flag. */
+    const char
+        *example; /* What follows the command's name, as typed in a shell; one on each line. */
+    const char *details; /* A paragraph for the help, or NULL. */
 };
+
+/* The commands under one heading of the help. An area's array of them ends with a zeroed one. */
+struct command_list {
+    const char *title;
+    const struct command *const *commands; /* Ends with NULL. */
+};
+
+#define COMMAND_LIST(title, ...)                                                                   \
+    {                                                                                              \
+        (title), (const struct command *const[]) {                                                 \
+            __VA_ARGS__, NULL                                                                      \
+        }                                                                                          \
+    }
 
 #define COMMAND_FLAGS(array) .flags = (array), .flag_count = ARRAY_SIZE(array)
 
@@ -60,26 +80,21 @@ struct invocation {
 int invocation_parse(struct invocation *in, const struct command *command, char **words,
                      crk_error *err);
 void invocation_free(struct invocation *in);
-void command_print_help(const struct command *command);
 
-/* The letter must be one of the command's. Without a value they give NULL, SLICE_NONE and 0. */
-bool flag_given(const struct invocation *in, char letter);
-const char *flag_text(const struct invocation *in, char letter);
-struct slice flag_slice(const struct invocation *in, char letter);
-int64_t flag_number(const struct invocation *in, char letter);
+/* These take one of the command's flags by its letter, 't', or by its name, "dryRun". Without a
+ * value they give NULL, SLICE_NONE and 0. */
+#define flag_given(in, key) (FLAG_VALUE(in, key)->given)
+#define flag_text(in, key) ((const char *)FLAG_VALUE(in, key)->text)
+#define flag_slice(in, key) slice_text(flag_text(in, key))
+#define flag_number(in, key) (FLAG_VALUE(in, key)->number)
 
-extern const struct command check_store_command, repair_store_command;
-extern const struct command cluster_list_command;
-extern const struct command delete_filter_command, filter_list_command;
-extern const struct command test_filter_command, update_filter_command;
-extern const struct command elect_master_command, get_broker_epoch_command;
-extern const struct command get_sync_state_set_command;
-extern const struct command ha_status_command, reseed_slave_command;
-extern const struct command add_write_perm_command, wipe_write_perm_command;
-extern const struct command hand_back_store_command;
-extern const struct command consume_message_command, send_message_command;
-extern const struct command reset_offset_by_time_command;
-extern const struct command set_consume_mode_command;
-extern const struct command topic_list_command, update_topic_command;
+#define FLAG_VALUE(in, key)                                                                        \
+    _Generic((key), int : flag_by_letter, char : flag_by_letter, default : flag_by_name)(in, key)
+const struct flag_value *flag_by_letter(const struct invocation *in, char letter);
+const struct flag_value *flag_by_name(const struct invocation *in, const char *name);
+
+/* A command's own flags, and then those that every command has. */
+size_t command_flag_count(const struct command *command);
+const struct flag *command_flag(const struct command *command, size_t index);
 
 #endif

@@ -1,45 +1,25 @@
 /* mqadmin: administers Crocket and Apache RocketMQ clusters, with Apache's commands and flags. */
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "command.h"
 #include "common/base/log.h"
-#include "common/base/nearest.h"
+#include "help.h"
 #include "output.h"
+#include "table.h"
 
 enum { EXIT_USAGE = 2 };
 
-static const struct command *const commands[] = {
-    &update_topic_command,       &topic_list_command,       &cluster_list_command,
-    &send_message_command,       &consume_message_command,  &reset_offset_by_time_command,
-    &hand_back_store_command,    &check_store_command,      &repair_store_command,
-    &set_consume_mode_command,   &update_filter_command,    &filter_list_command,
-    &test_filter_command,        &delete_filter_command,    &ha_status_command,
-    &reseed_slave_command,       &wipe_write_perm_command,  &add_write_perm_command,
-    &get_sync_state_set_command, &get_broker_epoch_command, &elect_master_command,
-};
-
-static void print_overview(FILE *to) {
-    fputs("Usage: mqadmin COMMAND [flags]\n\nCommands:\n", to);
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        fprintf(to, "  %-20s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n\"mqadmin help COMMAND\" lists a command's flags, and --version prints the version.\n",
-          to);
+/* A script that asks for JSON must get it even if the line cannot be parsed as far as that flag. */
+static bool mentions_json(char **words) {
+    for (; *words != NULL; words++)
+        if (strcmp(*words, "--json") == 0 || strcmp(*words, "-json") == 0) return true;
+    return false;
 }
 
-/* Says so if there is none. Letter case is ignored, as in Apache's mqadmin. */
-static const struct command *find_command(const char *name) {
-    struct nearest nearest = {.typed = slice_text(name)};
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        if (slice_is_nocase(nearest.typed, commands[i]->name)) return commands[i];
-        nearest_offer(&nearest, slice_text(commands[i]->name));
-    }
-    if (nearest.best.data != NULL)
-        print_problem("unknown command %s; did you mean %.*s?", name, SLICE_ARG(nearest.best));
-    else
-        print_problem("unknown command %s; \"mqadmin help\" lists the commands", name);
-    return NULL;
+static int refuse(const crk_error *err) {
+    print_problem("%s", err->message);
+    output_finish(err);
+    return EXIT_USAGE;
 }
 
 static int execute(struct invocation *in, crk_error *err) {
@@ -58,12 +38,16 @@ static int run(const struct command *command, char **words) {
     if (invocation_parse(&in, command, words, &err) != CRK_OK) {
         print_problem("%s: %s\nSee \"mqadmin help %s\".", command->name, err.message,
                       command->name);
+        output_finish(&err);
         exit_status = EXIT_USAGE;
     } else if (flag_given(&in, 'h')) {
-        command_print_help(command);
-    } else if (execute(&in, &err) != CRK_OK) {
-        print_problem("%s: %s", command->name, err.message);
-        exit_status = EXIT_FAILURE;
+        help_print_command(command);
+    } else {
+        output_choose_json(flag_given(&in, "json"));
+        bool failed = execute(&in, &err) != CRK_OK;
+        if (failed) print_problem("%s: %s", command->name, err.message);
+        output_finish(failed ? &err : NULL);
+        exit_status = failed ? EXIT_FAILURE : EXIT_SUCCESS;
     }
     invocation_free(&in);
     return exit_status;
@@ -71,29 +55,32 @@ static int run(const struct command *command, char **words) {
 
 static int help(const char *name) {
     if (name == NULL) {
-        print_overview(stdout);
+        help_print_overview(stdout);
         return EXIT_SUCCESS;
     }
-    const struct command *command = find_command(name);
-    if (command == NULL) return EXIT_USAGE;
-    command_print_help(command);
+    crk_error err;
+    const struct command *command = table_find(name, &err);
+    if (command == NULL) return refuse(&err);
+    help_print_command(command);
     return EXIT_SUCCESS;
 }
 
 static int dispatch(char **words) {
     struct slice first = slice_text(words[0]);
     if (words[0] == NULL) {
-        print_overview(stderr);
+        help_print_overview(stderr);
         return EXIT_USAGE;
     }
+    output_choose_json(mentions_json(words));
     if (slice_is(first, "help") || slice_is(first, "--help") || slice_is(first, "-h"))
         return help(words[1]);
     if (slice_is(first, "--version")) {
         puts("mqadmin (Crocket) " CROCKET_VERSION);
         return EXIT_SUCCESS;
     }
-    const struct command *command = find_command(words[0]);
-    return command != NULL ? run(command, words + 1) : EXIT_USAGE;
+    crk_error err;
+    const struct command *command = table_find(words[0], &err);
+    return command != NULL ? run(command, words + 1) : refuse(&err);
 }
 
 int main(int argc, char **argv) {

@@ -7,7 +7,8 @@
 #define WATCH_FLAG                                                                                 \
     { 'i', "interval", FLAG_INT, "Repeats every so many seconds.", .min = 1, .max = INT32_MAX }
 
-/* With -i, prints each failure and returns only when the output is closed. */
+/* With -i, prints each failure, or with --json an object on a line each time, and returns
+ * only when the output is closed. */
 int watch(const struct invocation *in, int (*show)(const struct invocation *in, crk_error *err),
           crk_error *err);
 

@@ -1,0 +1,23 @@
+/* commands.c: the commands about topics, clusters, replicas, filters and stores. */
+#include "table.h"
+
+extern const struct command check_store_command, repair_store_command, hand_back_store_command;
+extern const struct command cluster_list_command, add_write_perm_command, wipe_write_perm_command;
+extern const struct command delete_filter_command, filter_list_command;
+extern const struct command test_filter_command, update_filter_command;
+extern const struct command elect_master_command, get_broker_epoch_command;
+extern const struct command get_sync_state_set_command, ha_status_command, reseed_slave_command;
+extern const struct command set_consume_mode_command, topic_list_command, update_topic_command;
+
+const struct command_list cluster_area[] = {
+    COMMAND_LIST("Topics", &update_topic_command, &topic_list_command, &set_consume_mode_command),
+    COMMAND_LIST("Clusters", &cluster_list_command, &wipe_write_perm_command,
+                 &add_write_perm_command),
+    COMMAND_LIST("Replicas", &ha_status_command, &reseed_slave_command, &get_sync_state_set_command,
+                 &get_broker_epoch_command, &elect_master_command),
+    COMMAND_LIST("Filter scripts", &update_filter_command, &filter_list_command,
+                 &test_filter_command, &delete_filter_command),
+    COMMAND_LIST("A stopped broker's store", &check_store_command, &repair_store_command,
+                 &hand_back_store_command),
+    {0},
+};
