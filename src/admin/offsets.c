@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/groups.h"
 #include "common/protocol/message_queue.h"
 
 enum { RESET_TIMEOUT_MS = 30000 }; /* It searches each queue, maybe on disk, and then syncs. */
@@ -29,12 +30,13 @@ static int read_table(struct slice body, struct queue_offsets *moved, crk_error 
     return status == CRK_OK ? CRK_OK : call_malformed(err);
 }
 
-/* The three requests that answer with an offset each take some of these fields. */
+/* The requests that answer with an offset each take some of these fields. */
 static int ask_offset(struct remoting *r, const char *address, int32_t code,
                       const struct reset_spec *spec, int64_t *offset, crk_error *err) {
     struct call_field fields[] = {
         CALL_TEXT("topic", spec->topic), CALL_INT("queueId", spec->queue_id),
-        CALL_TEXT("consumerGroup", spec->group), CALL_INT("timestamp", spec->time_ms)};
+        CALL_TEXT("consumerGroup", spec->group), CALL_INT("timestamp", spec->time_ms),
+        CALL_TEXT("setZeroIfNotFound", SLICE("false"))};
     struct frame *reply;
     int status = remoting_ask(r, address, &(struct call){code, CALL_FIELDS(fields)}, &reply, err);
     if (status != CRK_OK) return status;
@@ -44,37 +46,106 @@ static int ask_offset(struct remoting *r, const char *address, int32_t code,
     return a.status == CRK_OK ? CRK_OK : call_malformed(err);
 }
 
-static int find_target(struct remoting *r, const char *address, const struct reset_spec *spec,
-                       int64_t *target, crk_error *err) {
-    bool by_time = spec->offset == RESET_BY_TIME && spec->time_ms != RESET_TO_END;
-    int status =
-        ask_offset(r, address, by_time ? REQ_SEARCH_OFFSET_BY_TIMESTAMP : REQ_GET_MAX_OFFSET, spec,
-                   target, err);
-    if (status != CRK_OK) return status;
-    if (spec->offset > *target)
-        return crk_fail(err, CRK_EINVAL, "offset %jd is past the queue's end, %jd",
-                        (intmax_t)spec->offset, (intmax_t)*target);
-    if (spec->offset != RESET_BY_TIME) *target = spec->offset;
-    if (spec->offset != RESET_BY_TIME || spec->force) return CRK_OK;
-    int64_t committed = *target;
-    status = ask_offset(r, address, REQ_QUERY_CONSUMER_OFFSET, spec, &committed, err);
-    *target = MIN(*target, committed);
+int admin_offset_query(struct remoting *r, const char *address, const struct reset_spec *spec,
+                       int64_t *offset, crk_error *err) {
+    *offset = OFFSET_ABSENT;
+    int status = ask_offset(r, address, REQ_QUERY_CONSUMER_OFFSET, spec, offset, err);
+    *offset = MAX(*offset, OFFSET_ABSENT);
     return status == RESULT_QUERY_NOT_FOUND ? CRK_OK : status;
 }
 
-/* For a broker that resets only through live consumers, when there are none. */
-static int commit_directly(struct remoting *r, const char *address, const struct reset_spec *spec,
-                           struct queue_offsets *moved, crk_error *err) {
-    int64_t target = 0;
-    int status = find_target(r, address, spec, &target, err);
-    if (status != CRK_OK) return status;
+int admin_offset_commit(struct remoting *r, const char *address, const struct reset_spec *spec,
+                        int64_t offset, crk_error *err) {
     struct call_field fields[] = {
         CALL_TEXT("topic", spec->topic), CALL_INT("queueId", spec->queue_id),
-        CALL_TEXT("consumerGroup", spec->group), CALL_INT("commitOffset", target)};
+        CALL_TEXT("consumerGroup", spec->group), CALL_INT("commitOffset", offset)};
     struct call call = {.code = REQ_UPDATE_CONSUMER_OFFSET, CALL_FIELDS(fields)};
-    status = remoting_ask(r, address, &call, NULL, err);
-    if (status == CRK_OK) add(moved, spec->queue_id, target);
+    return remoting_ask(r, address, &call, NULL, err);
+}
+
+static int check_exact(struct remoting *r, const char *address, const struct reset_spec *spec,
+                       crk_error *err) {
+    int64_t min = 0, max = 0;
+    int status = ask_offset(r, address, REQ_GET_MIN_OFFSET, spec, &min, err);
+    if (status == CRK_OK) status = ask_offset(r, address, REQ_GET_MAX_OFFSET, spec, &max, err);
+    if (status != CRK_OK || (spec->offset >= min && spec->offset <= max)) return status;
+    if (spec->offset > max)
+        return crk_fail(err, CRK_EINVAL, "offset %jd is past the queue's end, %jd",
+                        (intmax_t)spec->offset, (intmax_t)max);
+    return crk_fail(err, CRK_EINVAL, "offset %jd is before the queue's start, %jd",
+                    (intmax_t)spec->offset, (intmax_t)min);
+}
+
+static int find_target(struct remoting *r, const char *address, const struct reset_spec *spec,
+                       int64_t *target, crk_error *err) {
+    *target = spec->offset;
+    if (spec->offset != RESET_BY_TIME) return check_exact(r, address, spec, err);
+    int32_t code =
+        spec->time_ms == RESET_TO_END ? REQ_GET_MAX_OFFSET : REQ_SEARCH_OFFSET_BY_TIMESTAMP;
+    int status = ask_offset(r, address, code, spec, target, err);
+    if (status != CRK_OK || spec->force) return status;
+    int64_t committed;
+    status = admin_offset_query(r, address, spec, &committed, err);
+    if (committed != OFFSET_ABSENT) *target = MIN(*target, committed);
     return status;
+}
+
+/* Does the broker's work: for a preview, and for a broker that resets only through live consumers,
+ * when there are none. */
+static int work_out(struct remoting *r, const char *address, int32_t queue_count,
+                    const struct reset_spec *spec, bool commit, struct queue_offsets *moved,
+                    crk_error *err) {
+    bool all = spec->queue_id == RESET_ALL_QUEUES;
+    struct reset_spec one = *spec;
+    for (int32_t i = 0; i < (all ? queue_count : 1); i++) {
+        if (all) one.queue_id = i;
+        int64_t target;
+        int status = find_target(r, address, &one, &target, err);
+        if (status == CRK_OK && commit) status = admin_offset_commit(r, address, &one, target, err);
+        if (status != CRK_OK) return status;
+        add(moved, one.queue_id, target);
+    }
+    return CRK_OK;
+}
+
+static int check_group(struct remoting *r, const char *address, struct slice group,
+                       crk_error *err) {
+    struct document configs;
+    char *name = slice_dup(group);
+    int status = admin_group_configs(r, address, &configs, err);
+    if (status == CRK_OK && json_get(group_configs_table(&configs), name) == NULL)
+        status = crk_fail(err, RESULT_GROUP_NOT_EXIST, "group %s does not exist", name);
+    document_free(&configs);
+    free(name);
+    return status;
+}
+
+/* A broker that resets offsets itself moves them in either direction, forced or not. */
+static int ask_if_always_forced(struct remoting *r, const char *address, bool *forced,
+                                crk_error *err) {
+    struct frame *reply;
+    int status =
+        remoting_ask(r, address, &(struct call){.code = REQ_GET_BROKER_CONFIG}, &reply, err);
+    if (status != CRK_OK) return status;
+    struct slice rest = reply->body, line;
+    while (slice_split(&rest, '\n', &line))
+        if (slice_is(slice_trim(line), "useServerSideResetOffset=true")) *forced = true;
+    free(reply);
+    return CRK_OK;
+}
+
+int admin_offsets_preview(struct remoting *r, const char *address, int32_t queue_count,
+                          const struct reset_spec *spec, struct queue_offsets *moved,
+                          crk_error *err) {
+    struct reset_spec actual = *spec;
+    if (spec->queue_id >= queue_count)
+        return crk_fail(err, CRK_EINVAL, "there is no queue %d: topic %.*s has %d to read",
+                        spec->queue_id, SLICE_ARG(spec->topic), queue_count);
+    int status = check_group(r, address, spec->group, err);
+    if (status == CRK_OK && !spec->force)
+        status = ask_if_always_forced(r, address, &actual.force, err);
+    return status == CRK_OK ? work_out(r, address, queue_count, &actual, false, moved, err)
+                            : status;
 }
 
 int admin_offsets_reset(struct remoting *r, const char *address, int32_t queue_count,
@@ -96,9 +167,5 @@ int admin_offsets_reset(struct remoting *r, const char *address, int32_t queue_c
         free(reply);
     }
     if (status != RESULT_CONSUMER_NOT_ONLINE) return status;
-    if (spec->queue_id != RESET_ALL_QUEUES) return commit_directly(r, address, spec, moved, err);
-    struct reset_spec one = *spec;
-    for (one.queue_id = 0; one.queue_id < queue_count; one.queue_id++)
-        if (commit_directly(r, address, &one, moved, err) != CRK_OK) return err->code;
-    return CRK_OK;
+    return work_out(r, address, queue_count, spec, true, moved, err);
 }

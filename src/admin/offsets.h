@@ -1,4 +1,4 @@
-/* offsets.h: moving a group's offsets.
+/* offsets.h: moving a group's offsets on one broker.
  * Thread: any but the client's loop; every call blocks. */
 #ifndef CROCKET_ADMIN_OFFSETS_H
 #define CROCKET_ADMIN_OFFSETS_H
@@ -29,5 +29,18 @@ struct queue_offsets {
  * new offsets to `moved` in order of queue. */
 int admin_offsets_reset(struct remoting *r, const char *address, int32_t queue_count,
                         const struct reset_spec *spec, struct queue_offsets *moved, crk_error *err);
+/* Adds the offsets that the reset would give, and fails where it would, but changes nothing. */
+int admin_offsets_preview(struct remoting *r, const char *address, int32_t queue_count,
+                          const struct reset_spec *spec, struct queue_offsets *moved,
+                          crk_error *err);
+
+enum { OFFSET_ABSENT = -1 };
+
+/* A group's offset in the one queue that `spec` names; OFFSET_ABSENT if it has none. */
+int admin_offset_query(struct remoting *r, const char *address, const struct reset_spec *spec,
+                       int64_t *offset, crk_error *err);
+/* Stores an offset there as a consumer would, so running consumers may overwrite it. */
+int admin_offset_commit(struct remoting *r, const char *address, const struct reset_spec *spec,
+                        int64_t offset, crk_error *err);
 
 #endif

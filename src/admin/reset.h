@@ -7,7 +7,7 @@
 #include "admin/offsets.h"
 #include "common/protocol/json_writer.h"
 
-enum { RESET_NO_OFFSET = -1 };
+enum { RESET_NO_OFFSET = OFFSET_ABSENT };
 
 struct queue_move {
     char *broker_name;
