@@ -122,6 +122,11 @@ static int check_together(const void *settings, crk_error *err) {
     return config->failover ? check_failover(config, err) : CRK_OK;
 }
 
+static char *overrides_path(const void *settings) {
+    const struct broker_config *config = settings;
+    return mem_printf("%s/config/broker.overrides", config->store_root);
+}
+
 #define ROW(...) SETTING_ROW(struct broker_config, __VA_ARGS__)
 static const struct setting rows[] = {BROKER_SETTINGS(ROW)};
 
@@ -131,4 +136,5 @@ const struct settings_schema broker_schema = {
     .config_size = sizeof(struct broker_config),
     .foreign = broker_apache_keys,
     .check = check_together,
+    .overrides_path = overrides_path,
 };

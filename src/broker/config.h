@@ -1,6 +1,6 @@
 /* config.h: the broker's settings. Keys and defaults are Apache RocketMQ's where it has the
  * setting; its other keys are in apache_keys.c.
- * Thread: any; read-only once loaded. */
+ * Thread: any; read-only once loaded, apart from the LIVE_ rows. */
 #ifndef CROCKET_BROKER_CONFIG_H
 #define CROCKET_BROKER_CONFIG_H
 
@@ -32,11 +32,11 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(TEXT, broker_ip2, "brokerIP2", "an address of this machine",                                 \
       "Address or host name that is registered for replication.", .compute = default_host,         \
       .check = check_advertised_host)                                                              \
-    X(INT, broker_permission, "brokerPermission", "6",                                             \
+    X(LIVE_INT, broker_permission, "brokerPermission", "6",                                        \
       "What clients may do: 2 is send, 4 is consume and 6 is both.", .max = 15)                    \
     X(TEXT, region_id, "regionId", "DefaultRegion", "The region that senders are told of.",        \
       .check = check_name)                                                                         \
-    X(BOOL, trace_on, "traceOn", "true", "Tells senders that they may trace their messages.")      \
+    X(LIVE_BOOL, trace_on, "traceOn", "true", "Tells senders that they may trace their messages.") \
     X(INT, register_period_ms, "registerNameServerPeriod", "30000",                                \
       "Milliseconds between registrations with each NameServer; over 60000 acts as 60000.",        \
       .min = 1, .max = INT32_MAX)                                                                  \
@@ -83,36 +83,36 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Most messages that a look-up by key returns.", .min = 1, .max = 1024)                       \
     X(INT, query_unique_count, "defaultQueryMaxNum", "32",                                         \
       "Most messages that a look-up by unique id returns.", .min = 1, .max = 1024)                 \
-    X(INT, message_size_max, "maxMessageSize", "4194304",                                          \
+    X(LIVE_INT, message_size_max, "maxMessageSize", "4194304",                                     \
       "Largest body, or batch, in bytes. Frames are limited to 16 MiB whatever this says.",        \
       .min = 1, .max = INT32_MAX)
 
 #define BROKER_RETENTION_SETTINGS(X)                                                               \
-    X(INT, reserved_hours, "fileReservedTime", "72",                                               \
+    X(LIVE_INT, reserved_hours, "fileReservedTime", "72",                                          \
       "Hours after its last write at which a segment expires.", .max = INT32_MAX)                  \
-    X(TEXT, delete_when, "deleteWhen", "04",                                                       \
+    X(LIVE_TEXT, delete_when, "deleteWhen", "04",                                                  \
       "Hours of local time, separated by semicolons, in which expired segments are deleted.",      \
       .check = check_hours)                                                                        \
-    X(INT, disk_clean_percent, "diskMaxUsedSpaceRatio", "75",                                      \
+    X(LIVE_INT, disk_clean_percent, "diskMaxUsedSpaceRatio", "75",                                 \
       "Percentage of disk use above which expired segments are deleted at any hour.", .max = 100)  \
-    X(INT, disk_force_percent, "diskSpaceCleanForciblyRatio", "85",                                \
+    X(LIVE_INT, disk_force_percent, "diskSpaceCleanForciblyRatio", "85",                           \
       "Percentage of disk use above which the oldest segments are deleted whatever their age.",    \
       .max = 100)                                                                                  \
-    X(INT, disk_full_percent, "diskSpaceWarningLevelRatio", "90",                                  \
+    X(LIVE_INT, disk_full_percent, "diskSpaceWarningLevelRatio", "90",                             \
       "Percentage of disk use above which sends are refused.", .max = 100)                         \
-    X(BOOL, clean_forcibly, "cleanFileForciblyEnable", "true",                                     \
+    X(LIVE_BOOL, clean_forcibly, "cleanFileForciblyEnable", "true",                                \
       "Lets a shortage of space delete segments that have not expired.")                           \
-    X(INT, store_size_max, "maxStoreSize", "0",                                                    \
+    X(LIVE_INT, store_size_max, "maxStoreSize", "0",                                               \
       "Bytes of log, queues and index above which the oldest segments are deleted; 0 is no cap.",  \
       .max = INT64_MAX)                                                                            \
-    X(INT, disk_free_min, "diskMinFreeSpace", "0",                                                 \
+    X(LIVE_INT, disk_free_min, "diskMinFreeSpace", "0",                                            \
       "Free bytes on the disk below which the oldest segments are deleted.", .max = INT64_MAX)     \
     X(INT, clean_interval_ms, "cleanResourceInterval", "10000",                                    \
       "Milliseconds between looks at the disks and at the segments' ages.", .min = 1,              \
       .max = INT32_MAX)
 
 #define BROKER_TOPIC_SETTINGS(X)                                                                   \
-    X(BOOL, auto_create_topic, "autoCreateTopicEnable", "true",                                    \
+    X(LIVE_BOOL, auto_create_topic, "autoCreateTopicEnable", "true",                               \
       "Creates a topic when it is first sent to.")                                                 \
     X(INT, default_topic_queues, "defaultTopicQueueNums", "8",                                     \
       "The most queues that a topic gets when a send creates it.", .min = 1, .max = 65536)         \
@@ -129,16 +129,16 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Lets a topic's message.type be MIXED.")                                                     \
     X(BOOL, create_system_groups, "enableCreateSysGroup", "true",                                  \
       "Creates a group named CID_RMQ_SYS_... on first use even if other groups are not.")          \
-    X(BOOL, auto_create_group, "autoCreateSubscriptionGroup", "true",                              \
+    X(LIVE_BOOL, auto_create_group, "autoCreateSubscriptionGroup", "true",                         \
       "Creates a consumer group when it is first used.")
 
 #define BROKER_TRANSACTION_SETTINGS(X)                                                             \
-    X(INT, transaction_timeout_ms, "transactionTimeOut", "6000",                                   \
+    X(LIVE_INT, transaction_timeout_ms, "transactionTimeOut", "6000",                              \
       "Milliseconds that a half message waits before it can be checked.", .max = INT32_MAX)        \
     X(INT, transaction_check_interval_ms, "transactionCheckInterval", "30000",                     \
       "Milliseconds between rounds of checks on undecided half messages.", .min = 1,               \
       .max = INT32_MAX)                                                                            \
-    X(INT, transaction_check_max, "transactionCheckMax", "15",                                     \
+    X(LIVE_INT, transaction_check_max, "transactionCheckMax", "15",                                \
       "Checks after which an undecided half message is discarded.", .max = 65000)
 
 #define BROKER_ASSIGNMENT_SETTINGS(X)                                                              \
@@ -157,9 +157,9 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(INT, client_expiry_ms, "channelExpiredTimeout", "120000",                                    \
       "Milliseconds without a heartbeat after which a client leaves its groups.", .min = 1,        \
       .max = INT32_MAX)                                                                            \
-    X(BOOL, notify_consumers, "notifyConsumerIdsChangedEnable", "true",                            \
+    X(LIVE_BOOL, notify_consumers, "notifyConsumerIdsChangedEnable", "true",                       \
       "Tells a group's members to rebalance as soon as one joins or leaves.")                      \
-    X(BOOL, strict_subscriptions, "strictSubscriptions", "false",                                  \
+    X(LIVE_BOOL, strict_subscriptions, "strictSubscriptions", "false",                             \
       "Refuses a consumer whose subscriptions differ from those of its group's other members.")    \
     X(INT, offsets_flush_interval_ms, "flushConsumerOffsetInterval", "5000",                       \
       "Milliseconds that a changed consumer offset may wait to be stored; over 1000 acts as "      \
@@ -167,23 +167,23 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       .min = 1, .max = INT32_MAX)                                                                  \
     X(BOOL, server_side_reset, "useServerSideResetOffset", "true",                                 \
       "Tells consumers of an offset reset in their next pull, not by a request of its own.")       \
-    X(BOOL, property_filter, "enablePropertyFilter", "false",                                      \
+    X(LIVE_BOOL, property_filter, "enablePropertyFilter", "false",                                 \
       "Lets consumers filter messages with SQL92 expressions.")                                    \
     X(BOOL, filter_retries, "filterSupportRetry", "false",                                         \
       "Holds a pulled retry to its group's present SQL92 filter for the original topic.")          \
-    X(BOOL, long_polling, "longPollingEnable", "true",                                             \
+    X(LIVE_BOOL, long_polling, "longPollingEnable", "true",                                        \
       "Holds a pull that finds nothing for as long as the consumer asks.")                         \
-    X(INT, short_polling_ms, "shortPollingTimeMills", "1000",                                      \
+    X(LIVE_INT, short_polling_ms, "shortPollingTimeMills", "1000",                                 \
       "Milliseconds to hold such a pull when longPollingEnable is off.", .max = INT32_MAX)         \
-    X(INT, pull_bytes_in_memory, "maxTransferBytesOnMessageInMemory", "262144",                    \
+    X(LIVE_INT, pull_bytes_in_memory, "maxTransferBytesOnMessageInMemory", "262144",               \
       "Most bytes in a pull of recent messages; one message always fits.", .min = 1,               \
       .max = INT32_MAX)                                                                            \
-    X(INT, pull_count_in_memory, "maxTransferCountOnMessageInMemory", "32",                        \
+    X(LIVE_INT, pull_count_in_memory, "maxTransferCountOnMessageInMemory", "32",                   \
       "Most messages in a pull of recent messages.", .min = 1, .max = INT32_MAX)                   \
-    X(INT, pull_bytes_on_disk, "maxTransferBytesOnMessageInDisk", "65536",                         \
+    X(LIVE_INT, pull_bytes_on_disk, "maxTransferBytesOnMessageInDisk", "65536",                    \
       "Most bytes in a pull that has to read the disk; one message always fits.", .min = 1,        \
       .max = INT32_MAX)                                                                            \
-    X(INT, pull_count_on_disk, "maxTransferCountOnMessageInDisk", "8",                             \
+    X(LIVE_INT, pull_count_on_disk, "maxTransferCountOnMessageInDisk", "8",                        \
       "Most messages in a pull that has to read the disk.", .min = 1, .max = INT32_MAX)            \
     X(INT, in_memory_percent, "accessMessageInMemoryMaxRatio", "40",                               \
       "Messages are recent while the log after them is within this percentage of memory.",         \
@@ -191,16 +191,16 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
 
 #define BROKER_SEND_SETTINGS(X)                                                                    \
     X(BOOL, timers_enabled, "timerWheelEnable", "true", "Accepts messages with a delivery time.")  \
-    X(INT, timer_delay_max_s, "timerMaxDelaySec", "259200",                                        \
+    X(LIVE_INT, timer_delay_max_s, "timerMaxDelaySec", "259200",                                   \
       "Seconds ahead that a delivery time may lie; at most 366 days.", .min = 1, .max = 31622400)  \
     X(INT, timer_precision_ms, "timerPrecisionMs", "1000",                                         \
       "Milliseconds in a slot of Apache's timer files. Delivery is exact whatever this says.",     \
       .min = 1, .max = 1000)                                                                       \
-    X(BOOL, recall_enabled, "recallMessageEnable", "false",                                        \
+    X(LIVE_BOOL, recall_enabled, "recallMessageEnable", "false",                                   \
       "Lets a producer recall a timer message before its time.")                                   \
-    X(BOOL, reject_transactions, "rejectTransactionMessage", "false",                              \
+    X(LIVE_BOOL, reject_transactions, "rejectTransactionMessage", "false",                         \
       "Refuses transactional messages.")                                                           \
-    X(BOOL, check_message_type, "enableTopicMessageTypeCheck", "false",                            \
+    X(LIVE_BOOL, check_message_type, "enableTopicMessageTypeCheck", "false",                       \
       "Refuses a message whose kind is not its topic's message.type.")                             \
     X(BOOL, store_replies, "storeReplyMessageEnable", "true",                                      \
       "Stores each reply to a request, besides handing it to the requester.")
@@ -280,7 +280,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     X(INT, ha_fall_behind_max, "haSlaveFallbehindMax", "268435456",                                \
       "Apache 4's name for haMaxGapNotInSync. If only one is changed, that one applies.",          \
       .min = 1, .max = INT64_MAX)                                                                  \
-    X(BOOL, slave_read, "slaveReadEnable", "false",                                                \
+    X(LIVE_BOOL, slave_read, "slaveReadEnable", "false",                                           \
       "Sends consumers that lag to a slave, and keeps them there. A slave serves regardless.")     \
     X(BOOL, offset_check_in_slave, "offsetCheckInSlave", "false",                                  \
       "Lets a slave correct a consumer whose offset is outside the queue.")

@@ -29,6 +29,7 @@
 #include "broker/transactions/transactions.h"
 #include "broker/writes.h"
 #include "common/base/log.h"
+#include "common/net/reconfigure.h"
 
 /* What a caller must be allowed to do. There is no access control yet, so every caller may do
  * everything; but zero admits nobody, so that a row cannot be left open by an oversight. */
@@ -110,6 +111,8 @@ static const struct request_def requests[] = {
     ROW(REQ_DELETE_EXPIRED_COMMITLOG, expiry_handle_delete_segments, expiry, NEEDS_ADMIN),
     ROW(REQ_RESEED_SLAVE, follower_handle_reseed, follower, NEEDS_ADMIN),
     ROW(REQ_CLEAN_EXPIRED_CONSUMEQUEUE, expiry_handle_clean_queues, expiry, NEEDS_ADMIN),
+    ROW(REQ_UPDATE_BROKER_CONFIG, reconfigure_handle_update, reconfigure, NEEDS_ADMIN),
+    ROW(REQ_GET_BROKER_CONFIG, reconfigure_handle_get, reconfigure, NEEDS_ADMIN),
     ROW(REQ_GET_ALL_DELAY_OFFSET, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_TIMER_CHECK_POINT, timers_handle_checkpoint, timers, NEEDS_ADMIN),
     ROW(REQ_GET_TIMER_METRICS, timers_handle_metrics, timers, NEEDS_ADMIN),

@@ -15,6 +15,7 @@
 #include "broker/groups/groups.h"
 #include "broker/identity.h"
 #include "broker/import/import.h"
+#include "broker/live_settings.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pop/ordered.h"
@@ -139,6 +140,7 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->failover =
         group_create(&(struct group_needs){config, store, s->identity, s->role, s->replication,
                                            s->follower, s->registration, duties_for_group(s)});
+    s->reconfigure = live_settings_create(s);
     topics_on_update(s->topics, registration_announce, s->registration);
     store_observe(store, &(struct store_observer){on_store_progress, on_queue_changed, s});
     return s;
@@ -165,6 +167,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
 }
 
 int services_stop(struct services *s, crk_error *err) {
+    reconfigure_stop(s->reconfigure);
     expiry_stop(s->expiry);
     bitmaps_stop(s->bitmaps);
     scripts_stop(s->scripts);
@@ -180,6 +183,7 @@ int services_stop(struct services *s, crk_error *err) {
 
 void services_free(struct services *s) {
     if (s == NULL) return;
+    reconfigure_free(s->reconfigure);
     group_free(s->failover);
     registration_free(s->registration);
     export_free(s->export);

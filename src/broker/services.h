@@ -45,6 +45,7 @@ struct services {
     struct resets *resets;
     struct status *status;
     struct export *export;
+    struct reconfigure *reconfigure;
     struct follower *follower;         /* The broker starts and stops it. */
     struct failover *failover;         /* Likewise. */
     struct registration *registration; /* The broker starts it last and stops it first. */

@@ -25,7 +25,7 @@ static const struct foreign_keys foreign[] = {
      "clientSocketSndBufSize clientSocketRcvBufSize clientPooledByteBufAllocatorEnable "
      "clientCloseSocketIfTimeout socksProxyConfig disableCallbackExecutor disableNettyWorkerGroup "
      "maxReconnectIntervalTimeSeconds enableReconnectForGoAway enableTransparentRetry"},
-    {FOREIGN_UNSUPPORTED, "changes to the NameServer's settings while it runs",
+    {FOREIGN_UNSUPPORTED, "a black list: only harmless settings can be changed remotely",
      "configBlackList=configBlackList;configStorePath;kvConfigPath"},
     {FOREIGN_UNSUPPORTED, "routes borrowed from another environment",
      "clusterTest=false productEnvName=center"},
@@ -68,10 +68,16 @@ static int check_together(const void *settings, crk_error *err) {
     return CRK_OK;
 }
 
+static char *overrides_path(const void *settings) {
+    const struct namesrv_config *config = settings;
+    return mem_printf("%s.overrides", config->kv_config_path);
+}
+
 const struct settings_schema namesrv_schema = {
     .rows = rows,
     .row_count = ARRAY_SIZE(rows),
     .config_size = sizeof(struct namesrv_config),
     .foreign = foreign,
     .check = check_together,
+    .overrides_path = overrides_path,
 };

@@ -1,4 +1,4 @@
-/* config.h: mqnamesrv's settings. Thread: any; a loaded config is read-only. */
+/* config.h: mqnamesrv's settings. Thread: any; read-only, apart from the LIVE_ rows. */
 #ifndef CROCKET_NAMESRV_CONFIG_H
 #define CROCKET_NAMESRV_CONFIG_H
 
@@ -10,9 +10,9 @@
     DAEMON_SETTINGS(X)                                                                             \
     X(PATH, kv_config_path, "kvConfigPath", "~/namesrv/kvConfig.json",                             \
       "File that keeps the KV config.")                                                            \
-    X(BOOL, order_message_enable, "orderMessageEnable", "false",                                   \
+    X(LIVE_BOOL, order_message_enable, "orderMessageEnable", "false",                              \
       "Puts a topic's entry in the KV namespace ORDER_TOPIC_CONFIG into its route.")               \
-    X(BOOL, return_order_topics, "returnOrderTopicConfigToBroker", "true",                         \
+    X(LIVE_BOOL, return_order_topics, "returnOrderTopicConfigToBroker", "true",                    \
       "Answers each registration with the KV namespace ORDER_TOPIC_CONFIG.")                       \
     X(BOOL, support_acting_master, "supportActingMaster", "false",                                 \
       "While a master is down, routes name a willing slave as a read-only master.")                \

@@ -28,6 +28,7 @@ request_handler directory_handle_delete_topic;
 request_handler directory_handle_write_perm; /* Wipes or adds, by the request's code. */
 
 /* directory_queries.c */
+bool directory_is_warming_up(const struct directory *d, uint64_t now_ms); /* Any thread. */
 request_handler directory_handle_route;
 request_handler directory_handle_cluster_info;
 request_handler directory_handle_member_group;

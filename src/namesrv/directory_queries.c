@@ -19,7 +19,7 @@ static bool wants_quoted_ids(const struct frame *frame) {
            slice_is_nocase(frame_field(frame, "acceptStandardJsonOnly"), "true");
 }
 
-static bool is_warming_up(const struct directory *d, uint64_t now_ms) {
+bool directory_is_warming_up(const struct directory *d, uint64_t now_ms) {
     return d->config->wait_for_service &&
            now_ms < d->started_ms + (uint64_t)d->config->wait_for_service_s * 1000;
 }
@@ -29,7 +29,7 @@ int directory_handle_route(void *service, struct request *request, crk_error *er
     struct args a = {request->frame, err, CRK_OK};
     struct slice name = args_text(&a, "topic");
     if (a.status != CRK_OK) return a.status;
-    if (is_warming_up(d, loop_now_ms(request->loop)))
+    if (directory_is_warming_up(d, loop_now_ms(request->loop)))
         return crk_fail(err, RESULT_SYSTEM_ERROR, "name server not ready");
     const struct route_topic *topic = table_get(&d->routes.topics, name);
     if (topic == NULL)

@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/net/reconfigure.h"
 #include "common/net/server.h"
 #include "namesrv/directory.h"
 #include "namesrv/kv_requests.h"
@@ -16,8 +17,19 @@ struct namesrv {
     struct server *server;
     struct directory directory;
     struct kv_service kv;
+    struct reconfigure *reconfigure;
+    struct health health;
+    struct http_server *health_server;
 };
 
+static int handle_settings(void *service, struct request *request, crk_error *err) {
+    struct reconfigure *const *reconfigure = service;
+    return request->frame->code == REQ_GET_NAMESRV_CONFIG
+               ? reconfigure_handle_get(*reconfigure, request, err)
+               : reconfigure_handle_update(*reconfigure, request, err);
+}
+
+#define SETTINGS offsetof(struct namesrv, reconfigure)
 #define DIRECTORY offsetof(struct namesrv, directory)
 #define KV offsetof(struct namesrv, kv)
 
@@ -47,6 +59,8 @@ static const struct request_def {
     {REQ_DELETE_KV_CONFIG, kv_handle_change, KV},
     {REQ_GET_KV_CONFIG, kv_handle_get, KV},
     {REQ_GET_KVLIST_BY_NAMESPACE, kv_handle_list, KV},
+    {REQ_UPDATE_NAMESRV_CONFIG, handle_settings, SETTINGS},
+    {REQ_GET_NAMESRV_CONFIG, handle_settings, SETTINGS},
 };
 
 static void on_request(void *context, struct conn *conn, const struct frame *frame) {
@@ -75,6 +89,7 @@ static void namesrv_free(struct namesrv *namesrv) {
     if (namesrv->server != NULL) server_free(namesrv->server);
     if (namesrv->loops != NULL) loops_free(namesrv->loops);
     routes_free(&namesrv->directory.routes);
+    reconfigure_free(namesrv->reconfigure);
     kv_free(namesrv->kv.store);
     free(namesrv);
 }
@@ -94,6 +109,34 @@ static int listen_on_port(struct namesrv *namesrv, const struct namesrv_config *
     return status;
 }
 
+static int test_live(void *context, crk_error *err) {
+    const struct namesrv *namesrv = context;
+    return health_test_loops(namesrv->loops, err);
+}
+
+static int test_ready(void *context, crk_error *err) {
+    const struct namesrv *namesrv = context;
+    if (!directory_is_warming_up(&namesrv->directory, clock_monotonic_ms())) return CRK_OK;
+    return crk_fail(err, CRK_EBUSY, "waiting for brokers to register (needWaitForService)");
+}
+
+const struct health *namesrv_health(void *service) {
+    return &((struct namesrv *)service)->health;
+}
+
+/* Once the loop runs. */
+static int serve_health(struct namesrv *namesrv, const struct namesrv_config *config,
+                        crk_error *err) {
+    namesrv->health = (struct health){test_live, test_ready, namesrv};
+    if (config->health_port == 0) return CRK_OK;
+    struct http_options options = {.host = config->bind_address,
+                                   .port = (uint16_t)config->health_port,
+                                   .handle = health_handle,
+                                   .context = &namesrv->health};
+    if (http_start(&options, &namesrv->health_server, err) == CRK_OK) return CRK_OK;
+    return error_wrap(err, "healthPort");
+}
+
 int namesrv_start(const void *settings, void **service, crk_error *err) {
     const struct namesrv_config *config = settings;
     struct namesrv *namesrv = mem_alloc(sizeof *namesrv);
@@ -108,7 +151,13 @@ int namesrv_start(const void *settings, void **service, crk_error *err) {
     namesrv->directory.kv = namesrv->kv.store;
     namesrv->directory.started_ms = clock_monotonic_ms();
     namesrv->kv.writer = worker_start("kv-config", KV_PENDING_CHANGES_MAX);
+    namesrv->reconfigure =
+        reconfigure_create(&namesrv_schema, config, &(struct reconfigure_hooks){0});
     loops_start(namesrv->loops);
+    if (serve_health(namesrv, config, err) != CRK_OK) {
+        namesrv_stop(namesrv, NULL);
+        return err->code;
+    }
     *service = namesrv;
     daemon_ready("The Name Server boot success. serializeType=JSON, address %s:%" PRId64,
                  config->bind_address, config->listen_port);
@@ -118,8 +167,10 @@ int namesrv_start(const void *settings, void **service, crk_error *err) {
 int namesrv_stop(void *service, crk_error *err) {
     (void)err;
     struct namesrv *namesrv = service;
+    http_stop(namesrv->health_server);
     server_stop_reading(namesrv->server);
     worker_stop(namesrv->kv.writer);
+    reconfigure_stop(namesrv->reconfigure);
     server_drain(namesrv->server, DRAIN_TIMEOUT_MS);
     loops_stop(namesrv->loops);
     namesrv_free(namesrv);

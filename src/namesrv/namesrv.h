@@ -3,9 +3,13 @@
 #ifndef CROCKET_NAMESRV_NAMESRV_H
 #define CROCKET_NAMESRV_NAMESRV_H
 
+#include "http/health.h"
 #include "namesrv/config.h"
 
 int namesrv_start(const void *settings, void **service, crk_error *err);
 int namesrv_stop(void *service, crk_error *err);
+
+/* For another HTTP server, which must stop before the service does. */
+const struct health *namesrv_health(void *service);
 
 #endif

@@ -87,8 +87,7 @@ static int64_t begin_round(void *context) {
     return role_master_min_offset(expiry->role, store_readable_offset(expiry->store));
 }
 
-struct expiry *expiry_create(const struct broker_config *config, struct store *store,
-                             struct offsets *offsets, struct role *role) {
+static struct retention_rules rules_of(const struct broker_config *config) {
     struct retention_rules rules = {
         .reserved_ms = config->reserved_hours * MS_PER_HOUR,
         .clean_percent = config->disk_clean_percent,
@@ -101,6 +100,17 @@ struct expiry *expiry_create(const struct broker_config *config, struct store *s
     };
     crk_error err; /* The setting's own check has passed. */
     CRK_ASSERT(policy_parse_hours(slice_text(config->delete_when), &rules.hours, &err) == CRK_OK);
+    return rules;
+}
+
+void expiry_reconfigure(struct expiry *expiry, const struct broker_config *config) {
+    struct retention_rules rules = rules_of(config);
+    retention_set_rules(expiry->retention, &rules);
+}
+
+struct expiry *expiry_create(const struct broker_config *config, struct store *store,
+                             struct offsets *offsets, struct role *role) {
+    struct retention_rules rules = rules_of(config);
     struct expiry *expiry = mem_alloc(sizeof *expiry);
     *expiry = (struct expiry){.store = store,
                               .offsets = offsets,

@@ -21,6 +21,8 @@ void expiry_add_holder(struct expiry *expiry, const struct retention_holder *hol
 /* The same for one that runs only on a master. A slave does not ask it: its master has. */
 void expiry_add_master_holder(struct expiry *expiry, const struct retention_holder *holder);
 void expiry_start(struct expiry *expiry); /* After offsets_start. */
+/* The thread that changes settings. Starts a round under the new ones. */
+void expiry_reconfigure(struct expiry *expiry, const struct broker_config *config);
 void expiry_stop(struct expiry *expiry);
 void expiry_free(struct expiry *expiry); /* Before the offsets. */
 

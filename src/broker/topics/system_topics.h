@@ -8,7 +8,7 @@
 #include "common/base/table.h"
 
 struct system_topic {
-    bool built_in; /* Otherwise only the name is taken, and just `config.internal` counts. */
+    _Atomic bool built_in; /* Otherwise only the name is taken, and just `internal` counts. */
     struct topic_config config;
 };
 

@@ -78,6 +78,16 @@ void topics_free(struct topics *topics) {
     free(topics);
 }
 
+void topics_offer_template(struct topics *topics) {
+    struct slice name = SLICE(AUTO_CREATE_TOPIC);
+    if (catalog_find(topics->catalog, name, NULL)) return;
+    struct system_topic *template = table_get(&topics->system, name);
+    template->config.read_queues = template->config.write_queues =
+        (int32_t)topics->config->default_topic_queues;
+    template->built_in = true;
+    put_built_in(topics, name, template);
+}
+
 void topics_forget_built_in(struct topics *topics) {
     TABLE_FOR_EACH (entry, &topics->system) catalog_remove(topics->catalog, entry->key);
     store_follow_meta(topics->store, META_TOPIC, apply_change, topics);

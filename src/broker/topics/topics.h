@@ -45,6 +45,9 @@ struct topics *topics_create(const struct broker_config *config, struct store *s
                              struct commit_wait *commit_wait);
 void topics_free(struct topics *topics); /* Before the store closes. */
 
+/* Once autoCreateTopicEnable is switched on: adds the template topic, if it is missing. */
+void topics_offer_template(struct topics *topics);
+
 /* Allocates nothing, and takes no lock that another loop's look-up takes. */
 bool topics_find(struct topics *topics, struct slice name, struct topic_config *found);
 

@@ -11,6 +11,7 @@
 #include "common/base/daemon_flags.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/overrides.h"
 #include "common/base/pid_file.h"
 #include "common/base/supervisor.h"
 
@@ -137,6 +138,7 @@ static int configure(const struct daemon *daemon, const struct daemon_flags *fla
         setting_set(settings_find(schema, SLICE("namesrvAddr")), config,
                     slice_trim(slice_text(flags->namesrv_addr)), err) != CRK_OK)
         return error_wrap(err, "-n");
+    if (overrides_load(schema, config, err) != CRK_OK) return err->code;
     return settings_check(schema, config, err);
 }
 

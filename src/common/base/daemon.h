@@ -19,7 +19,7 @@
 
 /* Part of every daemon's settings. The choices of logLevel follow `enum log_level`. */
 #define LOG_SETTINGS(X)                                                                            \
-    X(CHOICE, log_level, "logLevel", "info", "The least serious events that are logged.",          \
+    X(LIVE_CHOICE, log_level, "logLevel", "info", "The least serious events that are logged.",     \
       .choices = "debug|info|warn|error")                                                          \
     X(PATH, log_file, "logFile", "", "File to log to. Without one, the log is standard error.")    \
     X(INT, log_file_size_max, "logFileMaxSize", "134217728",                                       \

@@ -107,13 +107,9 @@ static size_t format_prefix(char *line, size_t room, enum log_level level) {
                                    log_level_name(level));
 }
 
-void log_write(enum log_level level, const char *format, ...) {
-    if (level < threshold) return;
+CRK_PRINTF(2, 0) static void write_line(enum log_level level, const char *format, va_list args) {
     char message[LOG_LINE_MAX], line[LOG_LINE_MAX];
-    va_list args;
-    va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
-    va_end(args);
     log_taker *take = taker;
     size_t size = take == NULL ? format_prefix(line, sizeof line, level) : 0;
     for (const char *c = message; *c != '\0' && size + sizeof "\\x00\n" < sizeof line; c++) {
@@ -128,6 +124,25 @@ void log_write(enum log_level level, const char *format, ...) {
         take(level, line);
     else
         emit(line, size + 1);
+}
+
+void log_write(enum log_level level, const char *format, ...) {
+    if (level < threshold) return;
+    va_list args;
+    va_start(args, format);
+    write_line(level, format, args);
+    va_end(args);
+}
+
+void log_notice(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    write_line(LOG_LEVEL_INFO, format, args);
+    va_end(args);
+}
+
+void log_set_level(enum log_level level) {
+    threshold = level;
 }
 
 bool log_admit(struct log_limit *limit, enum log_level level) {

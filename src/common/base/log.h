@@ -39,6 +39,9 @@ struct log_options {
 int log_open(const struct log_options *options, crk_error *err);
 void log_close(void);
 void log_write(enum log_level level, const char *format, ...) CRK_PRINTF(2, 3);
+/* An INFO line that is written at any level, for what an operator must be able to trace. */
+void log_notice(const char *format, ...) CRK_PRINTF(1, 2);
+void log_set_level(enum log_level level);
 const char *log_level_name(enum log_level level);
 /* For a library: from now on each message goes to `take`, escaped, without a time or a newline. */
 typedef void log_taker(enum log_level level, const char *message);

@@ -16,19 +16,26 @@ static bool is_text(const struct setting *s) {
     return s->type == SETTING_TEXT || s->type == SETTING_PATH;
 }
 
-static int set_int(const struct setting *s, int64_t *field, struct slice text, crk_error *err) {
+static int set_int(const struct setting *s, void *field, struct slice text, crk_error *err) {
     int64_t value;
     if (!slice_to_i64(text, &value) || value < s->min || value > s->max)
         return crk_fail(err, CRK_EINVAL, "\"%.*s\" is not an integer in %jd..%jd", SLICE_ARG(text),
                         (intmax_t)s->min, (intmax_t)s->max);
-    *field = value;
+    if (s->live)
+        *(_Atomic int64_t *)field = value;
+    else
+        *(int64_t *)field = value;
     return CRK_OK;
 }
 
-static int set_bool(bool *field, struct slice text, crk_error *err) {
+static int set_bool(const struct setting *s, void *field, struct slice text, crk_error *err) {
     if (!slice_is_nocase(text, "true") && !slice_is_nocase(text, "false"))
         return crk_fail(err, CRK_EINVAL, "\"%.*s\" is neither true nor false", SLICE_ARG(text));
-    *field = slice_is_nocase(text, "true");
+    bool value = slice_is_nocase(text, "true");
+    if (s->live)
+        *(_Atomic bool *)field = value;
+    else
+        *(bool *)field = value;
     return CRK_OK;
 }
 
@@ -41,11 +48,14 @@ int settings_find_choice(struct slice choices, struct slice value) {
     return -1;
 }
 
-static int set_choice(const struct setting *s, int *field, struct slice text, crk_error *err) {
+static int set_choice(const struct setting *s, void *field, struct slice text, crk_error *err) {
     int position = settings_find_choice(slice_text(s->choices), text);
     if (position < 0)
         return crk_fail(err, CRK_EINVAL, "\"%.*s\" is not one of %s", SLICE_ARG(text), s->choices);
-    *field = position;
+    if (s->live)
+        *(_Atomic int *)field = position;
+    else
+        *(int *)field = position;
     return CRK_OK;
 }
 
@@ -94,7 +104,7 @@ static int set_text(const struct setting *s, char **field, struct slice text, cr
 static int set_field(const struct setting *s, void *field, struct slice text, crk_error *err) {
     switch (s->type) {
     case SETTING_INT: return set_int(s, field, text, err);
-    case SETTING_BOOL: return set_bool(field, text, err);
+    case SETTING_BOOL: return set_bool(s, field, text, err);
     case SETTING_CHOICE: return set_choice(s, field, text, err);
     default: return set_text(s, field, text, err);
     }
@@ -123,8 +133,19 @@ const char *settings_home_directory(void) {
     return account_home;
 }
 
+/* The origins follow the daemon's struct, whose pointers align them. */
+static size_t whole_size(const struct settings_schema *schema) {
+    return schema->config_size + schema->row_count * sizeof(struct setting_origin);
+}
+
+struct setting_origin *setting_origin(const struct settings_schema *schema, const struct setting *s,
+                                      const void *config) {
+    void *origins = (char *)config + schema->config_size;
+    return (struct setting_origin *)origins + (s - schema->rows);
+}
+
 void *settings_create(const struct settings_schema *schema) {
-    void *config = mem_alloc(schema->config_size);
+    void *config = mem_alloc(whole_size(schema));
     for (size_t i = 0; i < schema->row_count; i++) {
         const struct setting *s = &schema->rows[i];
         crk_error err;
@@ -134,9 +155,24 @@ void *settings_create(const struct settings_schema *schema) {
     return config;
 }
 
+static void own_text(char **text) {
+    if (*text != NULL) *text = mem_strdup(*text);
+}
+
+void *settings_copy(const struct settings_schema *schema, const void *config) {
+    void *copy = memcpy(mem_alloc(whole_size(schema)), config, whole_size(schema));
+    for (const struct setting *s = schema->rows; s < schema->rows + schema->row_count; s++) {
+        if (is_text(s)) own_text(field_of(s, copy));
+        own_text(&setting_origin(schema, s, copy)->written);
+    }
+    return copy;
+}
+
 void settings_free(const struct settings_schema *schema, void *config) {
-    for (size_t i = 0; i < schema->row_count; i++)
-        if (is_text(&schema->rows[i])) free(*(char **)field_of(&schema->rows[i], config));
+    for (const struct setting *s = schema->rows; s < schema->rows + schema->row_count; s++) {
+        if (is_text(s)) free(*(char **)field_of(s, config));
+        free(setting_origin(schema, s, config)->written);
+    }
     free(config);
 }
 
@@ -177,6 +213,14 @@ void setting_format(const struct setting *s, const void *config, struct buf *out
     }
 }
 
+char *setting_text(const struct setting *s, const void *config) {
+    struct buf value = {0};
+    setting_format(s, config, &value);
+    char *text = mem_strdup(buf_text(&value));
+    buf_free(&value);
+    return text;
+}
+
 void settings_print(const struct settings_schema *schema, const void *config, struct buf *out) {
     struct buf value = {0};
     for (size_t i = 0; i < schema->row_count; i++) {
@@ -206,7 +250,8 @@ void settings_describe(const struct settings_schema *schema, struct buf *out) {
         const struct setting *s = &schema->rows[i];
         buf_printf(out, "  %s (", s->key);
         describe_values(s, out);
-        buf_printf(out, "; default: %s)\n      %s\n", s->initial[0] != '\0' ? s->initial : "none",
-                   s->help);
+        buf_printf(out, "; default: %s)\n      %s%s\n", s->initial[0] != '\0' ? s->initial : "none",
+                   s->help,
+                   s->live && schema->overrides_path != NULL ? " Can be changed remotely." : "");
     }
 }

@@ -7,7 +7,10 @@
  * and, in one C file,
  *     #define ROW(...) SETTING_ROW(struct my_config, __VA_ARGS__)
  *     static const struct setting rows[] = {MY_SETTINGS(ROW)};
- * Thread: any; a loaded config is read-only. */
+ * A kind that begins with LIVE_ can be changed while the daemon runs (see net/reconfigure.h), so it
+ * must be harmless: never a path, an address, a secret, a role or a protection. Its field is atomic
+ * and is read at each use. Live text is not: after the start only the changing thread reads it.
+ * Thread: any; a loaded config is otherwise read-only. */
 #ifndef CROCKET_COMMON_BASE_SETTINGS_H
 #define CROCKET_COMMON_BASE_SETTINGS_H
 
@@ -27,6 +30,14 @@ enum setting_type {
 #define SETTING_DECLARE_CHOICE(field) int field;
 #define SETTING_DECLARE_TEXT(field) char *field;
 #define SETTING_DECLARE_PATH(field) char *field;
+#define SETTING_DECLARE_LIVE_INT(field) _Atomic int64_t field;
+#define SETTING_DECLARE_LIVE_BOOL(field) _Atomic bool field;
+#define SETTING_DECLARE_LIVE_CHOICE(field) _Atomic int field;
+#define SETTING_DECLARE_LIVE_TEXT(field) char *field;
+#define SETTING_LIVE_INT SETTING_INT, .live = true
+#define SETTING_LIVE_BOOL SETTING_BOOL, .live = true
+#define SETTING_LIVE_CHOICE SETTING_CHOICE, .live = true
+#define SETTING_LIVE_TEXT SETTING_TEXT, .live = true
 #define SETTING_FIELD(kind, field, ...) SETTING_DECLARE_##kind(field)
 #define SETTING_ROW(config, kind, field, name, default_text, ...)                                  \
     {.type = SETTING_##kind,                                                                       \
@@ -46,6 +57,14 @@ struct setting {
     void (*compute)(struct buf *initial);             /* For a default that the machine decides. */
     int (*check)(struct slice value, crk_error *err); /* A further test of non-empty text. */
     bool secret; /* Its value is never formatted, printed or quoted in an error. */
+    bool live;
+};
+
+/* Where a live setting's value comes from. Every config carries one for each row. */
+struct setting_origin {
+    char *written;   /* The value in the user's file, or NULL. */
+    bool overridden; /* A remote change has replaced that, or the default. */
+    bool lapsed;     /* An edit of the user's file has just undone such a change. */
 };
 
 /* What becomes of a key of Apache's that is not a setting here. */
@@ -70,15 +89,21 @@ struct settings_schema {
     const struct foreign_keys *foreign; /* Ends with a row whose `keys` is NULL. */
     /* Checks settings against each other, once all are in. May be NULL. */
     int (*check)(const void *config, crk_error *err);
+    /* The file that keeps remote changes; the caller frees it. NULL if the daemon takes none. */
+    char *(*overrides_path)(const void *config);
 };
 
 void *settings_create(const struct settings_schema *schema); /* A config of defaults. */
+void *settings_copy(const struct settings_schema *schema, const void *config);
 void settings_free(const struct settings_schema *schema, void *config);
 
 const struct setting *settings_find(const struct settings_schema *schema, struct slice key);
 /* CRK_EINVAL, with a cause that names the key, leaves the config as it was. */
 int setting_set(const struct setting *s, void *config, struct slice value, crk_error *err);
 void setting_format(const struct setting *s, const void *config, struct buf *out);
+char *setting_text(const struct setting *s, const void *config); /* The same; the caller frees. */
+struct setting_origin *setting_origin(const struct settings_schema *schema, const struct setting *s,
+                                      const void *config);
 const void *setting_field(const struct setting *s, const void *config);
 /* Once everything is set: tests the computed defaults, and the settings against each other. */
 int settings_check(const struct settings_schema *schema, const void *config, crk_error *err);

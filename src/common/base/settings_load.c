@@ -103,6 +103,9 @@ static int apply_setting(struct loader *l, const struct config_entry *entry,
         log_warn("%s:%zu: %s overrides the value on line %zu", l->path, entry->line, s->key,
                  *earlier_line);
     *earlier_line = entry->line;
+    struct setting_origin *origin = setting_origin(l->schema, s, l->config);
+    free(origin->written);
+    origin->written = s->live ? mem_strdup(buf_text(&after)) : NULL;
     buf_free(&before);
     buf_free(&after);
     return status;

@@ -13,6 +13,7 @@ enum { ROUND_PAUSE_MS = 1000 };
 struct retention {
     struct store *store;
     struct retention_rules rules;
+    struct retention_rules *_Atomic next_rules; /* Owned; the next round takes them. */
     struct retention_holder holders[RETENTION_HOLDERS_MAX];
     size_t holder_count;
     struct survey survey;
@@ -107,7 +108,14 @@ static bool guard_space(struct retention *r) {
     return refusing;
 }
 
+static void take_next_rules(struct retention *r) {
+    struct retention_rules *next = atomic_exchange(&r->next_rules, NULL);
+    if (next != NULL) r->rules = *next;
+    free(next);
+}
+
 int retention_run_round(struct retention *r, bool *more, crk_error *err) {
+    take_next_rules(r);
     *more = false;
     /* Segments that a crash or a failure left behind go first, or they would count as a reason to
      * delete more. */
@@ -157,8 +165,17 @@ void retention_free(struct retention *r) {
     if (r == NULL) return;
     retention_stop(r);
     chore_free(r->chore);
+    free(r->next_rules);
     survey_free(&r->survey);
     free(r);
+}
+
+void retention_set_rules(struct retention *r, const struct retention_rules *rules) {
+    struct retention_rules *next = mem_alloc(sizeof *next);
+    *next = *rules;
+    policy_clamp(next);
+    free(atomic_exchange(&r->next_rules, next));
+    pressure_note_space(r->store);
 }
 
 void retention_request_expiry(struct retention *r) {

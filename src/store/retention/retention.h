@@ -46,4 +46,7 @@ void retention_request_sweep(struct retention *r);
 /* One round, for a caller that has not started it. `more` tells whether another is due soon. */
 int retention_run_round(struct retention *r, bool *more, crk_error *err);
 
+/* Any thread. Asks for a round, from which on these rules apply. */
+void retention_set_rules(struct retention *r, const struct retention_rules *rules);
+
 #endif
