@@ -90,3 +90,49 @@ int admin_allow_writes(struct remoting *r, const char *name_server, struct slice
     free(reply);
     return status;
 }
+
+static void add_known_int(struct json_writer *w, const char *key, int64_t value) {
+    if (value >= 0) json_add_int(w, key, value);
+}
+
+static void add_known_text(struct json_writer *w, const char *key, struct slice value) {
+    if (value.size > 0) json_add(w, key, value);
+}
+
+static void write_replica(const struct ha_replica *replica, struct json_writer *w) {
+    json_begin_object(w, NULL);
+    json_add(w, "peer", replica->peer);
+    add_known_text(w, "address", replica->address);
+    add_known_int(w, "brokerId", replica->id);
+    add_known_int(w, "ackOffset", replica->acknowledged);
+    add_known_int(w, "lagBytes", replica->lag_bytes);
+    add_known_int(w, "bytesPerSecond", replica->bytes_per_second);
+    add_known_int(w, "transferFromWhere", replica->sent_from);
+    json_add_bool(w, "inSync", replica->in_sync);
+    json_add_bool(w, "diverged", replica->diverged);
+    json_end_object(w);
+}
+
+static void write_upstream(const struct ha_upstream *u, struct json_writer *w) {
+    add_known_text(w, "masterAddress", u->master);
+    add_known_text(w, "state", u->state);
+    add_known_text(w, "problem", u->problem);
+    if (u->master_end > 0) json_add_int(w, "lagBytes", MAX(u->master_end - u->end, 0));
+    add_known_int(w, "bytesPerSecond", u->bytes_per_second);
+    add_known_int(w, "lastReadTimestamp", u->last_read_ms);
+    add_known_int(w, "lastWriteTimestamp", u->last_write_ms);
+    add_known_int(w, "masterFlushOffset", u->master_flushed);
+}
+
+void ha_status_write_json(const struct ha_status *status, struct json_writer *w) {
+    json_add_bool(w, "master", status->is_master);
+    add_known_int(w, "commitLogMaxOffset", status->is_master ? status->end : status->upstream.end);
+    if (!status->is_master) {
+        write_upstream(&status->upstream, w);
+        return;
+    }
+    add_known_int(w, "inSyncCount", status->in_sync_count);
+    json_begin_array(w, "slaves");
+    for (size_t i = 0; i < status->replica_count; i++) write_replica(&status->replicas[i], w);
+    json_end_array(w);
+}

@@ -4,6 +4,7 @@
 #define CROCKET_ADMIN_REPLICATION_H
 
 #include "admin/document.h"
+#include "common/protocol/json_writer.h"
 
 /* Texts borrow from the status. What a broker does not report is SLICE_NONE or -1. */
 struct ha_replica {
@@ -31,6 +32,10 @@ struct ha_status {
 int admin_ha_status(struct remoting *r, const char *address, struct ha_status *status,
                     crk_error *err);
 void ha_status_free(struct ha_status *status);
+/* Writes the members "master" and "commitLogMaxOffset", and then for a master "inSyncCount" and
+ * "slaves": [{peer, address, brokerId, ackOffset, lagBytes, bytesPerSecond, inSync, diverged}], or for a
+ * slave "masterAddress", "state", "problem", "lagBytes" and others. What is unknown is left out. */
+void ha_status_write_json(const struct ha_status *status, struct json_writer *w);
 
 struct reseeding {
     int64_t common_offset, saved_bytes;

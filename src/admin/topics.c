@@ -1,10 +1,8 @@
 #include "admin/topics.h"
 
-#include <stdlib.h>
-
+#include "admin/document.h"
+#include "admin/kv.h"
 #include "common/protocol/names.h"
-
-#define ORDER_NAMESPACE SLICE("ORDER_TOPIC_CONFIG")
 
 enum { SYS_FLAG_UNIT = 1, SYS_FLAG_HAS_UNIT_SUB = 2 };
 
@@ -52,41 +50,67 @@ static void set_order_entry(struct buf *conf, const char *broker, int32_t queues
     *conf = edited;
 }
 
-static int fetch_order(struct remoting *r, struct slice topic, struct buf *conf, crk_error *err) {
-    struct call_field fields[] = {CALL_TEXT("namespace", ORDER_NAMESPACE), CALL_TEXT("key", topic)};
-    struct call call = {.code = REQ_GET_KV_CONFIG, CALL_FIELDS(fields)};
-    struct frame *reply;
-    int status = remoting_ask(r, NULL, &call, &reply, err);
-    if (status != CRK_OK) return status == RESULT_QUERY_NOT_FOUND ? CRK_OK : status;
-    buf_add(conf, frame_field(reply, "value"));
-    free(reply);
-    return CRK_OK;
-}
-
-/* NameServers share nothing, so each is told, even after one has failed. */
-static int tell_name_servers(struct remoting *r, const struct call *call, crk_error *err) {
-    if (remoting_name_server_count(r) == 0) return remoting_ask(r, NULL, call, NULL, err);
-    int status = CRK_OK;
-    for (size_t i = 0; i < remoting_name_server_count(r); i++) {
-        crk_error failure;
-        if (remoting_ask(r, remoting_name_server(r, i), call, NULL, &failure) == CRK_OK) continue;
-        *err = failure;
-        status = error_wrap(err, "NameServer %s was not updated", remoting_name_server(r, i));
-    }
-    return status;
-}
-
 int admin_topic_set_order(struct remoting *r, const struct topic_spec *spec,
                           const struct route_broker *brokers, size_t count, bool keep_others,
                           struct buf *conf, crk_error *err) {
-    int status = keep_others ? fetch_order(r, spec->name, conf, err) : CRK_OK;
-    if (status != CRK_OK) return status;
+    int status = keep_others ? admin_kv_get(r, KV_ORDER_SPACE, spec->name, conf, err) : CRK_OK;
+    if (status != CRK_OK && status != RESULT_QUERY_NOT_FOUND) return status;
     for (size_t i = 0; i < count; i++) set_order_entry(conf, brokers[i].name, spec->write_queues);
-    struct call_field fields[] = {CALL_TEXT("namespace", ORDER_NAMESPACE),
-                                  CALL_TEXT("key", spec->name),
-                                  CALL_TEXT("value", buf_slice(conf))};
-    struct call call = {.code = REQ_PUT_KV_CONFIG, CALL_FIELDS(fields)};
-    return tell_name_servers(r, &call, err);
+    return admin_kv_put(r, KV_ORDER_SPACE, spec->name, buf_slice(conf), err);
+}
+
+static void read_spec(const struct json *config, struct topic_spec *spec) {
+    int64_t sys_flag = json_int(json_get(config, "topicSysFlag"), 0);
+    spec->read_queues = (int32_t)json_int(json_get(config, "readQueueNums"), 0);
+    spec->write_queues = (int32_t)json_int(json_get(config, "writeQueueNums"), 0);
+    spec->perm = (int32_t)json_int(json_get(config, "perm"), 0);
+    spec->order = json_bool(json_get(config, "order"), false);
+    spec->unit = (sys_flag & SYS_FLAG_UNIT) != 0;
+    spec->has_unit_sub = (sys_flag & SYS_FLAG_HAS_UNIT_SUB) != 0;
+}
+
+int admin_topic_config(struct remoting *r, const char *address, const char *topic,
+                       struct topic_spec *spec, crk_error *err) {
+    *spec = (struct topic_spec){.name = slice_text(topic)};
+    struct call_field fields[] = {CALL_TEXT("topic", spec->name)};
+    struct call call = {.code = REQ_GET_TOPIC_CONFIG, CALL_FIELDS(fields)};
+    struct document reply;
+    int status = document_fetch(r, address, &call, &reply, err);
+    const struct json *config = reply.root;
+    if (status == RESULT_REQUEST_CODE_NOT_SUPPORTED) { /* 4.9 only lists them all. */
+        call = (struct call){.code = REQ_GET_ALL_TOPIC_CONFIG};
+        status = document_fetch(r, address, &call, &reply, err);
+        config = json_get(json_get(reply.root, "topicConfigTable"), topic);
+    }
+    if (status == CRK_OK && json_get(config, "perm") == NULL)
+        status = crk_fail(err, RESULT_TOPIC_NOT_EXIST, "%s has no topic %s", address, topic);
+    if (status == CRK_OK) read_spec(config, spec);
+    document_free(&reply);
+    return status;
+}
+
+void topic_spec_write_json(const struct topic_spec *spec, struct json_writer *w) {
+    json_add(w, "topic", spec->name);
+    json_add_int(w, "readQueueNums", spec->read_queues);
+    json_add_int(w, "writeQueueNums", spec->write_queues);
+    json_add_int(w, "perm", spec->perm);
+    json_add_int(w, "topicSysFlag", topic_spec_sys_flag(spec));
+    json_add_bool(w, "order", spec->order);
+    if (spec->attributes.size > 0) json_add(w, "attributes", spec->attributes);
+}
+
+int admin_topic_delete(struct remoting *r, const char *address, struct slice topic,
+                       crk_error *err) {
+    struct call_field fields[] = {CALL_TEXT("topic", topic)};
+    struct call call = {.code = REQ_DELETE_TOPIC_IN_BROKER, CALL_FIELDS(fields)};
+    return remoting_ask(r, address, &call, NULL, err);
+}
+
+int admin_topic_delete_route(struct remoting *r, struct slice cluster, struct slice topic,
+                             crk_error *err) {
+    struct call_field fields[] = {CALL_TEXT("topic", topic), CALL_TEXT("clusterName", cluster)};
+    struct call call = {.code = REQ_DELETE_TOPIC_IN_NAMESRV, CALL_FIELDS(fields)};
+    return admin_tell_name_servers(r, &call, err);
 }
 
 int admin_topic_list(struct remoting *r, struct names *topics, crk_error *err) {
