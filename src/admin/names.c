@@ -14,7 +14,12 @@ static int compare_names(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static void sort_distinct(struct names *names) {
+void names_add(struct names *names, struct slice name) {
+    ARRAY_RESERVE(names->items, names->capacity, names->count + 1);
+    names->items[names->count++] = slice_dup(name);
+}
+
+void names_sort(struct names *names) {
     if (names->count == 0) return;
     qsort(names->items, names->count, sizeof *names->items, compare_names);
     size_t kept = 1;
@@ -32,11 +37,8 @@ int names_fetch(struct remoting *r, const char *address, const struct call *call
     struct document document;
     int status = document_fetch(r, address, call, &document, err);
     if (status != CRK_OK) return status;
-    JSON_FOR_EACH (name, json_get(document.root, key)) {
-        ARRAY_RESERVE(names->items, names->capacity, names->count + 1);
-        names->items[names->count++] = slice_dup(json_text(name));
-    }
+    JSON_FOR_EACH (name, json_get(document.root, key)) names_add(names, json_text(name));
     document_free(&document);
-    sort_distinct(names);
+    names_sort(names);
     return CRK_OK;
 }

@@ -10,6 +10,8 @@ struct names {
 };
 
 void names_free(struct names *names);
+void names_add(struct names *names, struct slice name);
+void names_sort(struct names *names); /* Also drops repeats. */
 
 /* Makes a call, as remoting_ask does, and adds the strings of its reply's array `key`. Leaves the
  * list sorted and without repeats. Blocks. */

@@ -77,7 +77,7 @@ int admin_topic_config(struct remoting *r, const char *address, const char *topi
     struct document reply;
     int status = document_fetch(r, address, &call, &reply, err);
     const struct json *config = reply.root;
-    if (status == RESULT_REQUEST_CODE_NOT_SUPPORTED) { /* 4.9 only lists them all. */
+    if (status == RESULT_NOT_SUPPORTED) { /* 4.9 only lists them all. */
         call = (struct call){.code = REQ_GET_ALL_TOPIC_CONFIG};
         status = document_fetch(r, address, &call, &reply, err);
         config = json_get(json_get(reply.root, "topicConfigTable"), topic);

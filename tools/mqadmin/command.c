@@ -128,8 +128,9 @@ static int take_flag(struct invocation *in, char ***words, crk_error *err) {
     v->given = true;
     if (v->flag->type == FLAG_SWITCH)
         return text == NULL ? CRK_OK : crk_fail(err, CRK_EINVAL, "%s takes no value", label.text);
-    if (v->flag->type == FLAG_TOGGLE && text == NULL && (**words == NULL || ***words == '-'))
-        text = "true";
+    bool alone = text == NULL && (**words == NULL || ***words == '-');
+    if (alone && v->flag->optional_value) return CRK_OK;
+    if (alone && v->flag->type == FLAG_TOGGLE) text = "true";
     if (text == NULL && **words == NULL) return crk_fail(err, CRK_EINVAL, "%s needs a value", word);
     if (text == NULL) text = *(*words)++;
     return set_value(v, text, err) == CRK_OK ? CRK_OK : error_wrap(err, "%s", label.text);

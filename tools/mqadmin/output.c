@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -126,6 +127,16 @@ void print(const char *format, ...) {
     va_start(arguments, format);
     write_formatted(stdout, format, arguments);
     va_end(arguments);
+}
+
+struct time_text time_text(int64_t wall_ms) {
+    struct time_text result = {""};
+    struct tm parts;
+    time_t seconds = wall_ms / 1000;
+    if (wall_ms <= 0 || localtime_r(&seconds, &parts) == NULL) return result;
+    size_t size = strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M:%S", &parts);
+    snprintf(result.text + size, sizeof result.text - size, ",%03d", (int)(wall_ms % 1000));
+    return result;
 }
 
 void print_problem(const char *format, ...) {

@@ -20,6 +20,12 @@ void output_finish(const crk_error *failure);
 
 void print_bytes(struct slice bytes);
 void print(const char *format, ...) CRK_PRINTF(1, 2);
+/* A moment in local time as Apache's tables have it, "2024-05-01 12:00:00,000"; "" unless positive. */
+struct time_text {
+    char text[40];
+};
+struct time_text time_text(int64_t wall_ms);
+
 /* One line on standard error, also with --json. */
 void print_problem(const char *format, ...) CRK_PRINTF(1, 2);
 
