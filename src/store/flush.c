@@ -1,10 +1,23 @@
 /* Syncing the log. One sync covers all that was appended before it, so concurrent sends share it.
  */
+#include "common/base/clock.h"
 #include "store/confirm/internal.h"
 #include "store/recovery/marker.h"
+#include "store/syncs.h"
 
 /* Under ASYNC_FLUSH, a sync starts early once this fraction of the allowance is unsynced. */
 enum { EARLY_SYNC_DIVISOR = 8 };
+
+static sync_timer *_Atomic timing;
+
+void store_time_syncs(sync_timer *timer) {
+    timing = timer;
+}
+
+int64_t store_unsynced_bytes(struct store *store) {
+    int64_t synced = store->synced;
+    return MAX(store->appended - synced, 0);
+}
 
 int flush_note_progress(struct store *store, crk_error *err) {
     int64_t synced = store->synced, readable = store->readable;
@@ -35,8 +48,11 @@ static int follow_sync(struct store *store, crk_error *err) {
 }
 
 static int sync_to(struct store *store, int64_t end, crk_error *err) {
+    uint64_t began_ns = clock_monotonic_ns();
     int status = segments_sync(&store->segments, store->synced, end, err);
     if (status != CRK_OK) return status;
+    sync_timer *timer = timing;
+    if (timer != NULL) timer((clock_monotonic_ns() - began_ns) / 1000);
     store->synced = end;
     flush_note_progress(store, &(crk_error){0}); /* Older offsets only leave a start more to do. */
     return follow_sync(store, err);

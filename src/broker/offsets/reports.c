@@ -3,9 +3,9 @@
 
 #include "broker/clients/clients.h"
 #include "broker/config.h"
+#include "broker/metrics/series.h"
 #include "broker/offsets/internal.h"
 #include "broker/topics/topics.h"
-#include "common/base/clock.h"
 #include "common/base/table.h"
 #include "common/protocol/json_writer.h"
 
@@ -146,7 +146,9 @@ static void write_queue(struct consume_stats *p, struct slice topic, int32_t id,
     json_add_int(w, "brokerOffset", queue_max_offset(queue));
     json_add_int(w, "consumerOffset", offset);
     json_add_int(w, "lastTimestamp", stored_at_ms(p->reader, queue, offset - 1));
-    json_add_int(w, "pullOffset", offset);
+    struct series_key served = {.kind = SERIES_SERVED, .topic = topic, .group = p->group};
+    int64_t pulled = MIN(series_served_offset(&served, id), queue_max_offset(queue));
+    json_add_int(w, "pullOffset", MAX(offset, pulled));
     json_end_object(w);
 }
 
@@ -159,7 +161,9 @@ static void write_topic(struct consume_stats *p, struct slice topic) {
     struct offset_row row = copies.count > 0 ? copies.items[0].row : (struct offset_row){0};
     for (int32_t id = 0; id < config.read_queues; id++)
         write_queue(p, topic, id, MAX(offset_row_get(&row, id), 0));
-    p->rate += offset_row_rate(&row, clock_monotonic_ms());
+    struct recent recent[PERIOD_LENGTHS];
+    if (series_recent(&(struct series_key){SERIES_SERVED, 0, topic, p->group}, recent))
+        p->rate += (double)recent[LAST_MINUTE].volume.count / recent[LAST_MINUTE].seconds;
     copies_free(&copies);
 }
 

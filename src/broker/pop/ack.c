@@ -2,6 +2,7 @@
  * so none of them looks at what is in flight, and a receipt outlives a restart or a switch. */
 #include <stdlib.h>
 
+#include "broker/metrics/series.h"
 #include "broker/pop/pop_internal.h"
 #include "common/base/clock.h"
 
@@ -92,6 +93,8 @@ static int acknowledge(struct pops *pops, struct journal *journal, struct receip
     for (size_t i = 0; r->ordered && i < r->ack.count && status == CRK_OK; i++)
         status = ordered_ack(pops->ordered, &r->key,
                              &(struct ordered_receipt){r->ack.offsets[i], r->ack.pop_ms}, err);
+    struct series_key key = {.kind = SERIES_ACKED, .topic = r->key.topic, .group = r->key.group};
+    if (status == CRK_OK) series_add(&key, &(struct amounts){.volume = {r->ack.count, 0, 1}});
     r->ack.count = 0;
     return status;
 }

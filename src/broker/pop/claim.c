@@ -1,5 +1,6 @@
 /* claim.c: reading a pop's messages, and making them that pop's alone. */
 #include "broker/config.h"
+#include "broker/metrics/traffic.h"
 #include "broker/pop/pop_internal.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -122,6 +123,7 @@ static void add_to_reply(struct pop *pop, const struct pop_source *source,
     buf_add_decimal(&pop->start_info, source->offset);
     begin_info(&pop->offset_info, source);
     struct buf receipt = {0};
+    size_t size_before = pop->body.size;
     for (size_t i = portion->first; i < portion->first + portion->count; i++) {
         if (i > portion->first) buf_add_u8(&pop->offset_info, ',');
         buf_add_decimal(&pop->offset_info, pop->offsets[i]);
@@ -137,6 +139,8 @@ static void add_to_reply(struct pop *pop, const struct pop_source *source,
     }
     buf_free(&receipt);
     pop->claimed += portion->count;
+    traffic_count_served(source->key.group, source->queue, portion->next, portion->count,
+                         pop->body.size - size_before);
 }
 
 static int claim_portion(struct pop *pop, struct pop_source *source, const struct portion *portion,

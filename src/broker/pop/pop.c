@@ -60,6 +60,10 @@ struct retention_holder pops_holder(struct pops *pops) {
     return reviver_holder(pops->reviver);
 }
 
+struct reviver *pops_reviver(struct pops *pops) {
+    return pops->reviver;
+}
+
 int pops_check_load(const struct pops *pops, int64_t multiple, crk_error *err) {
     int64_t limit = pops->needs.config->pop_checkpoints_max;
     if (reviver_load(pops->reviver) < multiple * limit) return CRK_OK;

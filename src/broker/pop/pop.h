@@ -18,6 +18,7 @@ void pops_free(struct pops *pops);  /* After loops_free. */
 
 void pops_progress(struct pops *pops); /* For the store's observer. */
 struct retention_holder pops_holder(struct pops *pops);
+struct reviver *pops_reviver(struct pops *pops);
 
 request_handler pops_handle_pop;                   /* 200050 */
 request_handler pops_handle_ack;                   /* 200051 */

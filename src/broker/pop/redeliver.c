@@ -4,6 +4,7 @@
 
 #include "broker/config.h"
 #include "broker/groups/groups.h"
+#include "broker/metrics/series.h"
 #include "common/base/log.h"
 #include "common/protocol/properties.h"
 
@@ -68,6 +69,8 @@ static int add_copies(const struct pop_needs *needs, struct store_reader *reader
         }
         if (status == CRK_OK) status = add_copy(needs, relay, note, &message, retry_topic, err);
         if (status != CRK_OK) return status;
+        series_add_one(&(struct series_key){SERIES_REVIVED, 0, note->topic, note->group},
+                       message.bytes.size);
     }
     return CRK_OK;
 }

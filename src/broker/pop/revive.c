@@ -165,6 +165,13 @@ int64_t reviver_load(const struct reviver *r) {
     return r->checkpoints + MAX(count_unread(r) - UNREAD_ALLOWANCE, 0);
 }
 
+void reviver_for_each(struct reviver *r, checkpoint_reader *reader, void *context) {
+    uv_mutex_lock(&r->mutex);
+    for (size_t i = 0; i < r->set.count; i++)
+        if (r->set.heap[i]->note.type == NOTE_CHECKPOINT) reader(context, &r->set.heap[i]->note);
+    uv_mutex_unlock(&r->mutex);
+}
+
 /* Few checkpoints live until retention asks, so their messages are looked up only then. */
 static int64_t needed_by(struct reviver *r, struct flight *flight) {
     const struct note *note = &flight->note;

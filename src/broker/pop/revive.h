@@ -27,4 +27,8 @@ int32_t reviver_queue_count(const struct reviver *reviver);
 /* Roughly how many checkpoints it holds or has yet to read. */
 int64_t reviver_load(const struct reviver *reviver);
 
+/* Runs under a lock that the reviver takes. Blocks, so never on a loop. */
+typedef void checkpoint_reader(void *context, const struct note *checkpoint);
+void reviver_for_each(struct reviver *reviver, checkpoint_reader *reader, void *context);
+
 #endif

@@ -8,6 +8,7 @@
 #include "broker/pull/pull_internal.h"
 #include "broker/readers/readers.h"
 #include "broker/scripts/scripts.h"
+#include "broker/status/backlog.h"
 #include "common/base/log.h"
 
 enum { REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB }; /* Leaves room for the header. */
@@ -23,6 +24,8 @@ struct held_pull {
     struct commit_waiter proof;
 
     struct cold_read cold;
+    struct list cold_link;
+    uint64_t cold_since_ms;
     int status;
     crk_error *error; /* Only if the cold read failed. */
     struct read_result result;
@@ -38,6 +41,7 @@ struct pulls *pulls_create(const struct pull_needs *needs) {
     struct pulls *pulls = mem_alloc(sizeof *pulls);
     pulls->needs = *needs;
     pulls->recent_bytes = (int64_t)(uv_get_total_memory() / 100) * needs->config->in_memory_percent;
+    for (size_t loop = 0; loop < LOOPS_MAX; loop++) list_init(&pulls->cold[loop].pulls);
     return pulls;
 }
 
@@ -227,8 +231,32 @@ static void read_cold(struct cold_read *cold, struct store_reader *reader) {
         copy_records(held);
 }
 
+static void publish_cold(const struct pulls *pulls, const struct loop *loop) {
+    const struct list *oldest = pulls->cold[loop_index(loop)].pulls.next;
+    size_t count = pulls->cold[loop_index(loop)].count;
+    uint64_t since_ms =
+        count > 0 ? CONTAINER_OF(oldest, struct held_pull, cold_link)->cold_since_ms : 0;
+    backlog_publish(loop, BACKLOG_PULLS, count, since_ms);
+}
+
+static void begin_cold(struct held_pull *held) {
+    const struct pull *pull = &held->pull;
+    held->cold_since_ms = loop_now_ms(pull->loop);
+    list_append(&pull->pulls->cold[loop_index(pull->loop)].pulls, &held->cold_link);
+    pull->pulls->cold[loop_index(pull->loop)].count++;
+    publish_cold(pull->pulls, pull->loop);
+}
+
+static void end_cold(struct held_pull *held) {
+    const struct pull *pull = &held->pull;
+    list_remove(&held->cold_link);
+    pull->pulls->cold[loop_index(pull->loop)].count--;
+    publish_cold(pull->pulls, pull->loop);
+}
+
 static void finish_cold(struct cold_read *cold) {
     struct held_pull *held = CONTAINER_OF(cold, struct held_pull, cold);
+    end_cold(held);
     if (held->status != CRK_OK)
         pull_refuse(&held->pull, held->error);
     else if (!put_off_if_unread(&held->pull))
@@ -240,7 +268,10 @@ static int submit_cold(const struct pull *pull, crk_error *err) {
     struct held_pull *held = hold(pull);
     held->cold = (struct cold_read){.read = read_cold, .done = finish_cold};
     int status = readers_submit(pull->pulls->needs.readers, pull->loop, &held->cold, err);
-    if (status != CRK_OK) held_free(held);
+    if (status == CRK_OK)
+        begin_cold(held);
+    else
+        held_free(held);
     return status;
 }
 

@@ -28,6 +28,10 @@ struct pulls {
     struct pull_needs needs;
     int64_t recent_bytes; /* How much of the log's end counts as being in memory. */
     struct filter_cache filters[LOOPS_MAX];
+    struct {
+        struct list pulls; /* Oldest first. */
+        size_t count;
+    } cold[LOOPS_MAX];
 };
 
 struct pull {

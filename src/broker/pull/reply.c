@@ -1,4 +1,5 @@
 /* reply.c: a read's outcome in the words of the protocol. */
+#include "broker/metrics/traffic.h"
 #include "broker/pull/pull_internal.h"
 #include "broker/status/counters.h"
 #include "common/base/log.h"
@@ -40,6 +41,8 @@ static void answer(const struct pull *pull, struct verdict verdict,
     counter_add(pull->loop, found ? COUNTER_READS_FOUND : COUNTER_READS_MISSED, 1);
     if (!found) return;
     counter_add(pull->loop, COUNTER_MESSAGES_OUT, result->count);
+    traffic_count_served(pull->group, pull->queue, result->next_offset, result->count,
+                         result->bytes);
     conn_write_parts(conn, result->records, result->count);
 }
 

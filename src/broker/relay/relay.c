@@ -1,6 +1,7 @@
 #include "broker/relay/relay.h"
 
 #include "broker/identity.h"
+#include "broker/metrics/traffic.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
 #include "common/protocol/properties.h"
@@ -93,6 +94,7 @@ int relay_append(struct relay *relay, struct meta_batch *cursor, int64_t *end, c
         *err = batch->error;
         status = err->code;
     }
+    if (status == CRK_OK) traffic_count_appended(SERIES_STORED, batch);
     if (cursor != NULL && status == CRK_OK) status = store_append_meta(store, cursor, NULL, err);
     if (cursor != NULL) buf_free(&cursor->changes);
     if (end != NULL) *end = store_appended_offset(store);

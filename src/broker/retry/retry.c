@@ -6,11 +6,13 @@
 #include "broker/commit_wait.h"
 #include "broker/config.h"
 #include "broker/groups/groups.h"
+#include "broker/metrics/series.h"
 #include "broker/readers/readers.h"
 #include "broker/retry/backoff.h"
 #include "broker/retry/copy.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
+#include "common/protocol/properties.h"
 
 struct retry {
     struct retry_needs needs;
@@ -136,6 +138,19 @@ static void answer_when_safe(const struct send_back *back, int64_t end) {
     commit_wait_add(needs->commit_wait, back->loop, &answer->waiter);
 }
 
+/* A retry counts for the topic that it was first sent to, if its property names a real one. */
+static void count_sent_back(const struct send_back *back, const struct record *failed, bool dead) {
+    struct series_key key = {.kind = SERIES_SENT_BACK,
+                             .topic = properties_get(failed->properties, PROPERTY_RETRY_TOPIC),
+                             .group = slice_text(back->group)};
+    struct topic_config config;
+    if (key.topic.size == 0 || !topics_find(back->retry->needs.relay.topics, key.topic, &config))
+        key.topic = failed->topic;
+    series_add_one(&key, failed->bytes.size);
+    key.kind = SERIES_DEAD;
+    if (dead) series_add_one(&key, failed->bytes.size);
+}
+
 /* Stores the copy and arranges the reply. */
 static int complete(const struct send_back *back, const struct record *failed, crk_error *err) {
     const struct retry_needs *needs = &back->retry->needs;
@@ -154,6 +169,7 @@ static int complete(const struct send_back *back, const struct record *failed, c
                      : aim_at_retry_topic(back, failed->reconsume_times, &target, err);
     if (status == CRK_OK) status = append_copy(back, failed, &target, &end, err);
     if (status != CRK_OK) return status;
+    count_sent_back(back, failed, dead);
     if (dead)
         log_limited(LOG_LEVEL_INFO, "the message at log offset %jd is now a dead letter in %s",
                     (intmax_t)back->log_offset, name);

@@ -1,5 +1,9 @@
 #include "broker/send/outbox.h"
 
+#include "broker/metrics/series.h"
+#include "broker/status/backlog.h"
+#include "common/base/clock.h"
+
 enum {
     ROUND_BYTES_FULL = MIB, /* More would fall out of the processor's cache before the append. */
     SPARE_BYTES_MAX = 4 * MIB,
@@ -22,6 +26,8 @@ static void recycle(struct outbox *outbox, struct round *round) {
 
 static void on_copied(struct commit_waiter *waiter, struct loop *loop, const crk_error *err) {
     struct round *round = CONTAINER_OF(waiter, struct round, waiter);
+    series_add_one(&(struct series_key){.kind = SERIES_SLAVE_WAITS},
+                   (clock_monotonic_ns() - round->readable_ns) / 1000);
     round_answer_copied(round, loop, err);
     recycle(round->outbox, round);
 }
@@ -30,6 +36,7 @@ static void on_committed(struct commit_waiter *waiter, struct loop *loop, const 
     struct round *round = CONTAINER_OF(waiter, struct round, waiter);
     if (err == NULL && waiter->end > 0 && round->outbox->slave_wait != NULL) {
         waiter->done = on_copied;
+        round->readable_ns = clock_monotonic_ns();
         commit_wait_add(round->outbox->slave_wait, loop, waiter);
         return;
     }
@@ -60,6 +67,7 @@ static int check_pressure(struct outbox *outbox, const struct round *round, crk_
 
 static void unhold(struct outbox *outbox, struct round *round) {
     list_remove(&round->link);
+    outbox->held_sends -= round->count;
     outbox->held_bytes -= round_footprint(round);
 }
 
@@ -82,7 +90,9 @@ void outbox_resume(struct outbox *outbox) {
         int status = check_pressure(outbox, round, &err);
         if (status == CRK_EBUSY && now_ms < round->deadline_ms && !loop_is_stopping(outbox->loop)) {
             timer_start(&outbox->timer, outbox->loop, round->deadline_ms - now_ms);
+            uint64_t since_ms = round->deadline_ms - OUTBOX_HELD_MS_MAX;
             shed_excess(outbox, &err);
+            backlog_publish(outbox->loop, BACKLOG_SENDS, outbox->held_sends, since_ms);
             return;
         }
         unhold(outbox, round);
@@ -93,6 +103,7 @@ void outbox_resume(struct outbox *outbox) {
         }
     }
     timer_stop(&outbox->timer);
+    backlog_publish(outbox->loop, BACKLOG_SENDS, 0, 0);
 }
 
 static void close_round(struct outbox *outbox) {
@@ -104,6 +115,7 @@ static void close_round(struct outbox *outbox) {
     }
     round->deadline_ms = loop_now_ms(outbox->loop) + OUTBOX_HELD_MS_MAX;
     list_append(&outbox->held, &round->link);
+    outbox->held_sends += round->count;
     outbox->held_bytes += round_footprint(round);
     outbox_resume(outbox);
 }

@@ -21,7 +21,7 @@ struct outbox {
     struct commit_wait *slave_wait; /* Or NULL. */
     struct round *open;
     struct list held, spares;
-    size_t held_bytes, spare_bytes;
+    size_t held_sends, held_bytes, spare_bytes;
     bool deferred;
     struct task turn_end;
     struct timer timer;

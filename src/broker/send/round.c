@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
+#include "broker/metrics/traffic.h"
 #include "broker/status/counters.h"
 #include "common/base/log.h"
 
@@ -109,8 +110,29 @@ static void count_stored(const struct append_batch *batch, struct loop *loop) {
     counter_add(loop, COUNTER_BYTES_IN, bytes);
 }
 
+/* Neighbours mostly share their topic and type, so they are counted together. */
+static void count_by_type(const struct round *round) {
+    struct series_key key = {.kind = SERIES_SENT};
+    struct amounts run = {0};
+    for (size_t i = 0; i < round->count; i++) {
+        const struct round_send *send = &round->sends[i];
+        const struct append_item *items = &round->batch.items[send->first];
+        struct slice topic = queue_topic(items->queue);
+        if (key.detail != send->type || !slice_equal(topic, key.topic)) {
+            series_add(&key, &run);
+            key = (struct series_key){.kind = SERIES_SENT, .detail = send->type, .topic = topic};
+            run = (struct amounts){0};
+        }
+        for (size_t n = 0; n < send->count; n++)
+            if (items[n].status == CRK_OK) amounts_note(&run, SERIES_SENT, items[n].size);
+    }
+    series_add(&key, &run);
+}
+
 int64_t round_answer_appended(struct round *round, struct loop *loop) {
     count_stored(&round->batch, loop);
+    traffic_count_appended(SERIES_STORED, &round->batch);
+    if (round->config->metrics_exporter == METRICS_PROM) count_by_type(round);
     int64_t end = 0;
     for (size_t i = 0; i < round->count; i++) {
         struct round_send *send = &round->sends[i];

@@ -5,6 +5,7 @@
 
 #include "broker/commit_wait.h"
 #include "broker/send/send.h"
+#include "broker/topics/topics.h"
 #include "store/append.h"
 
 /* One request, whose records are the batch's items from `first` on. */
@@ -14,6 +15,7 @@ struct round_send {
     size_t key_at, key_size; /* Its unique key, in `keys`. */
     size_t handle_size;      /* Of the recall handle that follows the key. */
     int32_t queue_id;
+    enum message_type type;
     bool waits; /* For its records to be readable. */
     bool answered;
 };
@@ -31,6 +33,7 @@ struct round {
     struct outbox *outbox;
     struct list link;
     uint64_t deadline_ms;
+    uint64_t readable_ns; /* When it began to wait for slaves. */
     struct commit_waiter waiter;
 };
 

@@ -4,6 +4,7 @@
 
 #include "broker/delay/levels.h"
 #include "broker/identity.h"
+#include "broker/metrics/series.h"
 #include "broker/send/divert.h"
 #include "broker/send/outbox.h"
 #include "broker/send/place.h"
@@ -45,6 +46,7 @@ struct intake {
     struct record draft;
     struct placing placing;
     int32_t queue_id; /* For the reply: the one that the message is meant for. */
+    enum message_type type;
     struct slice recall_handle;
     bool checks_only;
 };
@@ -77,18 +79,27 @@ static int place(struct intake *in, crk_error *err) {
     return CRK_OK;
 }
 
+static void count_accepted(const struct intake *in, enum series_kind kind, struct slice group) {
+    if (in->checks_only) return;
+    series_add_one(&(struct series_key){.kind = kind, .topic = in->header.topic, .group = group},
+                   in->draft.body.size);
+}
+
 static int add_dead_letter(struct intake *in, crk_error *err) {
     in->properties.drops |= DROP_HOLDS;
     if (place(in, err) != CRK_OK ||
         place_among_dead(&in->lane->placer, &in->draft, &in->lane->dead_topic, err) != CRK_OK)
         return err->code;
-    return add_record(in, added_properties(in), false, err);
+    if (add_record(in, added_properties(in), false, err) != CRK_OK) return err->code;
+    count_accepted(in, SERIES_DEAD, slice_skip(in->draft.topic, strlen(DLQ_TOPIC_PREFIX)));
+    return CRK_OK;
 }
 
 static int add_by_kind(struct intake *in, crk_error *err) {
     struct kind kind;
     if (kind_of(in->needs->config, &in->header, &in->properties, &kind, err) != CRK_OK)
         return err->code;
+    in->type = kind.type;
     in->placing.types = 1U << kind.type;
     if (kind.type == MESSAGE_TYPE_PRIORITY) {
         in->placing.priority = kind.priority;
@@ -101,7 +112,9 @@ static int add_by_kind(struct intake *in, crk_error *err) {
         divert(&in->lane->diverter, &kind, in->properties.unique_key, &in->draft);
         in->recall_handle = buf_slice(&in->lane->diverter.recall_handle);
     }
-    return add_record(in, added, false, err);
+    if (add_record(in, added, false, err) != CRK_OK) return err->code;
+    if (kind.hold == HOLD_TIMER) count_accepted(in, SERIES_TIMERS_SET, SLICE_NONE);
+    return CRK_OK;
 }
 
 static int add_single(struct intake *in, struct slice body, crk_error *err) {
@@ -178,6 +191,7 @@ static int add_to_round(struct intake *in, const struct request *request, crk_er
     }
     send.count = round->batch.count - send.first;
     send.queue_id = in->queue_id;
+    send.type = in->type;
     /* A group may cut what it has not confirmed, and give its offsets to other messages. */
     send.waits = !send.to.oneway &&
                  (store_is_confirming(in->needs->store) || wants_to_wait(&in->properties));
