@@ -32,7 +32,8 @@ struct diagnosis {
 };
 
 /* Fails only if it cannot begin. A server that does not answer is a finding. */
-int admin_doctor(struct remoting *r, const struct doctor_options *options, struct diagnosis *diagnosis, crk_error *err);
+int admin_doctor(struct remoting *r, const struct doctor_options *options,
+                 struct diagnosis *diagnosis, crk_error *err);
 void diagnosis_free(struct diagnosis *diagnosis);
 
 /* Into the open object: "problems", "omitted", "examined":{"brokers", "topics", "groups"} and

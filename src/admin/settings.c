@@ -8,7 +8,8 @@ static int add_entry(void *context, const struct config_entry *entry, crk_error 
     (void)err;
     struct server_settings *settings = context;
     ARRAY_RESERVE(settings->items, settings->capacity, settings->count + 1);
-    settings->items[settings->count++] = (struct server_setting){slice_dup(entry->key), slice_dup(entry->value)};
+    settings->items[settings->count++] =
+        (struct server_setting){slice_dup(entry->key), slice_dup(entry->value)};
     return CRK_OK;
 }
 
@@ -20,14 +21,16 @@ static int by_key(const void *left, const void *right) {
 int admin_settings_fetch(struct remoting *r, enum server_kind kind, const char *address,
                          struct server_settings *settings, crk_error *err) {
     *settings = (struct server_settings){0};
-    struct call call = {.code = kind == SERVER_BROKER ? REQ_GET_BROKER_CONFIG : REQ_GET_NAMESRV_CONFIG};
+    struct call call = {.code =
+                            kind == SERVER_BROKER ? REQ_GET_BROKER_CONFIG : REQ_GET_NAMESRV_CONFIG};
     struct frame *reply;
     int status = remoting_ask(r, address, &call, &reply, err);
     if (status != CRK_OK) return status;
     status = config_file_parse(reply->body, "the reply", add_entry, settings, err);
     free(reply);
     if (status != CRK_OK) server_settings_free(settings);
-    if (settings->count > 1) qsort(settings->items, settings->count, sizeof *settings->items, by_key);
+    if (settings->count > 1)
+        qsort(settings->items, settings->count, sizeof *settings->items, by_key);
     return status;
 }
 
@@ -35,7 +38,9 @@ int admin_setting_update(struct remoting *r, enum server_kind kind, const char *
                          struct slice key, struct slice value, crk_error *err) {
     struct buf body = {0};
     config_file_add(&body, key, value);
-    struct call call = {.code = kind == SERVER_BROKER ? REQ_UPDATE_BROKER_CONFIG : REQ_UPDATE_NAMESRV_CONFIG, .body = buf_slice(&body)};
+    struct call call = {.code = kind == SERVER_BROKER ? REQ_UPDATE_BROKER_CONFIG
+                                                      : REQ_UPDATE_NAMESRV_CONFIG,
+                        .body = buf_slice(&body)};
     int status = remoting_ask(r, address, &call, NULL, err);
     buf_free(&body);
     return status;
@@ -56,7 +61,8 @@ struct slice server_setting_text(const struct server_settings *settings, const c
     return SLICE_NONE;
 }
 
-int64_t server_setting_int(const struct server_settings *settings, const char *key, int64_t fallback) {
+int64_t server_setting_int(const struct server_settings *settings, const char *key,
+                           int64_t fallback) {
     int64_t value;
     return slice_to_i64(server_setting_text(settings, key), &value) ? value : fallback;
 }

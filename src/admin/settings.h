@@ -24,8 +24,10 @@ int admin_setting_update(struct remoting *r, enum server_kind kind, const char *
                          struct slice key, struct slice value, crk_error *err);
 void server_settings_free(struct server_settings *settings);
 
-struct slice server_setting_text(const struct server_settings *settings, const char *key); /* Or NONE. */
-int64_t server_setting_int(const struct server_settings *settings, const char *key, int64_t fallback);
+struct slice server_setting_text(const struct server_settings *settings,
+                                 const char *key); /* Or NONE. */
+int64_t server_setting_int(const struct server_settings *settings, const char *key,
+                           int64_t fallback);
 bool server_setting_is(const struct server_settings *settings, const char *key, const char *value);
 
 /* Into the open object: "settings":{KEY:"value"}. */

@@ -21,9 +21,14 @@ static char *subject_of(const struct member *m) {
 }
 
 static void report_address(struct exam *e, const struct member *m, const char *symptom) {
-    exam_problem(e, "broker-unreachable", subject_of(m),
-                 mem_printf("Clients are told to dial %s, but from this machine that fails: %s.", m->address, symptom),
-                 mem_strdup("If the broker is running, set brokerIP1 in its config file to an address that clients can reach, and restart it. Behind Docker or NAT that is the host's address, and advertisedPort is the published port. Otherwise check the firewall."));
+    exam_problem(
+        e, "broker-unreachable", subject_of(m),
+        mem_printf("Clients are told to dial %s, but from this machine that fails: %s.", m->address,
+                   symptom),
+        mem_strdup(
+            "If the broker is running, set brokerIP1 in its config file to an address that clients "
+            "can reach, and restart it. Behind Docker or NAT that is the host's address, and "
+            "advertisedPort is the published port. Otherwise check the firewall."));
 }
 
 /* Returns whether it is worth asking more. */
@@ -35,7 +40,8 @@ static bool meet(struct exam *e, struct member *m) {
     else if (status < 0)
         report_address(e, m, err.message);
     if (status == RESULT_NOT_SUPPORTED || status < 0) return false;
-    if (status == CRK_OK && !slice_is(server_setting_text(&m->settings, "brokerName"), m->broker->name)) {
+    if (status == CRK_OK &&
+        !slice_is(server_setting_text(&m->settings, "brokerName"), m->broker->name)) {
         report_address(e, m, "another broker answers there");
         return false;
     }
@@ -52,15 +58,19 @@ static void check_disk(struct exam *e, const struct member *m) {
     int64_t force = server_setting_int(&m->settings, "diskSpaceCleanForciblyRatio", FORCE_DEFAULT);
     full = MAX(full, FULL_LOWEST);
     force = MAX(force, FORCE_LOWEST);
-    bool forces = !server_setting_is(&m->settings, "cleanFileForciblyEnable", "false") && force < full;
+    bool forces =
+        !server_setting_is(&m->settings, "cleanFileForciblyEnable", "false") && force < full;
     if (used < (double)((forces ? force : full) - DISK_MARGIN_PERCENT)) return;
     struct buf text = {0};
     buf_printf(&text, "Its disk is %.0f%% full.", used);
     if (forces)
-        buf_printf(&text, " Above %jd%% it deletes its oldest messages, consumed or not.", (intmax_t)force);
+        buf_printf(&text, " Above %jd%% it deletes its oldest messages, consumed or not.",
+                   (intmax_t)force);
     buf_printf(&text, " Above %jd%% it refuses sends.", (intmax_t)full);
     exam_problem(e, "disk-nearly-full", subject_of(m), mem_strdup(buf_text(&text)),
-                 mem_printf("Free or add space. To keep messages for less time: mqadmin updateBrokerConfig -b %s -k fileReservedTime -v HOURS", m->address));
+                 mem_printf("Free or add space. To keep messages for less time: mqadmin "
+                            "updateBrokerConfig -b %s -k fileReservedTime -v HOURS",
+                            m->address));
     buf_free(&text);
 }
 
@@ -68,8 +78,11 @@ static void check_permission(struct exam *e, const struct member *m) {
     int64_t allowed = server_setting_int(&m->settings, "brokerPermission", PERM_READ | PERM_WRITE);
     if ((allowed & PERM_READ) != 0 && (allowed & PERM_WRITE) != 0) return;
     exam_note(e, "broker-restricted", subject_of(m),
-              mem_printf("Its brokerPermission is %jd, so clients cannot %s it.", (intmax_t)allowed, (allowed & PERM_WRITE) == 0 ? "send to" : "consume from"),
-              mem_printf("Unless that is meant: mqadmin updateBrokerConfig -b %s -k brokerPermission -v 6", m->address));
+              mem_printf("Its brokerPermission is %jd, so clients cannot %s it.", (intmax_t)allowed,
+                         (allowed & PERM_WRITE) == 0 ? "send to" : "consume from"),
+              mem_printf(
+                  "Unless that is meant: mqadmin updateBrokerConfig -b %s -k brokerPermission -v 6",
+                  m->address));
 }
 
 static int64_t log_end(const struct member *m) {
@@ -78,7 +91,8 @@ static int64_t log_end(const struct member *m) {
 }
 
 /* The master comes first, and leaves `master_end` for its slaves. Returns whether it answers. */
-static bool check_member(struct exam *e, const struct route_broker *broker, const struct route_member *member, int64_t *master_end) {
+static bool check_member(struct exam *e, const struct route_broker *broker,
+                         const struct route_member *member, int64_t *master_end) {
     struct member m = {.broker = broker, .address = member->address};
     bool answers = meet(e, &m);
     if (answers) check_disk(e, &m);
@@ -98,8 +112,10 @@ static bool check_member(struct exam *e, const struct route_broker *broker, cons
 static void check_broker(struct exam *e, struct route_broker *broker) {
     if (route_broker_master(broker) == NULL)
         exam_problem(e, "no-master", mem_printf("broker %s", broker->name),
-                     mem_strdup("Only slaves are registered, so it takes no sends. For a topic that is on no other broker, producers report \"No route info\"."),
-                     mem_strdup("Start the master, or promote a slave. A failover group elects one as soon as most of its members can reach each other."));
+                     mem_strdup("Only slaves are registered, so it takes no sends. For a topic "
+                                "that is on no other broker, producers report \"No route info\"."),
+                     mem_strdup("Start the master, or promote a slave. A failover group elects one "
+                                "as soon as most of its members can reach each other."));
     int64_t master_end = -1;
     size_t kept = 0;
     for (size_t i = 0; i < broker->member_count; i++) {
@@ -115,8 +131,12 @@ static void check_broker(struct exam *e, struct route_broker *broker) {
 
 void exam_brokers(struct exam *e) {
     if (e->brokers.broker_count == 0)
-        exam_problem(e, "no-route", mem_strdup("the cluster"),
-                     mem_strdup("No broker is registered, so clients report \"No route info\" for every topic."),
-                     mem_printf("Start a broker with: mqbroker -n %s. If one is running, its log says why it cannot register.", remoting_name_server(e->remoting, 0)));
+        exam_problem(
+            e, "no-route", mem_strdup("the cluster"),
+            mem_strdup(
+                "No broker is registered, so clients report \"No route info\" for every topic."),
+            mem_printf("Start a broker with: mqbroker -n %s. If one is running, its log says why "
+                       "it cannot register.",
+                       remoting_name_server(e->remoting, 0)));
     for (size_t i = 0; i < e->brokers.broker_count; i++) check_broker(e, &e->brokers.brokers[i]);
 }

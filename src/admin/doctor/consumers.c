@@ -16,13 +16,18 @@ static void check_ids(struct exam *e, const char *group, const struct group_conn
     for (size_t i = 1; i < members->count; i++) {
         const struct client_connection *a = &members->clients[i - 1], *b = &members->clients[i];
         if (strcmp(a->client_id, b->client_id) != 0) continue;
-        exam_problem(e, "duplicate-client-id", subject_of(group),
-                     mem_printf("The members at %s and %s both have the client id %s. They take the same queues, so some messages arrive twice and other queues are not read.", a->address, b->address, a->client_id),
-                     mem_strdup("Give each process its own instanceName. Containers that share an address and a process id are the usual cause."));
+        exam_problem(
+            e, "duplicate-client-id", subject_of(group),
+            mem_printf("The members at %s and %s both have the client id %s. They take the same "
+                       "queues, so some messages arrive twice and other queues are not read.",
+                       a->address, b->address, a->client_id),
+            mem_strdup("Give each process its own instanceName. Containers that share an address "
+                       "and a process id are the usual cause."));
     }
 }
 
-static void describe_subscriptions(struct buf *out, const char *client_id, const struct topic_subscriptions *set) {
+static void describe_subscriptions(struct buf *out, const char *client_id,
+                                   const struct topic_subscriptions *set) {
     const char *separator = " subscribes to ";
     buf_add_text(out, client_id);
     for (const struct topic_subscription *s = set->items; s < set->items + set->count; s++) {
@@ -32,20 +37,27 @@ static void describe_subscriptions(struct buf *out, const char *client_id, const
     }
 }
 
-static void report_conflict(struct exam *e, const char *group, const char *const ids[2], const struct running_info infos[2]) {
+static void report_conflict(struct exam *e, const char *group, const char *const ids[2],
+                            const struct running_info infos[2]) {
     struct buf text = {0};
     describe_subscriptions(&text, ids[0], &infos[0].subscriptions);
     buf_add_text(&text, ", but ");
     describe_subscriptions(&text, ids[1], &infos[1].subscriptions);
-    buf_add_text(&text, ". Queues are shared among all members, so what reaches a member that does not want it is skipped or never read.");
-    exam_problem(e, "conflicting-subscriptions", subject_of(group), mem_strdup(buf_text(&text)),
-                 mem_strdup("Make every member subscribe to the same topics with the same filters, or give each kind of consumer its own group. During a rolling upgrade this passes by itself."));
+    buf_add_text(&text, ". Queues are shared among all members, so what reaches a member that does "
+                        "not want it is skipped or never read.");
+    exam_problem(
+        e, "conflicting-subscriptions", subject_of(group), mem_strdup(buf_text(&text)),
+        mem_strdup(
+            "Make every member subscribe to the same topics with the same filters, or give each "
+            "kind of consumer its own group. During a rolling upgrade this passes by itself."));
     buf_free(&text);
 }
 
-/* A broker merges its members' subscriptions, so each is asked for its own. One that does not answer
- * takes ten seconds to tell, and its fellows are likely to be the same, so it ends the check. */
-static void check_subscriptions(struct exam *e, const char *group, const struct group_connections *members) {
+/* A broker merges its members' subscriptions, so each is asked for its own. One that does not
+ * answer takes ten seconds to tell, and its fellows are likely to be the same, so it ends the
+ * check. */
+static void check_subscriptions(struct exam *e, const char *group,
+                                const struct group_connections *members) {
     struct running_info infos[2] = {0}; /* The first member that names any, and the latest. */
     const char *ids[2] = {0};
     bool done = members->count < 2;
@@ -56,10 +68,12 @@ static void check_subscriptions(struct exam *e, const char *group, const struct 
         crk_error err;
         running_info_free(&infos[slot]);
         ids[slot] = id;
-        done = admin_running_info(e->remoting, members->broker_address, slice_text(group), id, false, &infos[slot], &err) != CRK_OK;
+        done = admin_running_info(e->remoting, members->broker_address, slice_text(group), id,
+                                  false, &infos[slot], &err) != CRK_OK;
         if (done) {
             exam_unchecked(e, subject_of(group), "that its members' subscriptions agree", &err);
-        } else if (infos[1].subscriptions.count > 0 && !topic_subscriptions_equal(&infos[0].subscriptions, &infos[1].subscriptions)) {
+        } else if (infos[1].subscriptions.count > 0 &&
+                   !topic_subscriptions_equal(&infos[0].subscriptions, &infos[1].subscriptions)) {
             report_conflict(e, group, ids, infos);
             done = true;
         }
@@ -68,7 +82,8 @@ static void check_subscriptions(struct exam *e, const char *group, const struct 
     running_info_free(&infos[1]);
 }
 
-static void check_members(struct exam *e, const char *group, const struct group_connections *members) {
+static void check_members(struct exam *e, const char *group,
+                          const struct group_connections *members) {
     for (size_t i = 0; i < members->subscriptions.count; i++)
         exam_subscribed_topic(e, group, members->subscriptions.items[i].topic);
     check_subscriptions(e, group, members);
@@ -103,25 +118,34 @@ static void check_named_group(struct exam *e, const char *group, const struct na
         nearest_offer(&nearest, slice_text(known->items[i]));
     }
     bool found = nearest.best.data != NULL;
-    exam_problem(e, "unknown-group", subject_of(group),
-                 mem_strdup("No broker that answers knows this group, so none of its consumers has joined."),
-                 mem_printf("%s%.*s%sCheck the consumers' NameServer address. If autoCreateSubscriptionGroup is off, create the group with mqadmin updateSubGroup.", found ? "Did you mean " : "", SLICE_ARG(nearest.best), found ? "? " : ""));
+    exam_problem(
+        e, "unknown-group", subject_of(group),
+        mem_strdup("No broker that answers knows this group, so none of its consumers has joined."),
+        mem_printf(
+            "%s%.*s%sCheck the consumers' NameServer address. If autoCreateSubscriptionGroup is "
+            "off, create the group with mqadmin updateSubGroup.",
+            found ? "Did you mean " : "", SLICE_ARG(nearest.best), found ? "? " : ""));
 }
 
 static int list_groups(struct exam *e, struct names *groups, crk_error *err) {
     const char *topic = e->options->topic;
-    if (topic == NULL || e->options->group != NULL) return admin_group_list(e->remoting, &e->brokers, groups, err);
-    if (admin_topic_groups(e->remoting, slice_text(topic), &e->brokers, groups, err) != CRK_OK) return err->code;
+    if (topic == NULL || e->options->group != NULL)
+        return admin_group_list(e->remoting, &e->brokers, groups, err);
+    if (admin_topic_groups(e->remoting, slice_text(topic), &e->brokers, groups, err) != CRK_OK)
+        return err->code;
     if (groups->count == 0 && e->diagnosis->problems == 0)
-        exam_note(e, "no-consumers", mem_printf("topic %s", topic), mem_strdup("No group subscribes to it or has offsets for it."),
-                  mem_strdup("If one should, check the topic's name and the NameServer address in that consumer."));
+        exam_note(e, "no-consumers", mem_printf("topic %s", topic),
+                  mem_strdup("No group subscribes to it or has offsets for it."),
+                  mem_strdup("If one should, check the topic's name and the NameServer address in "
+                             "that consumer."));
     return CRK_OK;
 }
 
 void exam_groups(struct exam *e) {
     struct names groups = {0};
     crk_error err;
-    if (list_groups(e, &groups, &err) != CRK_OK) exam_unchecked(e, mem_strdup("groups"), "all of them", &err);
+    if (list_groups(e, &groups, &err) != CRK_OK)
+        exam_unchecked(e, mem_strdup("groups"), "all of them", &err);
     if (e->options->group != NULL)
         check_named_group(e, e->options->group, &groups);
     else

@@ -1,4 +1,5 @@
-/* exam.c: the order of an examination, from the servers up, since each finding may explain later ones. */
+/* exam.c: the order of an examination, from the servers up, since each finding may explain later
+ * ones. */
 #include "admin/doctor/exam.h"
 
 #include <stdlib.h>
@@ -24,7 +25,8 @@ static void exam_free(struct exam *e) {
     route_free(&e->brokers);
 }
 
-int admin_doctor(struct remoting *r, const struct doctor_options *options, struct diagnosis *diagnosis, crk_error *err) {
+int admin_doctor(struct remoting *r, const struct doctor_options *options,
+                 struct diagnosis *diagnosis, crk_error *err) {
     *diagnosis = (struct diagnosis){0};
     struct exam e = {.remoting = r, .options = options, .diagnosis = diagnosis};
     if (remoting_name_server_count(r) > 0 && !exam_name_servers(&e)) return CRK_OK;

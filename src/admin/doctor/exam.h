@@ -39,8 +39,10 @@ bool exam_name_servers(struct exam *e);
 /* brokers.c. Fills `brokers`. */
 void exam_brokers(struct exam *e);
 /* replicas.c */
-void exam_master(struct exam *e, const struct route_broker *broker, const struct server_settings *settings);
-void exam_slave(struct exam *e, const struct route_broker *broker, const char *address, int64_t end, int64_t master_end);
+void exam_master(struct exam *e, const struct route_broker *broker,
+                 const struct server_settings *settings);
+void exam_slave(struct exam *e, const struct route_broker *broker, const char *address, int64_t end,
+                int64_t master_end);
 void exam_slave_again(struct exam *e, const struct watched_slave *slave);
 /* routes.c */
 void exam_topics(struct exam *e);

@@ -11,7 +11,9 @@ static void finding_free(struct finding *finding) {
 
 static bool is_listed(const struct diagnosis *d, const struct finding *finding) {
     for (size_t i = 0; i < d->count; i++)
-        if (strcmp(d->findings[i].kind, finding->kind) == 0 && strcmp(d->findings[i].subject, finding->subject) == 0) return true;
+        if (strcmp(d->findings[i].kind, finding->kind) == 0 &&
+            strcmp(d->findings[i].subject, finding->subject) == 0)
+            return true;
     return false;
 }
 
@@ -27,7 +29,8 @@ static void add(struct diagnosis *d, struct finding finding) {
     d->findings[d->count++] = finding;
 }
 
-void exam_problem(struct exam *e, const char *kind, char *subject, char *explanation, char *advice) {
+void exam_problem(struct exam *e, const char *kind, char *subject, char *explanation,
+                  char *advice) {
     add(e->diagnosis, (struct finding){kind, true, subject, explanation, advice});
 }
 

@@ -215,3 +215,7 @@ bool link_is_busy(const struct link *link, uint64_t changes) {
     if (link->failing || link->state == LINK_GONE) return false;
     return link->state == LINK_LEAVING || link->confirmed < changes;
 }
+
+bool link_is_registered(const struct link *link) {
+    return !link->unlogged && link->state != LINK_LEAVING && link->state != LINK_GONE;
+}

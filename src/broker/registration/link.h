@@ -24,5 +24,6 @@ void link_unregister(struct link *link); /* The link does nothing more afterward
 /* Whether waiting may help: the NameServer has not failed, and is yet to confirm the first
  * `changes` changes of the topics' catalog, or the unregistration. */
 bool link_is_busy(const struct link *link, uint64_t changes);
+bool link_is_registered(const struct link *link); /* Whether the NameServer has this broker now. */
 
 #endif

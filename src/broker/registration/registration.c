@@ -170,6 +170,24 @@ void registration_renew(struct registration *registration) {
     loop_call(registration->loop, renew_links, registration);
 }
 
+struct inquiry {
+    const struct registration *registration;
+    bool known;
+};
+
+static void inquire(void *context) {
+    struct inquiry *inquiry = context;
+    const struct registration *r = inquiry->registration;
+    inquiry->known = r->link_count == 0;
+    for (size_t i = 0; i < r->link_count; i++) inquiry->known |= link_is_registered(r->links[i]);
+}
+
+bool registration_is_known(struct registration *registration) {
+    struct inquiry inquiry = {.registration = registration};
+    loop_call(registration->loop, inquire, &inquiry);
+    return inquiry.known;
+}
+
 static void unregister_links(void *context) {
     struct registration *r = context;
     for (size_t i = 0; i < r->link_count; i++) link_unregister(r->links[i]);

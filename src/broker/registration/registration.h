@@ -31,4 +31,8 @@ void registration_free(struct registration *registration); /* After loops_free. 
  * now, or has failed. */
 bool registration_announce(void *registration, const struct reply_to *reply_to);
 
+/* Any thread but a loop's, while the loops run. False if there are NameServers, and none has this
+ * broker. */
+bool registration_is_known(struct registration *registration);
+
 #endif

@@ -8,14 +8,29 @@
 #include "common/base/file.h"
 
 static const char *const exported_keys[] = {
-    "autoCreateSubscriptionGroup", "autoCreateTopicEnable", "brokerClusterName", "brokerId", "brokerName", "brokerRole",
-    "fileReservedTime", "filterServerNums", "flushDiskType", "maxMessageSize", "messageDelayLevel", "msgTraceTopicName",
-    "slaveReadEnable", "traceOn", "traceTopicEnable", "useTLS",
+    "autoCreateSubscriptionGroup",
+    "autoCreateTopicEnable",
+    "brokerClusterName",
+    "brokerId",
+    "brokerName",
+    "brokerRole",
+    "fileReservedTime",
+    "filterServerNums",
+    "flushDiskType",
+    "maxMessageSize",
+    "messageDelayLevel",
+    "msgTraceTopicName",
+    "slaveReadEnable",
+    "traceOn",
+    "traceTopicEnable",
+    "useTLS",
 };
 
-static int write_master(struct remoting *r, const struct route_broker *broker, struct json_writer *w, crk_error *err) {
+static int write_master(struct remoting *r, const struct route_broker *broker,
+                        struct json_writer *w, crk_error *err) {
     const char *master = route_broker_master(broker);
-    if (master == NULL) return crk_fail(err, CRK_ENOTFOUND, "broker %s has no master", broker->name);
+    if (master == NULL)
+        return crk_fail(err, CRK_ENOTFOUND, "broker %s has no master", broker->name);
     struct server_settings settings;
     if (admin_settings_fetch(r, SERVER_BROKER, master, &settings, err) != CRK_OK)
         return error_wrap(err, "broker %s", broker->name);
@@ -29,7 +44,8 @@ static int write_master(struct remoting *r, const struct route_broker *broker, s
     return CRK_OK;
 }
 
-static int write_document(struct remoting *r, const struct route *cluster, struct buf *out, crk_error *err) {
+static int write_document(struct remoting *r, const struct route *cluster, struct buf *out,
+                          crk_error *err) {
     struct json_writer w = {.out = out};
     size_t slaves = 0;
     json_begin_object(&w, NULL);
@@ -51,7 +67,8 @@ static int write_document(struct remoting *r, const struct route *cluster, struc
 
 static int export_configs(const struct invocation *in, crk_error *err) {
     struct route cluster;
-    if (clusters_fetch_brokers(in->remoting, flag_text(in, 'c'), &cluster, err) != CRK_OK) return err->code;
+    if (clusters_fetch_brokers(in->remoting, flag_text(in, 'c'), &cluster, err) != CRK_OK)
+        return err->code;
     struct buf text = {0};
     char *path = mem_printf("%s/configs.json", flag_text(in, 'f'));
     int status = write_document(in->remoting, &cluster, &text, err);
@@ -69,8 +86,10 @@ static int export_configs(const struct invocation *in, crk_error *err) {
 
 static const struct flag flags[] = {
     {'c', "clusterName", FLAG_TEXT, "The cluster.", .required = true},
-    {'f', "filePath", FLAG_TEXT, "The directory for configs.json.", .initial = "/tmp/rocketmq/export"},
+    {'f', "filePath", FLAG_TEXT, "The directory for configs.json.",
+     .initial = "/tmp/rocketmq/export"},
 };
 
 const struct command export_configs_command = {
-    "exportConfigs", "Writes a cluster's size and its masters' main settings to a file.", export_configs, COMMAND_FLAGS(flags), .example = "-c DefaultCluster -f backup"};
+    "exportConfigs", "Writes a cluster's size and its masters' main settings to a file.",
+    export_configs, COMMAND_FLAGS(flags), .example = "-c DefaultCluster -f backup"};
