@@ -7,12 +7,16 @@
 #include "broker/export/export.h"
 #include "broker/failover/operator.h"
 #include "broker/groups/groups.h"
+#include "broker/inspect/inspect.h"
 #include "broker/locks/locks.h"
+#include "broker/moot.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pop/peek.h"
 #include "broker/pop/pop.h"
+#include "broker/probes/probes.h"
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
+#include "broker/queues/purge.h"
 #include "broker/queues/queues.h"
 #include "broker/replication/follower.h"
 #include "broker/replication/replication.h"
@@ -51,6 +55,7 @@ struct request_def {
 #define ROW(code, handler, service, needs)                                                         \
     { code, needs, handler, offsetof(struct services, service) }
 
+/* tools/compatibility-doc reads these rows. */
 static const struct request_def requests[] = {
     ROW(REQ_SEND_MESSAGE, send_handle, send, NEEDS_PUB),
     ROW(REQ_SEND_MESSAGE_V2, send_handle, send, NEEDS_PUB),
@@ -116,8 +121,26 @@ static const struct request_def requests[] = {
     ROW(REQ_GET_ALL_DELAY_OFFSET, export_handle_listing, export, NEEDS_ADMIN),
     ROW(REQ_GET_TIMER_CHECK_POINT, timers_handle_checkpoint, timers, NEEDS_ADMIN),
     ROW(REQ_GET_TIMER_METRICS, timers_handle_metrics, timers, NEEDS_ADMIN),
-    ROW(REQ_GET_ALL_TOPIC_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
-    ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, export_handle_listing, export, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_TOPIC_CONFIG, inspect_handle_topics, inspector, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_SUBSCRIPTIONGROUP_CONFIG, inspect_handle_groups, inspector, NEEDS_ADMIN),
+    ROW(REQ_INVOKE_BROKER_TO_GET_CONSUMER_STATUS, probes_handle_consumer_status, probes,
+        NEEDS_ADMIN),
+    ROW(REQ_GET_CONSUMER_RUNNING_INFO, probes_handle_running_info, probes, NEEDS_ADMIN),
+    ROW(REQ_CONSUME_MESSAGE_DIRECTLY, probes_handle_consume_directly, probes, NEEDS_ADMIN),
+    ROW(REQ_CLONE_GROUP_OFFSET, resets_handle_clone, resets, NEEDS_ADMIN),
+    ROW(REQ_PURGE_DEAD_LETTERS, purges_handle, purges, NEEDS_ADMIN),
+    ROW(REQ_QUERY_CONSUME_TIME_SPAN, inspect_handle_time_span, inspector, NEEDS_ADMIN),
+    ROW(REQ_QUERY_CORRECTION_OFFSET, inspect_handle_correction, inspector, NEEDS_ADMIN),
+    ROW(REQ_GET_BROKER_CONSUME_STATS, inspect_handle_all_progress, inspector, NEEDS_ADMIN),
+    ROW(REQ_QUERY_CONSUME_QUEUE, inspect_handle_queue_entries, inspector, NEEDS_ADMIN),
+    ROW(REQ_GET_ALL_PRODUCER_INFO, inspect_handle_producers, inspector, NEEDS_ADMIN),
+    ROW(REQ_QUERY_TOPICS_BY_CONSUMER, inspect_handle_group_topics, inspector, NEEDS_ADMIN),
+    ROW(REQ_QUERY_SUBSCRIPTION_BY_CONSUMER, inspect_handle_subscription, inspector, NEEDS_ADMIN),
+    ROW(REQ_LIST_PENDING_TIMERS, inspect_handle_pending_timers, inspector, NEEDS_ADMIN),
+    ROW(REQ_LIST_OPEN_TRANSACTIONS, inspect_handle_open_transactions, inspector, NEEDS_ADMIN),
+    ROW(REQ_CLEAN_UNUSED_TOPIC, moot_handle, role, NEEDS_ADMIN),
+    ROW(REQ_RESET_MASTER_FLUSH_OFFSET, moot_handle, role, NEEDS_ADMIN),
+    ROW(REQ_POP_ROLLBACK, moot_handle, role, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC, topics_handle_update, topics, NEEDS_ADMIN),
     ROW(REQ_UPDATE_AND_CREATE_TOPIC_LIST, topics_handle_update_list, topics, NEEDS_ADMIN),
     ROW(REQ_DELETE_TOPIC_IN_BROKER, topics_handle_delete, topics, NEEDS_ADMIN),

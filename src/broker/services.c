@@ -15,14 +15,17 @@
 #include "broker/groups/groups.h"
 #include "broker/identity.h"
 #include "broker/import/import.h"
+#include "broker/inspect/inspect.h"
 #include "broker/live_settings.h"
 #include "broker/locks/locks.h"
 #include "broker/offsets/offsets.h"
 #include "broker/pop/ordered.h"
 #include "broker/pop/pop.h"
+#include "broker/probes/probes.h"
 #include "broker/pull/parking.h"
 #include "broker/pull/pull.h"
 #include "broker/query/query.h"
+#include "broker/queues/purge.h"
 #include "broker/queues/queues.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
@@ -134,6 +137,12 @@ struct services *services_create(const struct broker_config *config, struct stor
                                                     s->topics, s->groups, s->clients, s->offsets});
     struct document_owners owners = document_owners_of(s);
     s->export = export_create(config->store_root, loops, &owners);
+    s->probes = probes_create(
+        &(struct probe_needs){config, loops, s->readers, s->topics, s->groups, s->clients});
+    s->purges = purges_create(store, s->readers);
+    s->inspector = inspector_create(&(struct inspector){
+        config, store, s->identity, s->readers, s->topics, s->groups, s->clients, s->offsets,
+        s->timers, delay_cursors(s->delay), s->transactions, s->export});
     s->registration = registration_create(config, loops, s->identity, s->topics, s->role);
     s->follower = follower_create(
         &(struct follower_needs){config, loops, store, s->identity, s->role, s->master, owners});
@@ -186,6 +195,9 @@ void services_free(struct services *s) {
     reconfigure_free(s->reconfigure);
     group_free(s->failover);
     registration_free(s->registration);
+    inspector_free(s->inspector);
+    purges_free(s->purges);
+    probes_free(s->probes);
     export_free(s->export);
     follower_free(s->follower);
     status_free(s->status);

@@ -45,6 +45,9 @@ struct services {
     struct resets *resets;
     struct status *status;
     struct export *export;
+    struct probes *probes;
+    struct purges *purges;
+    struct inspector *inspector;
     struct reconfigure *reconfigure;
     struct follower *follower;         /* The broker starts and stops it. */
     struct failover *failover;         /* Likewise. */

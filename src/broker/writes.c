@@ -44,6 +44,10 @@ request_handler *writes_stand_in(int32_t code) {
     case REQ_RECALL_MESSAGE: return refuse_verdict;
     case REQ_RESUME_CHECK_HALF_MESSAGE:
     case REQ_INVOKE_BROKER_TO_RESET_OFFSET:
+    case REQ_CLONE_GROUP_OFFSET:
+    case REQ_PURGE_DEAD_LETTERS:
+    case REQ_LIST_PENDING_TIMERS:
+    case REQ_LIST_OPEN_TRANSACTIONS:
     case REQ_SET_MESSAGE_REQUEST_MODE:
     case REQ_UPDATE_FILTER_SCRIPT:
     case REQ_DELETE_FILTER_SCRIPT:

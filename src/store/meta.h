@@ -26,6 +26,7 @@ enum meta_kind {
     META_POP_ORDER = 10,
     META_FILTER_SCRIPT = 11,
     META_NOTHING = 12, /* Never put. A deletion is a record that changes nothing. */
+    META_QUEUE_FLOOR = 13,
     META_KIND_LIMIT = 32,
 };
 

@@ -200,10 +200,15 @@ static int take_entries(struct store_reader *reader, const struct read_query *qu
     return CRK_OK;
 }
 
+/* The store's own checks of its files read below a floor. */
+static int64_t min_for(const struct store_reader *reader, const struct queue *queue) {
+    return reader->quiet && queue != NULL ? queue->min : queue_min_offset(queue);
+}
+
 static int read_once(struct store_reader *reader, const struct read_query *query,
                      struct read_result *result, crk_error *err) {
     store_reader_release(reader);
-    int64_t min = queue_min_offset(query->queue), max = queue_max_offset(query->queue);
+    int64_t min = min_for(reader, query->queue), max = queue_max_offset(query->queue);
     *result = (struct read_result){.next_offset = MAX(MIN(query->offset, max), min),
                                    .min_offset = min,
                                    .max_offset = max,
@@ -226,7 +231,7 @@ int store_read(struct store_reader *reader, const struct read_query *query,
         uint64_t generation = query->queue != NULL ? query->queue->generation : 0;
         int status = read_once(reader, query, result, err);
         /* Likewise if the queue's file expired under the read. */
-        if (status == CRK_ECORRUPT && queue_min_offset(query->queue) > result->min_offset) continue;
+        if (status == CRK_ECORRUPT && min_for(reader, query->queue) > result->min_offset) continue;
         if (query->queue == NULL || query->queue->generation == generation) return status;
     }
 }

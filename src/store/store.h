@@ -104,6 +104,10 @@ int32_t queue_id(const struct queue *queue);
 /* Readable offsets are min..max - 1. Both take NULL for a queue that has never had a message. */
 int64_t queue_min_offset(const struct queue *queue);
 int64_t queue_max_offset(const struct queue *queue);
+/* Makes `floor` the least min offset, so that no read finds earlier messages. It holds only for a
+ * queue that began below the log offset `as_of`, and so not once the topic is deleted and made
+ * again. The store does not remember it: call this from the listener to META_QUEUE_FLOOR. */
+void queue_set_floor(struct queue *queue, int64_t floor, int64_t as_of);
 /* Rises before the queue's offsets are given to other messages. Counts from this start. */
 uint64_t queue_generation(const struct queue *queue);
 /* Asks for one queue_changed call with bit `watcher` (0..63) set. Check queue_max_offset again

@@ -182,6 +182,22 @@ void catalog_view_write(const struct catalog_view *view, struct json_writer *w, 
     json_end_object(w);
 }
 
+void catalog_view_write_page(const struct catalog_view *view, struct catalog_page *page,
+                             struct json_writer *w, const char *key) {
+    struct catalog_view part = *view;
+    if (page != NULL) {
+        size_t first = MIN(page->first, view->count), end = first, bytes = 0;
+        while (end < view->count && end - first < page->count_max && bytes < page->bytes_max)
+            bytes += view->items[end++]->json.size;
+        /* Apache's client stops one short of the total, so the last item never has its own page. */
+        if (end + 1 == view->count) end++;
+        part.items += first;
+        part.count = end - first;
+        page->total = view->count;
+    }
+    catalog_view_write(&part, w, key);
+}
+
 static int compare_names(const void *a, const void *b) {
     const struct catalog_item *const *first = a, *const *second = b;
     return slice_compare((*first)->name, (*second)->name);

@@ -14,6 +14,7 @@ struct broker_config;
 struct clients;
 struct filter;
 struct groups;
+struct json_writer;
 struct topics;
 
 struct clients *clients_create(const struct broker_config *config, struct loops *loops,
@@ -59,6 +60,21 @@ struct client_link *clients_list_consumers(struct clients *clients, struct slice
 /* The client's place among the group's `count` distinct ids, sorted; SIZE_MAX if it has none. */
 size_t clients_rank_consumer(struct clients *clients, struct slice group, struct slice client_id,
                              size_t *count);
+
+struct named_client {
+    struct client_link link;
+    char id[CLIENT_ID_MAX + 1];
+};
+
+/* The group's consumer with that id or, if it is empty, one for each id; in an array that the
+ * caller frees. Of connections that share an id, it is the one last heard from. */
+struct named_client *clients_name_consumers(struct clients *clients, struct slice group,
+                                            struct slice client_id, size_t *count);
+/* Writes the group's newest subscription to the topic, if it has one. */
+void clients_write_subscription(struct clients *clients, struct slice group, struct slice topic,
+                                struct json_writer *w, const char *key);
+/* Writes every producer, by group. Takes time, so never on a loop. */
+void clients_write_producers(struct clients *clients, struct json_writer *w, const char *key);
 
 request_handler clients_handle_heartbeat;            /* 34 */
 request_handler clients_handle_unregister;           /* 35 */

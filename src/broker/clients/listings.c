@@ -64,7 +64,8 @@ static void write_consumers(const struct member_group *group, struct json_writer
     json_begin_object(w, "subscriptionTable");
     TABLE_FOR_EACH (topic, &group->by_topic) {
         if (w->out->size > FRAME_SIZE_MAX) break; /* The reply will be refused as too large. */
-        subscription_write_json(membership_subscription(group, topic->key, 0), w);
+        const struct topic_subscription *newest = membership_subscription(group, topic->key, 0);
+        subscription_write_json(newest, w, newest->topic);
     }
     json_end_object(w);
 }

@@ -142,9 +142,10 @@ const char *subscription_sets_differ_on(const struct subscription_set *a,
     return topic != NULL ? topic : first_unmatched(b, a);
 }
 
-void subscription_write_json(const struct topic_subscription *s, struct json_writer *w) {
+void subscription_write_json(const struct topic_subscription *s, struct json_writer *w,
+                             const char *key) {
     size_t tag_count = s->filter != NULL ? filter_tag_count(s->filter) : 0;
-    json_begin_object(w, s->topic);
+    json_begin_object(w, key);
     json_add_bool(w, "classFilterMode", s->class_filter);
     json_begin_array(w, "codeSet");
     for (size_t i = 0; i < tag_count; i++)

@@ -43,7 +43,8 @@ bool subscription_sets_share_all_topics(const struct subscription_set *a,
 const char *subscription_sets_differ_on(const struct subscription_set *a,
                                         const struct subscription_set *b);
 
-/* As Apache's SubscriptionData, under its topic's name. */
-void subscription_write_json(const struct topic_subscription *s, struct json_writer *w);
+/* As Apache's SubscriptionData. */
+void subscription_write_json(const struct topic_subscription *s, struct json_writer *w,
+                             const char *key);
 
 #endif

@@ -138,6 +138,10 @@ uint64_t groups_version(struct groups *groups) {
 }
 
 void groups_write_json(struct groups *groups, struct buf *out) {
+    groups_write_page(groups, NULL, out);
+}
+
+void groups_write_page(struct groups *groups, struct catalog_page *page, struct buf *out) {
     struct catalog_view configs = catalog_view_since(groups->catalog, 0);
     struct catalog_view pairs = catalog_view_since(groups->forbidden, 0);
     struct data_version version = {configs.version.counter + pairs.version.counter,
@@ -147,7 +151,7 @@ void groups_write_json(struct groups *groups, struct buf *out) {
     json_begin_object(&w, NULL);
     data_version_write(&version, &w);
     forbidden_write(&pairs, &w);
-    catalog_view_write(&configs, &w, "subscriptionGroupTable");
+    catalog_view_write_page(&configs, page, &w, "subscriptionGroupTable");
     json_end_object(&w);
     catalog_view_free(&pairs);
     catalog_view_free(&configs);

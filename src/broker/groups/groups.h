@@ -9,6 +9,7 @@
 #include "store/store.h"
 
 struct broker_config;
+struct catalog_page;
 struct commit_wait;
 struct json;
 struct meta_batch;
@@ -51,6 +52,7 @@ void groups_on_clean_offsets(struct groups *groups, group_offsets_cleaner *clean
 uint64_t groups_version(struct groups *groups); /* Grows with each change. */
 /* Appends the text of subscriptionGroup.json. Takes time, so never on a loop. */
 void groups_write_json(struct groups *groups, struct buf *out);
+void groups_write_page(struct groups *groups, struct catalog_page *page, struct buf *out);
 /* Adds the changes that make the groups, and their forbidden topics, what that file says. */
 int groups_import(struct groups *groups, const struct json *root, struct meta_batch *changes,
                   crk_error *err);

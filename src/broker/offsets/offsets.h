@@ -15,11 +15,13 @@ struct broker_config;
 struct clients;
 struct groups;
 struct json;
+struct json_writer;
 struct master;
 struct meta_batch;
 struct offsets;
 struct readers;
 struct store;
+struct store_reader;
 struct topics;
 
 struct offsets *offsets_create(const struct broker_config *config, struct store *store,
@@ -56,6 +58,27 @@ typedef void offset_row_reader(void *context, struct slice topic, struct slice g
                                const struct offset_row *row);
 /* `reader` runs under a lock that commits take. Takes time, so never on a loop. */
 void offsets_for_each(struct offsets *offsets, offset_row_reader *reader, void *context);
+
+/* Keys of queue 0 that own their names, by group and then topic. */
+struct offset_pairs {
+    struct offset_key *items;
+    size_t count, capacity;
+};
+
+/* The groups and existing topics that have offsets. SLICE_NONE stands for every topic, or every
+ * group. Takes time, so never on a loop. */
+struct offset_pairs offsets_list_pairs(struct offsets *offsets, struct slice topic,
+                                       struct slice group);
+void offset_pairs_free(struct offset_pairs *pairs);
+
+struct offset_totals {
+    int64_t lag, in_flight;
+};
+
+/* Writes Apache's ConsumeStats for one pair, and adds to `totals`. `reader` may block. */
+void offsets_write_progress(struct offsets *offsets, struct store_reader *reader,
+                            const struct offset_key *pair, struct json_writer *w,
+                            struct offset_totals *totals);
 
 /* Moves `count` queues, from the key's on, all or none, and fences each (see fence.h). */
 int offsets_reset(struct offsets *offsets, const struct offset_key *key, const int64_t *targets,

@@ -122,6 +122,7 @@ struct consume_stats {
     struct json_writer w;
     struct table reported; /* Topics. */
     double rate;
+    struct offset_totals totals;
 };
 
 static int64_t stored_at_ms(struct store_reader *reader, struct queue *queue, int64_t offset) {
@@ -150,6 +151,8 @@ static void write_queue(struct consume_stats *p, struct slice topic, int32_t id,
     int64_t pulled = MIN(series_served_offset(&served, id), queue_max_offset(queue));
     json_add_int(w, "pullOffset", MAX(offset, pulled));
     json_end_object(w);
+    p->totals.lag += queue_max_offset(queue) - offset;
+    p->totals.in_flight += MAX(pulled - offset, 0);
 }
 
 static void write_topic(struct consume_stats *p, struct slice topic) {
@@ -209,6 +212,21 @@ static int answer_consume_stats(const struct lookup *lookup, crk_error *err) {
 int offsets_handle_consume_stats(void *service, struct request *request, crk_error *err) {
     struct offsets *offsets = service;
     return readers_look_up_cold(offsets->readers, request, answer_consume_stats, offsets, err);
+}
+
+void offsets_write_progress(struct offsets *offsets, struct store_reader *reader,
+                            const struct offset_key *pair, struct json_writer *w,
+                            struct offset_totals *totals) {
+    struct consume_stats p = {offsets, reader, pair->group, *w, .totals = *totals};
+    json_begin_object(&p.w, NULL);
+    json_begin_object(&p.w, "offsetTable");
+    write_topic(&p, pair->topic);
+    json_end_object(&p.w);
+    json_add_real(&p.w, "consumeTps", p.rate);
+    json_end_object(&p.w);
+    table_free(&p.reported, NULL);
+    *w = p.w;
+    *totals = p.totals;
 }
 
 static bool write_group_name(void *context, struct slice topic, struct slice group,

@@ -8,16 +8,13 @@
 #include "broker/offsets/offsets.h"
 #include "broker/pull/parking.h"
 #include "broker/readers/readers.h"
+#include "broker/reset/internal.h"
 #include "broker/topics/topics.h"
 #include "common/base/log.h"
 #include "common/protocol/message_queue.h"
 #include "store/office.h"
 
 enum { NOT_GIVEN = -1 };
-
-struct resets {
-    struct reset_needs needs;
-};
 
 struct reset {
     const struct reset_needs *needs;

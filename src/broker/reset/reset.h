@@ -25,5 +25,6 @@ struct resets *resets_create(const struct reset_needs *needs);
 void resets_free(struct resets *resets); /* After readers_stop. */
 
 request_handler resets_handle_reset; /* REQ_INVOKE_BROKER_TO_RESET_OFFSET */
+request_handler resets_handle_clone; /* REQ_CLONE_GROUP_OFFSET */
 
 #endif

@@ -263,3 +263,30 @@ int timer_engine_walk(struct timer_engine *engine, timer_visitor *visit, void *c
         if (scan_batch(engine, &walk.scan, err) != CRK_OK) return err->code;
     return CRK_OK;
 }
+
+struct listing {
+    struct scan scan;
+    timer_lister *list;
+    void *context;
+};
+
+static int list_pending(struct scan *scan, const struct timer_record *timer, crk_error *err) {
+    (void)err;
+    struct listing *listing = CONTAINER_OF(scan, struct listing, scan);
+    if (timer->is_marker || !timer->has_time ||
+        listing->list(listing->context, timer->stored, timer->due_ms))
+        return CRK_OK;
+    scan->offset = timer->stored->queue_offset;
+    scan->done = true;
+    return CRK_OK;
+}
+
+int timer_engine_list(struct timer_engine *engine, int64_t *queue_offset, timer_lister *list,
+                      void *context, bool *done, crk_error *err) {
+    struct listing listing = {
+        {MAX(*queue_offset, engine->cursor.floor), INT64_MAX, list_pending, false}, list, context};
+    int status = scan_batch(engine, &listing.scan, err);
+    *queue_offset = listing.scan.offset;
+    *done = *queue_offset >= timer_index_end(engine->index);
+    return status;
+}

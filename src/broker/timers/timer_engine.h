@@ -31,5 +31,7 @@ int timer_engine_carry(struct timer_engine *engine, int64_t now_ms, int64_t log_
                        crk_error *err);
 int timer_engine_walk(struct timer_engine *engine, timer_visitor *visit, void *context,
                       crk_error *err);
+int timer_engine_list(struct timer_engine *engine, int64_t *queue_offset, timer_lister *list,
+                      void *context, bool *done, crk_error *err);
 
 #endif

@@ -190,3 +190,18 @@ int timers_walk_pending(struct timers *timers, timer_visitor *visit, void *conte
     timer_engine_close(engine);
     return status;
 }
+
+int timers_list(struct timers *timers, int64_t *queue_offset, timer_lister *list, void *context,
+                bool *done, crk_error *err) {
+    struct timer_engine *engine = &timers->engine;
+    int64_t end = queue_max_offset(timers->queue);
+    pthread_mutex_lock(&timers->lock);
+    int status =
+        timers->running ? CRK_OK : crk_fail(err, CRK_EBUSY, "the timer service is stopped");
+    while (status == CRK_OK && timer_index_end(engine->index) < end)
+        status = timer_index_extend(engine->index, err);
+    if (status == CRK_OK)
+        status = timer_engine_list(engine, queue_offset, list, context, done, err);
+    pthread_mutex_unlock(&timers->lock);
+    return status;
+}

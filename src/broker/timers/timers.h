@@ -49,4 +49,12 @@ typedef int timer_visitor(void *context, const struct pending_timer *timer, crk_
  * service that is stopped or never started. Flushes the store, blocks, and takes bounded memory. */
 int timers_walk_pending(struct timers *timers, timer_visitor *visit, void *context, crk_error *err);
 
+/* False declines the timer, which ends the listing before it. */
+typedef bool timer_lister(void *context, const struct record *record, int64_t due_ms);
+
+/* The same for a running service, a batch at a time: from `*queue_offset` on, which it advances.
+ * Any thread but a loop. Deliveries wait for the batch. */
+int timers_list(struct timers *timers, int64_t *queue_offset, timer_lister *list, void *context,
+                bool *done, crk_error *err);
+
 #endif

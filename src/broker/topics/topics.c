@@ -191,11 +191,15 @@ struct catalog *topics_catalog(struct topics *topics) {
 }
 
 void topics_write_json(struct topics *topics, struct buf *out) {
+    topics_write_page(topics, NULL, out);
+}
+
+void topics_write_page(struct topics *topics, struct catalog_page *page, struct buf *out) {
     struct catalog_view view = catalog_view_since(topics->catalog, 0);
     struct json_writer w = {.out = out};
     json_begin_object(&w, NULL);
     data_version_write(&view.version, &w);
-    catalog_view_write(&view, &w, "topicConfigTable");
+    catalog_view_write_page(&view, page, &w, "topicConfigTable");
     json_end_object(&w);
     catalog_view_free(&view);
 }

@@ -11,6 +11,7 @@
 
 struct broker_config;
 struct catalog;
+struct catalog_page;
 struct commit_wait;
 struct json;
 struct meta_batch;
@@ -77,6 +78,7 @@ void topics_on_update(struct topics *topics, topic_announcer *announce, void *co
 struct catalog *topics_catalog(struct topics *topics); /* For listing them all. */
 /* Appends the text of topics.json. Takes time, so never on a loop. */
 void topics_write_json(struct topics *topics, struct buf *out);
+void topics_write_page(struct topics *topics, struct catalog_page *page, struct buf *out);
 /* Adds the changes that topics.json asks for. A topic that it lacks is kept, with a warning. */
 int topics_import(struct topics *topics, const struct json *root, struct meta_batch *changes,
                   crk_error *err);

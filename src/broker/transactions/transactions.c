@@ -72,6 +72,19 @@ void transactions_progress(struct transactions *t) {
         chore_request(t->chore, 0);
 }
 
+int transactions_list_open(struct transactions *t, int64_t from, struct open_half *halves,
+                           size_t *count, crk_error *err) {
+    int64_t end = queue_max_offset(t->halves);
+    size_t found = 0;
+    uv_mutex_lock(&t->run_lock);
+    bool started = t->started;
+    for (; started && found < *count && (from = ledger_next_open(&t->ledger, from)) < end; from++)
+        halves[found++] = (struct open_half){from, ledger_get(&t->ledger, from)};
+    uv_mutex_unlock(&t->run_lock);
+    *count = found;
+    return started ? CRK_OK : crk_fail(err, CRK_EBUSY, "the transaction service is stopped");
+}
+
 /* Ops follow their halves in the log, so this keeps them too. */
 static int64_t lowest_needed(void *context) {
     struct transactions *t = context;

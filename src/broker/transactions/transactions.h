@@ -29,6 +29,16 @@ void transactions_free(struct transactions *t); /* After loops_free. Takes NULL 
 
 void transactions_progress(struct transactions *t); /* For the store observer's `progress`. */
 
+struct open_half {
+    int64_t offset; /* In the half queue. */
+    int32_t checks;
+};
+
+/* Gives the first `*count` undecided halves from offset `from` on, and sets it to how many there
+ * were. Any thread but a loop. */
+int transactions_list_open(struct transactions *t, int64_t from, struct open_half *halves,
+                           size_t *count, crk_error *err);
+
 /* Adds the changes after which the next start goes by the offsets of Apache's group. */
 void transactions_forget_cursors(struct meta_batch *changes);
 

@@ -1,6 +1,7 @@
 #include "common/net/request.h"
 
 #include "common/net/loop_internal.h"
+#include "common/protocol/unsupported.h"
 
 enum { PLAIN_HEADER_SIZE_MAX = 256 }; /* Of a reply with no remark and no fields. */
 
@@ -58,6 +59,8 @@ void reply_error(struct loop *loop, const struct reply_to *to, const crk_error *
 
 void reply_not_supported(const struct request *request) {
     crk_error err;
-    error_set(&err, CRK_ENOTSUP, " request type %d not supported", request->frame->code);
+    const char *feature = unsupported_feature(request->frame->code);
+    error_set(&err, CRK_ENOTSUP, " request type %d not supported%s%s", request->frame->code,
+              feature != NULL ? ": Crocket does not have " : "", feature != NULL ? feature : "");
     reply_error(request->loop, &request->reply_to, &err);
 }

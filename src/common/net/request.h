@@ -38,7 +38,8 @@ void reply_ok(struct loop *loop, const struct reply_to *to, struct slice body);
  * RESULT_NOT_SUPPORTED, CRK_EBUSY and CRK_ENOSPC RESULT_SERVICE_NOT_AVAILABLE, and any other
  * RESULT_SYSTEM_ERROR. */
 void reply_error(struct loop *loop, const struct reply_to *to, const crk_error *err);
-void reply_not_supported(const struct request *request); /* In Apache's words. */
+/* In Apache's words, and then the feature that is missing if it is one of Apache's. */
+void reply_not_supported(const struct request *request);
 
 /* Any thread. As reply_begin, into `out`, which then goes to conn_post unless `to` is one-way. */
 void reply_begin_in(struct frame_writer *w, struct buf *out, const struct reply_to *to,

@@ -141,7 +141,16 @@ int32_t queue_id(const struct queue *queue) {
 }
 
 int64_t queue_min_offset(const struct queue *queue) {
-    return queue != NULL ? queue->min : 0;
+    if (queue == NULL) return 0;
+    int64_t min = queue->min, as_of = queue->floor_as_of, floor = queue->floor;
+    if (floor <= min) return min;
+    int64_t max = queue->max; /* Before `since`, which a first message sets before it. */
+    return queue->since < as_of ? MIN(floor, max) : min;
+}
+
+void queue_set_floor(struct queue *queue, int64_t floor, int64_t as_of) {
+    queue->floor = floor; /* First, so that no reader pairs an old floor with a new `as_of`. */
+    queue->floor_as_of = as_of;
 }
 
 int64_t queue_max_offset(const struct queue *queue) {

@@ -42,6 +42,8 @@ struct queue {
     _Atomic uint64_t watchers;
     /* Records before this log offset are not its own, but those of a deleted topic of its name. */
     _Atomic int64_t since;
+    /* See queue_set_floor. Files, snapshots and expiry go by `min` alone. */
+    _Atomic int64_t floor, floor_as_of;
     /* Whether the store's last seed has it, and its `since` there. Under the derive lock. */
     bool seeded;
     int64_t seeded_since;
