@@ -106,6 +106,7 @@ static const struct request_def requests[] = {
     ROW(REQ_LOCK_BATCH_MQ, locks_handle_lock, locks, NEEDS_SUB),
     ROW(REQ_UNLOCK_BATCH_MQ, locks_handle_unlock, locks, NEEDS_SUB),
     ROW(REQ_QUERY_TOPIC_CONSUME_BY_WHO, offsets_handle_topic_groups, offsets, NEEDS_ADMIN),
+    ROW(REQ_VIEW_BROKER_STATS_DATA, status_handle_stats, status, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_RUNTIME_INFO, status_handle_runtime_info, status, NEEDS_ADMIN),
     ROW(REQ_GET_BROKER_HA_STATUS, replication_handle_status, replication, NEEDS_ADMIN),
     ROW(REQ_CONTROLLER_GET_METADATA_INFO, operator_handle_metadata, failover, NEEDS_ADMIN),

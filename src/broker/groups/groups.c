@@ -7,6 +7,7 @@
 #include "broker/groups/forbidden.h"
 #include "broker/groups/group_json.h"
 #include "broker/groups/internal.h"
+#include "broker/metrics/series.h"
 #include "common/base/log.h"
 
 #define SYSTEM_GROUP_PREFIX "CID_RMQ_SYS_"
@@ -47,6 +48,7 @@ static void put_default(struct groups *groups, struct slice name) {
 
 static void apply_change(void *context, const struct meta_entry *entry) {
     struct groups *groups = context;
+    if (entry->value.data == NULL) series_forget_group(entry->key);
     if (entry->value.data != NULL)
         put(groups, entry->key, entry->value);
     else if (is_built_in(entry->key))
@@ -131,6 +133,10 @@ int groups_ensure(struct groups *groups, struct slice name, struct group_config 
     status = group_json_read(NULL, found, err);
     found->has_forbidden_topics = catalog_count(groups->forbidden) > 0;
     return status;
+}
+
+size_t groups_count(struct groups *groups) {
+    return catalog_count(groups->catalog);
 }
 
 uint64_t groups_version(struct groups *groups) {

@@ -49,6 +49,7 @@ bool groups_forbids(struct groups *groups, struct slice group, struct slice topi
 typedef int group_offsets_cleaner(void *context, struct slice group, crk_error *err);
 void groups_on_clean_offsets(struct groups *groups, group_offsets_cleaner *clean, void *context);
 
+size_t groups_count(struct groups *groups);
 uint64_t groups_version(struct groups *groups); /* Grows with each change. */
 /* Appends the text of subscriptionGroup.json. Takes time, so never on a loop. */
 void groups_write_json(struct groups *groups, struct buf *out);

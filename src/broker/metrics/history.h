@@ -31,4 +31,9 @@ void history_add(struct history *history, const struct volume *more, uint64_t at
 struct recent history_recent(const struct history *history, enum period_length length,
                              uint64_t now_ms);
 
+/* Its count, per second. */
+static inline double recent_rate(const struct recent *recent) {
+    return (double)recent->volume.count / recent->seconds;
+}
+
 #endif

@@ -8,34 +8,25 @@
 #include "broker/bitmaps/bitmaps.h"
 #include "broker/config.h"
 #include "broker/expiry/expiry.h"
+#include "broker/metrics/series.h"
 #include "broker/readers/readers.h"
+#include "broker/status/backlog.h"
 #include "broker/status/counters.h"
+#include "broker/status/internal.h"
+#include "broker/timers/timers.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "common/protocol/json_writer.h"
+#include "store/syncs.h"
 
 /* Apache's name for VERSION_OURS, which tools compare with the names of its releases. */
 #define VERSION_OURS_NAME "V5_5_0"
 
 enum { FIGURE_SIZE = 128 };
 
-struct status {
-    const struct broker_config *config;
-    struct store *store;
-    struct readers *readers;
-    const struct expiry *expiry;
-    struct bitmaps *bitmaps;
-    int64_t boot_wall_ms;
-    uint64_t boot_ms;
-};
-
-struct status *status_create(const struct broker_config *config, struct store *store,
-                             struct readers *readers, const struct expiry *expiry,
-                             struct bitmaps *bitmaps) {
+struct status *status_create(const struct status_needs *needs) {
     tzset(); /* Reads a file, which the first count on a loop would otherwise do. */
     struct status *status = mem_alloc(sizeof *status);
-    *status = (struct status){
-        config, store, readers, expiry, bitmaps, clock_wall_ms(), clock_monotonic_ms()};
+    *status = (struct status){*needs, clock_wall_ms(), clock_monotonic_ms()};
     return status;
 }
 
@@ -65,6 +56,7 @@ static void add_identity(struct json_writer *w, const struct status *status) {
     json_add_text(w, "crocketVersion", CROCKET_VERSION);
     json_add_text(w, "brokerActive", "true");
     add_number(w, "bootTimestamp", status->boot_wall_ms);
+    add_number(w, "totalMemKBytes", (int64_t)(uv_get_total_memory() / KIB));
     add_figure(w, "runtime", "[ %ju days, %ju hours, %ju minutes, %ju seconds ]", seconds / 86400,
                seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
 }
@@ -153,6 +145,30 @@ static void add_bitmaps(struct json_writer *w, struct bitmap_figures figures) {
     add_number(w, "filterBitMapRecordsRead", figures.records_read);
 }
 
+/* clusterList parses the first three as integers, and the rates as floats. */
+static void add_timers(struct json_writer *w, struct timer_figures figures) {
+    add_number(w, "timerReadBehind", figures.overdue_ms / 1000);
+    add_number(w, "timerOffsetBehind", figures.unread);
+    add_number(w, "timerCongestNum", figures.waiting);
+    struct recent set[PERIOD_LENGTHS], fired[PERIOD_LENGTHS];
+    series_recent_of_all(SERIES_TIMERS_SET, set);
+    series_recent_of_all(SERIES_TIMERS_FIRED, fired);
+    add_figure(w, "timerEnqueueTps", "%.2f", recent_rate(&set[LAST_MINUTE]));
+    add_figure(w, "timerDequeueTps", "%.2f", recent_rate(&fired[LAST_MINUTE]));
+}
+
+static void add_backlogs(struct json_writer *w, struct store *store) {
+    struct backlog sends = backlog_of(BACKLOG_SENDS), pulls = backlog_of(BACKLOG_PULLS);
+    add_number(w, "sendThreadPoolQueueSize", (int64_t)sends.count);
+    add_number(w, "sendThreadPoolQueueHeadWaitTimeMills", (int64_t)sends.longest_wait_ms);
+    add_number(w, "pageCacheLockTimeMills", (int64_t)sends.longest_wait_ms);
+    add_number(w, "pullThreadPoolQueueSize", (int64_t)pulls.count);
+    add_number(w, "pullThreadPoolQueueHeadWaitTimeMills", (int64_t)pulls.longest_wait_ms);
+    int64_t readable = store_readable_offset(store);
+    add_number(w, "dispatchBehindBytes", MAX(store_appended_offset(store) - readable, 0));
+    add_figure(w, "remainHowManyDataToFlush", "%jd B", (intmax_t)store_unsynced_bytes(store));
+}
+
 static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
     const struct status *status = l->service;
     frame_body(l->reply);
@@ -162,14 +178,16 @@ static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
     add_identity(&w, status);
     add_traffic_rates(&w);
     add_traffic_totals(&w);
-    add_number(&w, "commitLogMinOffset", store_min_offset(status->store));
-    add_number(&w, "commitLogMaxOffset", store_appended_offset(status->store));
-    add_number(&w, "unconsumedMessagesDeleted", expiry_unconsumed_total(status->expiry));
+    add_number(&w, "commitLogMinOffset", store_min_offset(status->needs.store));
+    add_number(&w, "commitLogMaxOffset", store_appended_offset(status->needs.store));
+    add_number(&w, "unconsumedMessagesDeleted", expiry_unconsumed_total(status->needs.expiry));
     int64_t earliest_ms;
     if (store_earliest_time(l->reader, &earliest_ms, err) == CRK_OK)
         add_number(&w, "earliestMessageTimeStamp", earliest_ms);
-    add_disks(&w, status->config);
-    add_bitmaps(&w, bitmaps_figures(status->bitmaps));
+    add_disks(&w, status->needs.config);
+    add_timers(&w, timers_figures(status->needs.timers, clock_wall_ms()));
+    add_backlogs(&w, status->needs.store);
+    add_bitmaps(&w, bitmaps_figures(status->needs.bitmaps));
     json_end_object(&w);
     json_end_object(&w);
     return CRK_OK;
@@ -177,5 +195,5 @@ static int look_up_runtime_info(const struct lookup *l, crk_error *err) {
 
 int status_handle_runtime_info(void *service, struct request *request, crk_error *err) {
     struct status *status = service;
-    return readers_look_up_cold(status->readers, request, look_up_runtime_info, status, err);
+    return readers_look_up_cold(status->needs.readers, request, look_up_runtime_info, status, err);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "broker/commit_wait.h"
+#include "broker/metrics/traffic.h"
 #include "common/base/log.h"
 #include "store/confirm.h"
 #include "store/copy.h"
@@ -125,6 +126,7 @@ static int release_batch(struct timer_engine *engine, int64_t now_ms, crk_error 
         timer_cursor_put(&advanced, &batch);
         status = relay_append(&engine->relay, &batch, NULL, err);
     }
+    if (status == CRK_OK) traffic_count_appended(SERIES_TIMERS_FIRED, &engine->relay.batch);
     append_batch_truncate(&engine->relay.batch, 0);
     timer_index_settle(engine->index, status == CRK_OK);
     if (status == CRK_OK) engine->cursor = advanced;

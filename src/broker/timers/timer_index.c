@@ -74,6 +74,13 @@ int64_t timer_index_end(const struct timer_index *index) {
     return index->end;
 }
 
+int64_t timer_index_waiting(const struct timer_index *index) {
+    size_t waiting = 0;
+    for (size_t i = 0; i < index->count; i++)
+        waiting += index->runs[i].timers.count - index->runs[i].settled;
+    return (int64_t)waiting;
+}
+
 static struct timer_stamp stamp_of(struct timer_index *index, const struct timer_run *run) {
     struct timer_stamp stamp = {0};
     struct record last;

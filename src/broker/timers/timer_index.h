@@ -16,6 +16,8 @@ struct timer_index *timer_index_create(struct store *store, struct queue *queue,
 void timer_index_free(struct timer_index *index);
 
 int64_t timer_index_end(const struct timer_index *index); /* The next queue offset to take in. */
+/* How many have yet to go out, cancelled ones too. Peek first, which passes over covered ones. */
+int64_t timer_index_waiting(const struct timer_index *index);
 /* Takes in some more of the queue: an interval from its file if that is good, or else records. */
 int timer_index_extend(struct timer_index *index, crk_error *err);
 

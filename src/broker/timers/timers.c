@@ -22,7 +22,7 @@ enum {
 /* No record below `queue_end` is pending and due before `next_ms`. */
 struct outlook {
     bool known;
-    int64_t queue_end, next_ms;
+    int64_t queue_end, next_ms, waiting;
 };
 
 struct timers {
@@ -68,7 +68,8 @@ static uint64_t run(void *context) {
     pthread_mutex_lock(&timers->lock);
     int status = timers->running ? turn(timers, &next_ms, &err) : CRK_OK;
     if (status == CRK_OK && timers->running)
-        set_outlook(timers, (struct outlook){true, timer_index_end(timers->engine.index), next_ms});
+        set_outlook(timers, (struct outlook){true, timer_index_end(timers->engine.index), next_ms,
+                                             timer_index_waiting(timers->engine.index)});
     pthread_mutex_unlock(&timers->lock);
     if (status == CRK_EBUSY) return RETRY_BUSY_MS;
     if (status != CRK_OK) {
@@ -168,6 +169,16 @@ bool timers_position(struct timers *timers, int64_t now_ms, struct timer_positio
     position->read_time_ms = MAX(live_ms / precision_ms, 1) * precision_ms;
     position->queue_offset = outlook.queue_end;
     return outlook.known;
+}
+
+struct timer_figures timers_figures(struct timers *timers, int64_t now_ms) {
+    pthread_mutex_lock(&timers->outlook_lock);
+    struct outlook outlook = timers->outlook;
+    pthread_mutex_unlock(&timers->outlook_lock);
+    if (!outlook.known) return (struct timer_figures){0};
+    return (struct timer_figures){.waiting = outlook.waiting,
+                                  .unread = queue_max_offset(timers->queue) - outlook.queue_end,
+                                  .overdue_ms = MAX(now_ms - outlook.next_ms, 0)};
 }
 
 void timers_add_imported_cursor(struct meta_batch *batch, int64_t read_time_ms,

@@ -34,6 +34,15 @@ struct timer_position {
 /* Any thread; never waits for the disk. False unless the service is delivering. */
 bool timers_position(struct timers *timers, int64_t now_ms, struct timer_position *position);
 
+struct timer_figures {
+    int64_t waiting;    /* A recalled timer counts until its time. */
+    int64_t unread;     /* Records that are not among those yet. */
+    int64_t overdue_ms; /* Of the next timer. */
+};
+
+/* Any thread; never waits for the disk. Zeros unless the service is delivering. */
+struct timer_figures timers_figures(struct timers *timers, int64_t now_ms);
+
 /* Borrowed for the call. */
 struct pending_timer {
     int64_t queue_offset, log_offset;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
+#include "broker/metrics/series.h"
 #include "broker/topics/internal.h"
 #include "broker/topics/topic_json.h"
 #include "common/base/log.h"
@@ -32,6 +33,7 @@ static void apply_change(void *context, const struct meta_entry *entry) {
     struct topics *topics = context;
     if (entry->value.data == NULL) {
         catalog_remove(topics->catalog, entry->key);
+        series_forget_topic(entry->key);
         uv_mutex_lock(&topics->deleted_lock);
         if (topics->deleted != NULL) topics->deleted(topics->deleted_context, entry->key);
         uv_mutex_unlock(&topics->deleted_lock);

@@ -2,6 +2,7 @@
  * its prepared offset, so that recovery can write an op that a crash has cut off. */
 #include <stdio.h>
 
+#include "broker/metrics/traffic.h"
 #include "broker/transactions/internal.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -113,7 +114,10 @@ bool closing_append(struct transactions *t, bool may_wait) {
     int pressure = store_pressure(t->store, batch->bytes.size, &err);
     if (pressure == CRK_EBUSY && may_wait) return false;
     bool refused = pressure != CRK_OK && pressure != CRK_EBUSY;
-    if (!refused) store_append(t->store, batch);
+    if (!refused) {
+        store_append(t->store, batch);
+        traffic_count_appended(SERIES_STORED, batch);
+    }
     for (size_t i = 0; i < t->closing_count; i++) settle(t, &t->closings[i], refused ? &err : NULL);
     t->closing_count = 0;
     append_batch_truncate(batch, 0);

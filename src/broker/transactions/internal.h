@@ -49,6 +49,7 @@ struct transactions {
     /* Any thread. */
     _Atomic int64_t wake_beyond; /* The chore wants to hear when `halves` ends beyond this. */
     _Atomic int64_t held_from;   /* The first half that retention must keep. */
+    _Atomic int64_t closed;      /* How many of the queue's offsets are no open half. */
     _Atomic size_t verdict_count;
     uv_mutex_t inbox_lock;
     struct task_queue inbox; /* Of verdicts. Under its lock, like `accepting`. */

@@ -16,6 +16,12 @@ static void advance(struct transactions *t) {
         log_error("%jd undecided half messages were deleted to free disk space", (intmax_t)lost);
     ledger_advance(&t->ledger, min);
     t->held_from = t->ledger.cursor;
+    t->closed = t->ledger.cursor + (int64_t)t->ledger.closed_count;
+}
+
+int64_t transactions_open_count(struct transactions *t) {
+    int64_t closed = t->closed;
+    return MAX(queue_max_offset(t->halves) - closed, 0);
 }
 
 /* With an empty batch. False if it is to be tried again. */

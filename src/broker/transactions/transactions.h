@@ -39,6 +39,9 @@ struct open_half {
 int transactions_list_open(struct transactions *t, int64_t from, struct open_half *halves,
                            size_t *count, crk_error *err);
 
+/* Any thread. The halves that have no verdict. Means something only while it is started. */
+int64_t transactions_open_count(struct transactions *t);
+
 /* Adds the changes after which the next start goes by the offsets of Apache's group. */
 void transactions_forget_cursors(struct meta_batch *changes);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "broker/commit_wait.h"
+#include "broker/metrics/traffic.h"
 #include "broker/transactions/internal.h"
 #include "common/base/log.h"
 #include "common/protocol/properties.h"
@@ -137,6 +138,7 @@ static int decide(struct transactions *t, struct verdict *v, crk_error *err) {
         return crk_fail(err, CRK_EBUSY,
                         "an undecided half lies over %d before this one, which is left to a check",
                         LEDGER_SPAN_MAX);
+    traffic_count_verdict(&half, v->kind == VERDICT_COMMIT);
     if (v->kind == VERDICT_COMMIT)
         closing_commit(t, &half, v);
     else

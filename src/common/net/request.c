@@ -1,13 +1,29 @@
 #include "common/net/request.h"
 
+#include "common/base/clock.h"
 #include "common/net/loop_internal.h"
 #include "common/protocol/unsupported.h"
 
 enum { PLAIN_HEADER_SIZE_MAX = 256 }; /* Of a reply with no remark and no fields. */
 
+static reply_observer *_Atomic observing;
+
+void reply_observe(reply_observer *observer) {
+    observing = observer;
+}
+
+void reply_report(const struct reply_to *to, int32_t result) {
+    reply_observer *observer = observing;
+    if (observer != NULL && to->received_ns != 0) observer(to, result);
+}
+
 struct request request_of(struct conn *conn, const struct frame *frame) {
-    struct reply_to to = {conn_get_id(conn), frame->opaque, (frame->flag & FRAME_FLAG_ONEWAY) != 0,
-                          frame->binary};
+    struct reply_to to = {.conn = conn_get_id(conn),
+                          .opaque = frame->opaque,
+                          .oneway = (frame->flag & FRAME_FLAG_ONEWAY) != 0,
+                          .binary = frame->binary,
+                          .code = frame->code,
+                          .received_ns = observing != NULL ? clock_monotonic_ns() : 0};
     return (struct request){conn_loop(conn), conn, frame, to};
 }
 
@@ -20,6 +36,7 @@ void reply_begin_in(struct frame_writer *w, struct buf *out, const struct reply_
 
 struct conn *reply_begin(struct frame_writer *w, struct loop *loop, const struct reply_to *to,
                          int32_t result, const char *remark) {
+    reply_report(to, result);
     struct conn *conn = to->oneway ? NULL : conn_find(loop, to->conn);
     reply_begin_in(w, conn != NULL ? conn_output(conn) : loop_discard(loop), to, result, remark);
     return conn;

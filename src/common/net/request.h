@@ -12,6 +12,10 @@ struct reply_to {
     conn_id conn;
     int32_t opaque;
     bool oneway, binary;
+    /* For the reply observer: */
+    bool has_waited; /* It was a long poll that found nothing at first. */
+    int32_t code;
+    uint64_t received_ns; /* 0 unless there was an observer. */
 };
 
 struct request {
@@ -44,5 +48,11 @@ void reply_not_supported(const struct request *request);
 /* Any thread. As reply_begin, into `out`, which then goes to conn_post unless `to` is one-way. */
 void reply_begin_in(struct frame_writer *w, struct buf *out, const struct reply_to *to,
                     int32_t result, const char *remark);
+
+/* Hears of each reply that a loop begins, anywhere in the process. Any thread may set it. */
+typedef void reply_observer(const struct reply_to *to, int32_t result);
+void reply_observe(reply_observer *observer);
+/* Tells it of a reply that was made with reply_begin_in. */
+void reply_report(const struct reply_to *to, int32_t result);
 
 #endif
