@@ -32,6 +32,12 @@ void names_sort(struct names *names) {
     names->count = kept;
 }
 
+void names_write_json(const struct names *names, const char *key, struct json_writer *w) {
+    json_begin_array(w, key);
+    for (size_t i = 0; i < names->count; i++) json_add_text(w, NULL, names->items[i]);
+    json_end_array(w);
+}
+
 int names_fetch(struct remoting *r, const char *address, const struct call *call, const char *key,
                 struct names *names, crk_error *err) {
     struct document document;

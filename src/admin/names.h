@@ -3,6 +3,7 @@
 #define CROCKET_ADMIN_NAMES_H
 
 #include "client/remoting.h"
+#include "common/protocol/json_writer.h"
 
 struct names {
     char **items;
@@ -12,6 +13,7 @@ struct names {
 void names_free(struct names *names);
 void names_add(struct names *names, struct slice name);
 void names_sort(struct names *names); /* Also drops repeats. */
+void names_write_json(const struct names *names, const char *key, struct json_writer *w);
 
 /* Makes a call, as remoting_ask does, and adds the strings of its reply's array `key`. Leaves the
  * list sorted and without repeats. Blocks. */

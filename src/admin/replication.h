@@ -33,8 +33,9 @@ int admin_ha_status(struct remoting *r, const char *address, struct ha_status *s
                     crk_error *err);
 void ha_status_free(struct ha_status *status);
 /* Writes the members "master" and "commitLogMaxOffset", and then for a master "inSyncCount" and
- * "slaves": [{peer, address, brokerId, ackOffset, lagBytes, bytesPerSecond, inSync, diverged}], or for a
- * slave "masterAddress", "state", "problem", "lagBytes" and others. What is unknown is left out. */
+ * "slaves": [{peer, address, brokerId, ackOffset, lagBytes, bytesPerSecond, inSync, diverged}], or
+ * for a slave "masterAddress", "state", "problem", "lagBytes" and others. What is unknown is left
+ * out. */
 void ha_status_write_json(const struct ha_status *status, struct json_writer *w);
 
 struct reseeding {

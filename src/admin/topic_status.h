@@ -18,8 +18,8 @@ struct topic_status {
     double puts_per_second; /* 0 from brokers that do not say. */
 };
 
-/* Asks each broker of `route`, which the status borrows from. It goes on after a failure and returns
- * the last, so the status has the other brokers' queues and must be freed either way. */
+/* Asks each broker of `route`, which the status borrows from. It goes on after a failure and
+ * returns the last, so the status has the other brokers' queues and must be freed either way. */
 int admin_topic_status(struct remoting *r, struct slice topic, const struct route *route,
                        struct topic_status *status, crk_error *err);
 void topic_status_free(struct topic_status *status);

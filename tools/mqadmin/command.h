@@ -27,9 +27,9 @@ struct flag {
     const char *alias;   /* A further spelling, for Apache's flags of two letters. */
     bool required;
     bool optional_value; /* It may stand alone, and then has no text. */
-    char needs;       /* A flag that must come with this one. */
-    char instead_of;  /* Exactly one of the two must be given. */
-    int64_t min, max; /* Of a FLAG_INT. */
+    char needs;          /* A flag that must come with this one. */
+    char instead_of;     /* Exactly one of the two must be given. */
+    int64_t min, max;    /* Of a FLAG_INT. */
 };
 
 enum { COMMAND_FLAGS_MAX = 32 };

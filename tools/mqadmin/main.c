@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
-#include "help.h"
+#include "help/help.h"
 #include "output.h"
 #include "table.h"
 
@@ -53,14 +53,23 @@ static int run(const struct command *command, char **words) {
     return exit_status;
 }
 
-static int help(const char *name) {
-    if (name == NULL) {
+/* Flags after the command's name are checked, which lets a script be tried without running it. */
+static int help(char **words) {
+    if (words[0] == NULL) {
         help_print_overview(stdout);
         return EXIT_SUCCESS;
     }
+    if (strcmp(words[0], "--man") == 0) {
+        help_print_manual();
+        return EXIT_SUCCESS;
+    }
     crk_error err;
-    const struct command *command = table_find(name, &err);
+    const struct command *command = table_find(words[0], &err);
     if (command == NULL) return refuse(&err);
+    struct invocation in;
+    int status = invocation_parse(&in, command, words + 1, &err);
+    invocation_free(&in);
+    if (status != CRK_OK && words[1] != NULL) return refuse(&err);
     help_print_command(command);
     return EXIT_SUCCESS;
 }
@@ -73,7 +82,13 @@ static int dispatch(char **words) {
     }
     output_choose_json(mentions_json(words));
     if (slice_is(first, "help") || slice_is(first, "--help") || slice_is(first, "-h"))
-        return help(words[1]);
+        return help(words + 1);
+    if (slice_is(first, "completion")) {
+        if (words[1] != NULL && strcmp(words[1], "bash") != 0)
+            return refuse(&(crk_error){CRK_ENOTSUP, "there is completion only for bash"});
+        help_print_completion();
+        return EXIT_SUCCESS;
+    }
     if (slice_is(first, "--version")) {
         puts("mqadmin (Crocket) " CROCKET_VERSION);
         return EXIT_SUCCESS;

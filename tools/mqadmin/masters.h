@@ -14,5 +14,7 @@ typedef int master_visitor(struct remoting *r, const char *address, void *contex
 /* Goes on after a failure, which it prints, and fails in the end if any visit did. */
 int masters_visit(const struct invocation *in, master_visitor *visit, void *context,
                   crk_error *err);
+int masters_visit_cluster(struct remoting *r, const char *name, master_visitor *visit,
+                          void *context, crk_error *err);
 
 #endif

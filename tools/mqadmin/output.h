@@ -20,7 +20,8 @@ void output_finish(const crk_error *failure);
 
 void print_bytes(struct slice bytes);
 void print(const char *format, ...) CRK_PRINTF(1, 2);
-/* A moment in local time as Apache's tables have it, "2024-05-01 12:00:00,000"; "" unless positive. */
+/* A moment in local time as Apache's tables have it, "2024-05-01 12:00:00,000"; "" unless positive.
+ */
 struct time_text {
     char text[40];
 };

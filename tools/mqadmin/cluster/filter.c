@@ -1,9 +1,9 @@
 /* filter.c: the commands that store, list, try and delete filter scripts. */
 #include <time.h>
 
+#include "../masters.h"
+#include "../output.h"
 #include "admin/scripts.h"
-#include "masters.h"
-#include "output.h"
 
 struct upload {
     struct slice name;
@@ -13,12 +13,15 @@ struct upload {
 static int update_at(struct remoting *r, const char *address, void *context, crk_error *err) {
     const struct upload *u = context;
     int status = admin_script_update(r, address, u->name, buf_slice(&u->source), err);
-    if (status == CRK_OK) print("update filter %.*s to %s success.\n", SLICE_ARG(u->name), address);
-    return status;
+    if (status != CRK_OK) return status;
+    print("update filter %.*s to %s success.\n", SLICE_ARG(u->name), address);
+    json_add_text(json_out(), NULL, address);
+    return CRK_OK;
 }
 
 static int update_filter(const struct invocation *in, crk_error *err) {
     struct upload upload = {.name = flag_slice(in, 's')};
+    json_begin_array(json_out(), "updated");
     int status = admin_script_read_file(flag_text(in, 'f'), &upload.source, err);
     if (status == CRK_OK) status = masters_visit(in, update_at, &upload, err);
     buf_free(&upload.source);
@@ -31,8 +34,10 @@ static const struct flag update_flags[] = {
     MASTERS_FLAGS,
 };
 
-const struct command update_filter_command = {"updateFilter", "Stores or replaces a filter script.",
-                                              update_filter, COMMAND_FLAGS(update_flags)};
+const struct command update_filter_command = {
+    "updateFilter", "Stores or replaces a filter script.", update_filter,
+    COMMAND_FLAGS(update_flags),
+    .example = "-c DefaultCluster -s large_orders -f large_orders.lua"};
 
 struct deletion {
     struct slice name;
@@ -45,12 +50,14 @@ static int delete_at(struct remoting *r, const char *address, void *context, crk
     int status = admin_script_delete(r, address, d->name, err);
     if (status != CRK_OK) return status == RESULT_QUERY_NOT_FOUND ? CRK_OK : status;
     print("delete filter %.*s from %s success.\n", SLICE_ARG(d->name), address);
+    json_add_text(json_out(), NULL, address);
     d->found = true;
     return CRK_OK;
 }
 
 static int delete_filter(const struct invocation *in, crk_error *err) {
     struct deletion deletion = {.name = flag_slice(in, 's')};
+    json_begin_array(json_out(), "deleted");
     int status = masters_visit(in, delete_at, &deletion, err);
     if (status != CRK_OK || deletion.found) return status;
     return crk_fail(err, CRK_ENOTFOUND, "there is no script %s", flag_text(in, 's'));
@@ -62,7 +69,8 @@ static const struct flag delete_flags[] = {
 };
 
 const struct command delete_filter_command = {"deleteFilter", "Deletes a filter script.",
-                                              delete_filter, COMMAND_FLAGS(delete_flags)};
+                                              delete_filter, COMMAND_FLAGS(delete_flags),
+                                              .example = "-c DefaultCluster -s large_orders"};
 
 static void print_script(void *address, const struct script_info *info) {
     char updated[sizeof "yyyy-MM-dd#HH:mm:ss"];
@@ -72,6 +80,14 @@ static void print_script(void *address, const struct script_info *info) {
                     strftime(updated, sizeof updated, "%Y-%m-%d#%H:%M:%S", &parts) > 0;
     print("%-22s  %-32.*s  %-6jd  %-19s  %.*s\n", (const char *)address, SLICE_ARG(info->name),
           (intmax_t)info->size, has_time ? updated : "-", SLICE_ARG(info->hash));
+    struct json_writer *w = json_out();
+    json_begin_object(w, NULL);
+    json_add_text(w, "address", address);
+    json_add(w, "name", info->name);
+    json_add_int(w, "size", info->size);
+    json_add_int(w, "updateTimestamp", info->updated_ms);
+    json_add(w, "hash", info->hash);
+    json_end_object(w);
 }
 
 static int list_at(struct remoting *r, const char *address, void *context, crk_error *err) {
@@ -104,6 +120,7 @@ static int print_source(const struct invocation *in, crk_error *err) {
                           "the brokers have different versions of %s; choose one with -b",
                           flag_text(in, 's'));
     if (status == CRK_OK) print_bytes(buf_slice(&download.source));
+    if (status == CRK_OK) json_add(json_out(), "source", buf_slice(&download.source));
     buf_free(&download.source);
     return status;
 }
@@ -111,6 +128,7 @@ static int print_source(const struct invocation *in, crk_error *err) {
 static int filter_list(const struct invocation *in, crk_error *err) {
     if (flag_given(in, 's')) return print_source(in, err);
     print("%-22s  %-32s  %-6s  %-19s  %s\n", "#Addr", "#Script", "#Size", "#Updated", "#Hash");
+    json_begin_array(json_out(), "scripts");
     return masters_visit(in, list_at, NULL, err);
 }
 
@@ -119,9 +137,9 @@ static const struct flag list_flags[] = {
     {'s', "scriptName", FLAG_TEXT, .help = "Prints this script's source instead."},
 };
 
-const struct command filter_list_command = {"filterList",
-                                            "Lists the filter scripts, or prints one.", filter_list,
-                                            COMMAND_FLAGS(list_flags)};
+const struct command filter_list_command = {
+    "filterList", "Lists the filter scripts, or prints one.", filter_list,
+    COMMAND_FLAGS(list_flags), .example = "-c DefaultCluster\n-c DefaultCluster -s large_orders"};
 
 struct score {
     int64_t tried, matched;
@@ -140,6 +158,15 @@ static void print_outcome(void *context, const struct trial_outcome *o) {
     struct slice tags = or_dash(o->tags), keys = or_dash(o->keys);
     print("%-32s  %-4d  %-10jd  %-8s  %-16.*s  %.*s\n", o->queue->broker->name, o->queue->id,
           (intmax_t)o->offset, o->matched ? "true" : "false", SLICE_ARG(tags), SLICE_ARG(keys));
+    struct json_writer *w = json_out();
+    json_begin_object(w, NULL);
+    json_add_text(w, "brokerName", o->queue->broker->name);
+    json_add_int(w, "queueId", o->queue->id);
+    json_add_int(w, "queueOffset", o->offset);
+    json_add_bool(w, "matched", o->matched);
+    json_add(w, "tags", o->tags);
+    json_add(w, "keys", o->keys);
+    json_end_object(w);
 }
 
 static int run_trial(const struct invocation *in, struct slice source, crk_error *err) {
@@ -153,6 +180,7 @@ static int run_trial(const struct invocation *in, struct slice source, crk_error
                                  .count_max = flag_number(in, 'c'),
                                  .visit = print_outcome,
                                  .context = &score};
+    json_begin_array(json_out(), "messages");
     int status = admin_script_try(in->remoting, &trial, err);
     if (status != CRK_OK) return status;
     print("%jd of %jd messages matched.\n", (intmax_t)score.matched, (intmax_t)score.tried);
@@ -180,6 +208,6 @@ static const struct flag test_flags[] = {
     {'c', "MessageNumber", FLAG_INT, "The most to try.", "128", .min = 1, .max = INT64_MAX},
 };
 
-const struct command test_filter_command = {"testFilter",
-                                            "Tries a filter script on a topic's stored messages.",
-                                            test_filter, COMMAND_FLAGS(test_flags)};
+const struct command test_filter_command = {
+    "testFilter", "Tries a filter script on a topic's stored messages.", test_filter,
+    COMMAND_FLAGS(test_flags), .example = "-t orders -f large_orders.lua"};

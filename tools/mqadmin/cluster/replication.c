@@ -1,14 +1,12 @@
 /* replication.c: the commands about masters and their slaves. */
 #include "admin/replication.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "command.h"
-#include "masters.h"
-#include "output.h"
-#include "watch.h"
+#include "../command.h"
+#include "../masters.h"
+#include "../output.h"
+#include "../watch.h"
 
 /* Apache's columns come first, so that what reads its output can read ours. */
 static void print_replica(const struct ha_replica *replica) {
@@ -33,14 +31,7 @@ static void print_master(const char *address, const struct ha_status *status) {
 }
 
 static void print_time(const char *title, int64_t wall_ms) {
-    char text[64];
-    struct tm parts;
-    time_t seconds = wall_ms / 1000;
-    if (wall_ms > 0 && localtime_r(&seconds, &parts) != NULL &&
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts) > 0)
-        print("#%s\t%s,%03d\n", title, text, (int)(wall_ms % 1000));
-    else
-        print("#%s\t-\n", title);
+    print("#%s\t%s\n", title, wall_ms > 0 ? time_text(wall_ms).text : "-");
 }
 
 static void print_slave(const struct ha_upstream *u) {
@@ -64,11 +55,17 @@ static int print_status(struct remoting *r, const char *address, void *context, 
         print_master(address, &status);
     else
         print_slave(&status.upstream);
+    struct json_writer *w = json_out();
+    json_begin_object(w, NULL);
+    json_add_text(w, "address", address);
+    ha_status_write_json(&status, w);
+    json_end_object(w);
     ha_status_free(&status);
     return CRK_OK;
 }
 
 static int print_statuses(const struct invocation *in, crk_error *err) {
+    json_begin_array(json_out(), "brokers");
     return masters_visit(in, print_status, NULL, err);
 }
 
@@ -78,8 +75,14 @@ static int show_ha_status(const struct invocation *in, crk_error *err) {
 
 static const struct flag ha_status_flags[] = {MASTERS_FLAGS, WATCH_FLAG};
 
-const struct command ha_status_command = {"haStatus", "Shows how far each slave lags.",
-                                          show_ha_status, COMMAND_FLAGS(ha_status_flags)};
+const struct command ha_status_command = {
+    "haStatus",
+    "Shows how far each slave lags.",
+    show_ha_status,
+    COMMAND_FLAGS(ha_status_flags),
+    .details = "#Diff is the lag in bytes. #Status is OK, Fall Behind from haMaxGapNotInSync bytes "
+               "on, or Diverged. With -b, a slave says how it stands and why it is not copying.",
+    .example = "-c DefaultCluster\n-b 127.0.0.1:10911 -i 5"};
 
 static int reseed_slave(const struct invocation *in, crk_error *err) {
     const char *address = flag_text(in, 'b');
@@ -89,6 +92,9 @@ static int reseed_slave(const struct invocation *in, crk_error *err) {
         print("Saved %jd bytes from offset %jd, which the master lacks, in %s on the slave.\n",
               (intmax_t)result.saved_bytes, (intmax_t)result.common_offset, result.saved_path);
     print("%s is copying its master's log again; haStatus shows the progress.\n", address);
+    json_add_int(json_out(), "commonOffset", result.common_offset);
+    json_add_int(json_out(), "savedBytes", result.saved_bytes);
+    if (result.saved_path != NULL) json_add_text(json_out(), "savedPath", result.saved_path);
     free(result.saved_path);
     return CRK_OK;
 }
@@ -99,4 +105,24 @@ static const struct flag reseed_flags[] = {
 
 const struct command reseed_slave_command = {
     "reseedSlave", "Makes a slave save what its master lacks, and copy the log again.",
-    reseed_slave, COMMAND_FLAGS(reseed_flags)};
+    reseed_slave, COMMAND_FLAGS(reseed_flags), .example = "-b 127.0.0.1:10921"};
+
+static int reset_master_flush_offset(const struct invocation *in, crk_error *err) {
+    int64_t offset = flag_number(in, 'o');
+    struct call_field fields[] = {CALL_INT("masterFlushOffset", offset)};
+    struct call call = {.code = REQ_RESET_MASTER_FLUSH_OFFSET, CALL_FIELDS(fields)};
+    int status = remoting_ask(in->remoting, flag_text(in, 'b'), &call, NULL, err);
+    if (status != CRK_OK) return status;
+    print("reset master flush offset to %jd success\n", (intmax_t)offset);
+    json_add_int(json_out(), "masterFlushOffset", offset);
+    return CRK_OK;
+}
+
+static const struct flag flush_flags[] = {
+    {'b', "brokerAddr", FLAG_TEXT, "The slave, as host:port.", .required = true},
+    {'o', "offset", FLAG_INT, "An offset in the log.", .required = true, .max = INT64_MAX},
+};
+
+const struct command reset_master_flush_offset_command = {
+    "resetMasterFlushOffset", "Sets how far a slave believes that its master has flushed.",
+    reset_master_flush_offset, COMMAND_FLAGS(flush_flags), .example = "-b 127.0.0.1:10921 -o 0"};

@@ -1,9 +1,9 @@
-/* topic.c: the commands about topics. */
+/* topic.c: the commands that create, change and delete topics. */
+#include "../masters.h"
+#include "../output.h"
 #include "admin/clusters.h"
 #include "admin/topics.h"
-#include "command.h"
 #include "common/protocol/names.h"
-#include "output.h"
 
 enum { QUEUES_MAX = 65536, PERM_MAX = 15 };
 
@@ -24,8 +24,10 @@ static int update_at(struct remoting *r, const char *address, const struct topic
                      crk_error *err) {
     if (address == NULL) return crk_fail(err, CRK_ENOTFOUND, "it has no master");
     int status = admin_topic_update(r, address, spec, err);
-    if (status == CRK_OK) print("create topic to %s success.\n", address);
-    return status;
+    if (status != CRK_OK) return status;
+    print("create topic to %s success.\n", address);
+    json_add_text(json_out(), NULL, address);
+    return CRK_OK;
 }
 
 static int set_order(struct remoting *r, const struct topic_spec *spec,
@@ -84,6 +86,8 @@ static int update_topic(const struct invocation *in, crk_error *err) {
                               .unit = flag_number(in, 'u'),
                               .has_unit_sub = flag_number(in, 's'),
                               .attributes = flag_slice(in, 'a')};
+    topic_spec_write_json(&spec, json_out());
+    json_begin_array(json_out(), "updated");
     int status = flag_given(in, 'b')
                      ? update_on_broker(in->remoting, flag_text(in, 'b'), &spec, err)
                      : update_on_cluster(in->remoting, flag_text(in, 'c'), &spec, err);
@@ -93,8 +97,7 @@ static int update_topic(const struct invocation *in, crk_error *err) {
 
 static const struct flag update_topic_flags[] = {
     {'t', "topic", FLAG_TEXT, "The topic.", .required = true},
-    {'b', "brokerAddr", FLAG_TEXT, "One broker, as host:port.", .instead_of = 'c'},
-    {'c', "clusterName", FLAG_TEXT, .help = "Every master of this cluster."},
+    MASTERS_FLAGS,
     {'r', "readQueueNums", FLAG_INT, "Queues to consume, on each broker.", "8", .max = QUEUES_MAX},
     {'w', "writeQueueNums", FLAG_INT, "Queues to send to, on each broker.", "8", .max = QUEUES_MAX},
     {'p', "perm", FLAG_INT, "2 allows sending, 4 consuming and 6 both.", "6", .max = PERM_MAX},
@@ -105,51 +108,89 @@ static const struct flag update_topic_flags[] = {
     {'a', "attributes", FLAG_TEXT, .help = "Attributes to set and remove: +a=b,+c=d,-e."},
 };
 
-const struct command update_topic_command = {"updateTopic",
-                                             "Creates a topic, or replaces its settings.",
-                                             update_topic, COMMAND_FLAGS(update_topic_flags)};
+const struct command update_topic_command = {
+    "updateTopic",
+    "Creates a topic, or replaces its settings.",
+    update_topic,
+    COMMAND_FLAGS(update_topic_flags),
+    .details = "A flag that is left out goes back to its default. If one broker fails, the others "
+               "are still updated, and the command can be repeated.",
+    .example = "-c DefaultCluster -t orders\n-b 127.0.0.1:10911 -t payments -r 16 -w 16 -a "
+               "+message.type=FIFO"};
 
-static int print_consumers(struct remoting *r, const char *topic, crk_error *err) {
-    struct route route;
-    struct names groups = {0};
-    int status = route_fetch(r, slice_text(topic), &route, err);
-    if (status == CRK_OK) status = admin_topic_groups(r, slice_text(topic), &route, &groups, err);
-    const char *cluster = route.broker_count > 0 ? route.brokers[0].cluster : "";
-    for (size_t i = 0; i < MAX(groups.count, 1); i++)
-        print("%-20s  %-64s  %-64s\n", cluster, topic, i < groups.count ? groups.items[i] : "");
-    names_free(&groups);
-    route_free(&route);
-    return status;
-}
-
-static int print_topics_with_consumers(struct remoting *r, const struct names *topics,
-                                       crk_error *err) {
-    print("%-20s  %-64s  %-64s\n", "#Cluster Name", "#Topic", "#Consumer Group");
-    struct failures failures = {0};
-    for (size_t i = 0; i < topics->count; i++) {
-        const char *topic = topics->items[i];
-        if (slice_starts_with(slice_text(topic), SLICE(RETRY_TOPIC_PREFIX)) ||
-            slice_starts_with(slice_text(topic), SLICE(DLQ_TOPIC_PREFIX)))
-            continue;
-        failures_note(&failures, print_consumers(r, topic, err), topic, err);
-    }
-    return failures_verdict(&failures, "topics", err);
-}
-
-static int list_topics(const struct invocation *in, crk_error *err) {
-    struct names topics = {0};
-    int status = admin_topic_list(in->remoting, &topics, err);
-    if (status == CRK_OK && flag_given(in, 'c'))
-        status = print_topics_with_consumers(in->remoting, &topics, err);
-    else
-        for (size_t i = 0; i < topics.count; i++) print("%s\n", topics.items[i]);
-    names_free(&topics);
-    return status;
-}
-
-static const struct flag topic_list_flags[] = {
-    {'c', "clusterModel", FLAG_SWITCH, .help = "Adds each topic's cluster and consumer groups."},
+struct perm_change {
+    const char *topic;
+    int32_t perm;
+    bool found, shows_spec;
 };
 
-const struct command topic_list_command = {"topicList", "Lists the topics that have a route.",
-                                           list_topics, COMMAND_FLAGS(topic_list_flags)};
+/* Brokers may differ in their numbers of queues, so each keeps the rest of its own config. */
+static int change_perm_at(struct remoting *r, const char *address, void *context, crk_error *err) {
+    struct perm_change *change = context;
+    struct topic_spec spec;
+    int status = admin_topic_config(r, address, change->topic, &spec, err);
+    if (status != CRK_OK) return status == RESULT_TOPIC_NOT_EXIST ? CRK_OK : status;
+    change->found = true;
+    int32_t before = spec.perm;
+    spec.perm = change->perm;
+    if (admin_topic_update(r, address, &spec, err) != CRK_OK) return err->code;
+    print("update topic perm from %d to %d in %s success.\n", before, spec.perm, address);
+    if (change->shows_spec) print_spec(&spec);
+    json_add_text(json_out(), NULL, address);
+    return CRK_OK;
+}
+
+static int update_topic_perm(const struct invocation *in, crk_error *err) {
+    struct perm_change change = {.topic = flag_text(in, 't'),
+                                 .perm = (int32_t)flag_number(in, 'p'),
+                                 .shows_spec = flag_given(in, 'b')};
+    json_add_text(json_out(), "topic", change.topic);
+    json_add_int(json_out(), "perm", change.perm);
+    json_begin_array(json_out(), "updated");
+    int status = masters_visit(in, change_perm_at, &change, err);
+    if (status != CRK_OK || change.found) return status;
+    return crk_fail(err, CRK_ENOTFOUND, "there is no topic %s", change.topic);
+}
+
+static const struct flag perm_flags[] = {
+    {'t', "topic", FLAG_TEXT, "The topic.", .required = true},
+    {'p', "perm", FLAG_INT, "2 allows sending, 4 consuming and 6 both.", .required = true,
+     .max = PERM_MAX},
+    MASTERS_FLAGS,
+};
+
+const struct command update_topic_perm_command = {
+    "updateTopicPerm", "Allows or forbids sending to a topic, and consuming it.", update_topic_perm,
+    COMMAND_FLAGS(perm_flags), .example = "-c DefaultCluster -t orders -p 4"};
+
+static int delete_at(struct remoting *r, const char *address, void *topic, crk_error *err) {
+    int status = admin_topic_delete(r, address, *(struct slice *)topic, err);
+    if (status == CRK_OK) json_add_text(json_out(), NULL, address);
+    return status;
+}
+
+static int delete_topic(const struct invocation *in, crk_error *err) {
+    struct slice topic = flag_slice(in, 't');
+    const char *cluster = flag_text(in, 'c');
+    json_add(json_out(), "topic", topic);
+    json_begin_array(json_out(), "deleted");
+    int status = masters_visit_cluster(in->remoting, cluster, delete_at, &topic, err);
+    if (status != CRK_OK) return status;
+    print("delete topic [%.*s] from cluster [%s] success.\n", SLICE_ARG(topic), cluster);
+    status = admin_topic_delete_route(in->remoting, slice_text(cluster), topic, err);
+    if (status == CRK_OK) print("delete topic [%.*s] from NameServer success.\n", SLICE_ARG(topic));
+    return status;
+}
+
+static const struct flag delete_flags[] = {
+    {'t', "topic", FLAG_TEXT, "The topic.", .required = true},
+    {'c', "clusterName", FLAG_TEXT, "The cluster to delete it from.", .required = true},
+};
+
+const struct command delete_topic_command = {
+    "deleteTopic",
+    "Deletes a topic, its queues and its route.",
+    delete_topic,
+    COMMAND_FLAGS(delete_flags),
+    .details = "Its messages can no longer be consumed. After a failure, repeat the command.",
+    .example = "-c DefaultCluster -t orders"};

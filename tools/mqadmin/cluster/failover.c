@@ -3,10 +3,11 @@
 
 #include <stdlib.h>
 
+#include "../command.h"
+#include "../output.h"
+#include "../watch.h"
 #include "admin/clusters.h"
-#include "command.h"
-#include "output.h"
-#include "watch.h"
+#include "admin/plain_json.h"
 
 #define MEMBER_FLAG                                                                                \
     {                                                                                              \
@@ -79,6 +80,10 @@ static void print_group(const char *name, const struct json *group) {
         print("#ConfirmOffset\t%jd\n", number(group, "confirmOffset"));
     if (json_get(group, "problem") != NULL)
         print("#Problem\t%.*s\n", SLICE_ARG(text(group, "problem")));
+    json_begin_object(json_out(), NULL);
+    json_add_text(json_out(), "brokerName", name);
+    json_add_value(json_out(), "state", group);
+    json_end_object(json_out());
     print_replicas("InSyncReplica", in_sync);
     print_replicas("NotInSyncReplica", json_get(group, "notInSyncReplicas"));
 }
@@ -116,6 +121,7 @@ static int print_state(const struct invocation *in, const struct route_broker *g
 
 static int print_states(const struct invocation *in, crk_error *err) {
     const char *name = flag_text(in, 'b');
+    json_begin_array(json_out(), "groups");
     if (name != NULL && flag_given(in, 'a')) return print_named_state(in, name, err);
     return visit_groups(in, name, print_state, err);
 }
@@ -127,8 +133,24 @@ static int get_sync_state_set(const struct invocation *in, crk_error *err) {
 static const struct flag state_flags[] = {GROUPS_FLAGS, MEMBER_FLAG, WATCH_FLAG};
 
 const struct command get_sync_state_set_command = {
-    "getSyncStateSet", "Shows a failover group's master, and how each member stands.",
-    get_sync_state_set, COMMAND_FLAGS(state_flags)};
+    "getSyncStateSet",
+    "Shows a failover group's master, and how each member stands.",
+    get_sync_state_set,
+    COMMAND_FLAGS(state_flags),
+    .details = "A member is in sync if it is alive, is not suspect and has reached the epoch of "
+               "the master. Without a master, #Problem says why.",
+    .example = "-b broker-a"};
+
+static void print_epoch(const struct json *entry, intmax_t end) {
+    intmax_t epoch = number(entry, "epoch"), start = number(entry, "startOffset");
+    print("#Epoch: EpochEntry{epoch=%jd, startOffset=%jd, endOffset=%jd}\n", epoch, start, end);
+    struct json_writer *w = json_out();
+    json_begin_object(w, NULL);
+    json_add_int(w, "epoch", epoch);
+    json_add_int(w, "startOffset", start);
+    json_add_int(w, "endOffset", end);
+    json_end_object(w);
+}
 
 static int print_epochs_at(struct remoting *r, const char *address, crk_error *err) {
     struct document table;
@@ -136,11 +158,18 @@ static int print_epochs_at(struct remoting *r, const char *address, crk_error *e
     print("\n#clusterName\t%.*s\n#brokerName\t%.*s\n#brokerAddr\t%s\n#brokerId\t%jd\n",
           SLICE_ARG(text(table.root, "clusterName")), SLICE_ARG(text(table.root, "brokerName")),
           address, number(table.root, "brokerId"));
-    JSON_FOR_EACH (entry, json_get(table.root, "epochList")) {
-        print("#Epoch: EpochEntry{epoch=%jd, startOffset=%jd, endOffset=%jd}\n",
-              number(entry, "epoch"), number(entry, "startOffset"),
-              entry->next != NULL ? number(entry, "endOffset") : number(table.root, "maxOffset"));
-    }
+    struct json_writer *w = json_out();
+    json_begin_object(w, NULL);
+    json_add(w, "cluster", text(table.root, "clusterName"));
+    json_add(w, "brokerName", text(table.root, "brokerName"));
+    json_add_int(w, "brokerId", number(table.root, "brokerId"));
+    json_add_text(w, "address", address);
+    json_begin_array(w, "epochs");
+    JSON_FOR_EACH (entry, json_get(table.root, "epochList"))
+        print_epoch(entry, entry->next != NULL ? number(entry, "endOffset")
+                                               : number(table.root, "maxOffset"));
+    json_end_array(w);
+    json_end_object(w);
     document_free(&table);
     return CRK_OK;
 }
@@ -156,6 +185,7 @@ static int print_epochs(const struct invocation *in, const struct route_broker *
 }
 
 static int print_all_epochs(const struct invocation *in, crk_error *err) {
+    json_begin_array(json_out(), "brokers");
     return visit_groups(in, flag_text(in, 'b'), print_epochs, err);
 }
 
@@ -167,7 +197,7 @@ static const struct flag epoch_flags[] = {GROUPS_FLAGS, WATCH_FLAG};
 
 const struct command get_broker_epoch_command = {
     "getBrokerEpoch", "Shows where each master's epoch begins in each member's log.",
-    get_broker_epoch, COMMAND_FLAGS(epoch_flags)};
+    get_broker_epoch, COMMAND_FLAGS(epoch_flags), .example = "-c DefaultCluster"};
 
 static int elect_at(const struct invocation *in, const char *address, crk_error *err) {
     const char *name = flag_text(in, 'B');
@@ -185,6 +215,11 @@ static int elect_at(const struct invocation *in, const char *address, crk_error 
         print("\t#Broker\t%.*s\t%.*s\n", SLICE_ARG(json_text(member->key)),
               SLICE_ARG(json_text(member)));
     }
+    json_add_text(json_out(), "brokerName", name);
+    json_add(json_out(), "masterAddress", frame_field(result.reply, "masterAddress"));
+    int64_t epoch;
+    if (slice_to_i64(frame_field(result.reply, "masterEpoch"), &epoch))
+        json_add_int(json_out(), "masterEpoch", epoch);
     document_free(&result);
     return CRK_OK;
 }
@@ -213,4 +248,45 @@ static const struct flag elect_flags[] = {
 
 const struct command elect_master_command = {
     "electMaster", "Makes a failover group's master hand over to another member.", elect_master,
-    COMMAND_FLAGS(elect_flags)};
+    COMMAND_FLAGS(elect_flags), .example = "-bn broker-a -b 2"};
+
+static void print_metadata(const struct frame *reply) {
+    static const struct {
+        const char *title, *field, *key;
+    } lines[] = {{"ControllerGroup", "group", "group"},
+                 {"ControllerLeaderId", "controllerLeaderId", "leaderId"},
+                 {"ControllerLeaderAddress", "controllerLeaderAddress", "leaderAddress"}};
+    for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+        struct slice value = frame_field(reply, lines[i].field);
+        if (value.size > 0) json_add(json_out(), lines[i].key, value);
+        if (value.size == 0) value = SLICE("null");
+        print("\n#%s\t%.*s", lines[i].title, SLICE_ARG(value));
+    }
+    json_begin_array(json_out(), "peers");
+    struct slice peers = frame_field(reply, "peers"), peer;
+    while (slice_split(&peers, ';', &peer)) {
+        print("\n#Peer:\t%.*s", SLICE_ARG(peer));
+        json_add(json_out(), NULL, peer);
+    }
+    print("\n");
+}
+
+static int get_controller_meta_data(const struct invocation *in, crk_error *err) {
+    char *address = named_member(in);
+    struct frame *reply;
+    struct call call = {.code = REQ_CONTROLLER_GET_METADATA_INFO};
+    int status = remoting_ask(in->remoting, address, &call, &reply, err);
+    free(address);
+    if (status != CRK_OK) return status;
+    print_metadata(reply);
+    free(reply);
+    return CRK_OK;
+}
+
+static const struct flag metadata_flags[] = {
+    {'a', "controllerAddress", FLAG_TEXT, "Any member, as host:port.", .required = true},
+};
+
+const struct command get_controller_meta_data_command = {
+    "getControllerMetaData", "Shows a failover group's leader and members.",
+    get_controller_meta_data, COMMAND_FLAGS(metadata_flags), .example = "-a 127.0.0.1:10911"};

@@ -1,26 +1,19 @@
 /* cluster.c: the commands about whole clusters. */
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "admin/clusters.h"
-#include "command.h"
+#include "../command.h"
+#include "../output.h"
+#include "../watch.h"
+#include "admin/cluster_report.h"
 #include "common/base/clock.h"
-#include "output.h"
-#include "watch.h"
 
 #define OVERVIEW_COLUMNS                                                                           \
     "%-22s  %-22s  %-4s  %-22s %-16s  %16s  %30s  %-22s  %11s  %-12s  %-8s  %10s\n"
 
 enum { CELL_SIZE = 128, MS_PER_HOUR = 3600 * 1000 };
 
-struct row {
-    const struct route_broker *broker;
-    const struct route_member *member;
-    struct document status; /* Empty if the broker did not answer. */
-};
-
 /* A figure that the broker does not report is a dash, so that the columns still split on spaces. */
-static struct slice figure(const struct row *row, const char *key) {
+static struct slice figure(const struct broker_report *row, const char *key) {
     struct slice text = status_text(&row->status, key);
     return text.size > 0 ? text : SLICE("-");
 }
@@ -30,19 +23,19 @@ static const char *text_cell(char cell[CELL_SIZE], struct slice text) {
     return cell;
 }
 
-static bool reports(const struct row *row, const char *key) {
+static bool reports(const struct broker_report *row, const char *key) {
     return status_text(&row->status, key).size > 0;
 }
 
-static void format_in(char cell[CELL_SIZE], const struct row *row) {
+static void format_in(char cell[CELL_SIZE], const struct broker_report *row) {
     snprintf(cell, CELL_SIZE, "%9.2f(%.*s,%.*sms)", status_number(&row->status, "putTps"),
              SLICE_ARG(figure(row, "sendThreadPoolQueueSize")),
              SLICE_ARG(figure(row, "sendThreadPoolQueueHeadWaitTimeMills")));
 }
 
-static void format_out(char cell[CELL_SIZE], const struct row *row) {
-    const char *rate = reports(row, "getTransferredTps") ? "getTransferredTps" : "getTransferedTps";
-    snprintf(cell, CELL_SIZE, "%9.2f(%.*s,%.*sms|%.*s,%.*sms)", status_number(&row->status, rate),
+static void format_out(char cell[CELL_SIZE], const struct broker_report *row) {
+    snprintf(cell, CELL_SIZE, "%9.2f(%.*s,%.*sms|%.*s,%.*sms)",
+             broker_report_traffic(row).out_per_second,
              SLICE_ARG(figure(row, "pullThreadPoolQueueSize")),
              SLICE_ARG(figure(row, "pullThreadPoolQueueHeadWaitTimeMills")),
              SLICE_ARG(figure(row, "ackThreadPoolQueueSize")),
@@ -56,7 +49,7 @@ static void format_timer(char cell[CELL_SIZE], const struct document *status) {
              status_number(status, "timerEnqueueTps"), status_number(status, "timerDequeueTps"));
 }
 
-static void print_overview(const struct row *row) {
+static void print_overview(const struct broker_report *row) {
     char id[CELL_SIZE], version[CELL_SIZE], in[CELL_SIZE], out[CELL_SIZE], timer[CELL_SIZE];
     char wait[CELL_SIZE], hours[CELL_SIZE] = "-", space[CELL_SIZE] = "-";
     snprintf(id, sizeof id, "%jd", (intmax_t)row->member->id);
@@ -69,23 +62,17 @@ static void print_overview(const struct row *row) {
                  ((double)clock_wall_ms() - earliest_ms) / MS_PER_HOUR);
     if (reports(row, "commitLogDiskRatio"))
         snprintf(space, sizeof space, "%.4f", status_number(&row->status, "commitLogDiskRatio"));
-    /* 4.9 does not say, and is active whenever it answers. */
-    bool active = row->status.root != NULL && !slice_is(figure(row, "brokerActive"), "false");
     print(OVERVIEW_COLUMNS, row->broker->cluster, row->broker->name, id, row->member->address,
           text_cell(version, figure(row, "brokerVersionDesc")), in, out, timer,
           text_cell(wait, figure(row, "pageCacheLockTimeMills")), hours, space,
-          active ? "true" : "false");
+          broker_report_is_active(row) ? "true" : "false");
 }
 
-static void print_totals(const struct row *row) {
-    const struct document *s = &row->status;
-    double in_morning = status_number(s, "msgPutTotalTodayMorning");
-    double out_morning = status_number(s, "msgGetTotalTodayMorning");
-    print("%-16s  %-32s %14.0f %14.0f %14.0f %14.0f\n", row->broker->cluster, row->broker->name,
-          in_morning - status_number(s, "msgPutTotalYesterdayMorning"),
-          out_morning - status_number(s, "msgGetTotalYesterdayMorning"),
-          status_number(s, "msgPutTotalTodayNow") - in_morning,
-          status_number(s, "msgGetTotalTodayNow") - out_morning);
+static void print_totals(const struct broker_report *row) {
+    struct broker_traffic t = broker_report_traffic(row);
+    print("%-16s  %-32s %14jd %14jd %14jd %14jd\n", row->broker->cluster, row->broker->name,
+          (intmax_t)t.in_yesterday, (intmax_t)t.out_yesterday, (intmax_t)t.in_today,
+          (intmax_t)t.out_today);
 }
 
 static void print_heading(bool totals) {
@@ -98,31 +85,20 @@ static void print_heading(bool totals) {
               "#ACTIVATED");
 }
 
-static int compare_by_cluster(const void *left, const void *right) {
-    const struct route_broker *a = left, *b = right;
-    int order = strcmp(a->cluster, b->cluster);
-    return order != 0 ? order : strcmp(a->name, b->name);
-}
-
 static int print_brokers(const struct invocation *in, crk_error *err) {
-    struct route brokers;
-    int status = clusters_fetch_brokers(in->remoting, flag_text(in, 'c'), &brokers, err);
+    struct cluster_report report;
+    int status = admin_cluster_report(in->remoting, flag_text(in, 'c'), &report, err);
     if (status != CRK_OK) return status;
-    qsort(brokers.brokers, brokers.broker_count, sizeof *brokers.brokers, compare_by_cluster);
     bool totals = flag_given(in, 'm');
     print_heading(totals);
     struct failures failures = {0};
-    for (size_t b = 0; b < brokers.broker_count; b++) {
-        for (size_t m = 0; m < brokers.brokers[b].member_count; m++) {
-            struct row row = {.broker = &brokers.brokers[b],
-                              .member = &brokers.brokers[b].members[m]};
-            status = clusters_fetch_status(in->remoting, row.member->address, &row.status, err);
-            failures_note(&failures, status, row.broker->name, err);
-            (totals ? print_totals : print_overview)(&row);
-            document_free(&row.status);
-        }
+    for (size_t i = 0; i < report.broker_count; i++) {
+        const struct broker_report *row = &report.brokers[i];
+        failures_note(&failures, row->failure.code, row->broker->name, &row->failure);
+        (totals ? print_totals : print_overview)(row);
     }
-    route_free(&brokers);
+    cluster_report_write_json(&report, json_out());
+    cluster_report_free(&report);
     return failures_verdict(&failures, "brokers", err);
 }
 
@@ -136,6 +112,12 @@ static const struct flag cluster_list_flags[] = {
     WATCH_FLAG,
 };
 
-const struct command cluster_list_command = {"clusterList",
-                                             "Lists the brokers, with their traffic and disk use.",
-                                             list_clusters, COMMAND_FLAGS(cluster_list_flags)};
+const struct command cluster_list_command = {
+    "clusterList",
+    "Lists the brokers, with their traffic and disk use.",
+    list_clusters,
+    COMMAND_FLAGS(cluster_list_flags),
+    .details =
+        "#InTPS and #OutTPS cover the last 10 seconds, #Hour is the age of the oldest record, and "
+        "#SPACE the used share of the disk. A dash is a figure that the broker does not report.",
+    .example = "\n-c DefaultCluster -i 5"};

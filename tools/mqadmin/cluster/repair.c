@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../command.h"
+#include "../output.h"
 #include "broker/failover/state_file.h"
-#include "command.h"
 #include "common/base/clock.h"
 #include "common/base/config_file.h"
 #include "common/base/file.h"
-#include "output.h"
 #include "store/check/check.h"
 
 enum { PROGRESS_INTERVAL_MS = 2000 };
@@ -62,6 +62,11 @@ static void tell_progress(void *context, const char *step, int64_t done, int64_t
     *due_ms = now_ms + PROGRESS_INTERVAL_MS;
 }
 
+static const char *kind_name(const struct finding *finding) {
+    if (finding->kind == FINDING_NOTE) return "note";
+    return finding->kind == FINDING_LOST_MESSAGES ? "lost" : "damage";
+}
+
 static void print_report(const struct check_report *report) {
     print("Read %jd records, at log offsets %jd to %jd.\n", (intmax_t)report->record_count,
           (intmax_t)report->log_begin, (intmax_t)report->log_end);
@@ -69,13 +74,26 @@ static void print_report(const struct check_report *report) {
         print("note: the last stop was not clean; that is no damage, and a start recovers\n");
     for (size_t i = 0; i < report->count; i++) {
         const struct finding *finding = &report->findings[i];
-        print("%s %s\n",
-              finding->kind == FINDING_NOTE            ? "note:"
-              : finding->kind == FINDING_LOST_MESSAGES ? "  lost:"
-                                                       : "damage:",
+        print("%s%s: %s\n", finding->kind == FINDING_LOST_MESSAGES ? "  " : "", kind_name(finding),
               finding->text);
     }
     if (report->damage_count == 0) print("No damage found.\n");
+}
+
+static void write_report(const struct check_report *report, struct json_writer *w) {
+    json_add_int(w, "recordCount", report->record_count);
+    json_add_int(w, "logBegin", report->log_begin);
+    json_add_int(w, "logEnd", report->log_end);
+    json_add_bool(w, "cleanStop", !report->unclean);
+    json_add_bool(w, "damaged", report->damage_count > 0);
+    json_begin_array(w, "findings");
+    for (size_t i = 0; i < report->count; i++) {
+        json_begin_object(w, NULL);
+        json_add_text(w, "kind", kind_name(&report->findings[i]));
+        json_add_text(w, "text", report->findings[i].text);
+        json_end_object(w);
+    }
+    json_end_array(w);
 }
 
 static int examine(const struct invocation *in, bool repair, bool *damaged, crk_error *err) {
@@ -97,7 +115,10 @@ static int examine(const struct invocation *in, bool repair, bool *damaged, crk_
     if (status == CRK_OK)
         status = (repair ? store_repair : store_check)(&options, &progress, &report, err);
     *damaged = report.damage_count > 0;
-    if (status == CRK_OK || *damaged) print_report(&report);
+    if (status == CRK_OK || *damaged) {
+        print_report(&report);
+        write_report(&report, json_out());
+    }
     check_report_free(&report);
     free(layout.log_paths);
     free(layout.read_only_log_paths);
@@ -115,6 +136,7 @@ static int check_store(const struct invocation *in, crk_error *err) {
 static int repair_store(const struct invocation *in, crk_error *err) {
     bool dry_run = flag_given(in, 'd'), damaged;
     int status = examine(in, !dry_run, &damaged, err);
+    json_add_bool(json_out(), "repaired", status == CRK_OK && damaged && !dry_run);
     if (status != CRK_OK || !damaged) return status;
     print(dry_run ? "Nothing was changed. A repair would mend all this, and save any damaged bytes "
                     "of the log in %s/crocket/lost.\n"
@@ -135,11 +157,13 @@ const struct command check_store_command = {.name = "checkStore",
                                             .run = check_store,
                                             .flags = flags,
                                             .flag_count = 1, /* Only -c. */
-                                            .operand = "DIR"};
+                                            .operand = "DIR",
+                                            .example = "/var/lib/crocket/store"};
 
 const struct command repair_store_command = {
     .name = "repairStore",
     .summary = "Repairs a stopped broker's store, keeping every good message.",
     .run = repair_store,
     COMMAND_FLAGS(flags),
-    .operand = "DIR"};
+    .operand = "DIR",
+    .example = "/var/lib/crocket/store --dry-run"};

@@ -1,9 +1,8 @@
 /* handBackStore: offline, on a store's directory. */
 #include "broker/hand_back.h"
 
-#include <stdio.h>
-
-#include "command.h"
+#include "../command.h"
+#include "../output.h"
 #include "common/base/log.h"
 
 static const struct flag flags[] = {
@@ -17,7 +16,8 @@ static int hand_back(const struct invocation *in, crk_error *err) {
     /* What recovery drops or repairs is reported only through the log. */
     int status = log_open(&(struct log_options){.level = LOG_LEVEL_WARN}, err);
     if (status == CRK_OK) status = hand_back_store(in->operand, flag_text(in, 'c'), err);
-    if (status == CRK_OK) printf("%s is ready for Apache RocketMQ.\n", in->operand);
+    json_add_text(json_out(), "store", in->operand);
+    if (status == CRK_OK) print("%s is ready for Apache RocketMQ.\n", in->operand);
     return status;
 }
 
@@ -27,4 +27,4 @@ const struct command hand_back_store_command = {
     .operand = "DIR",
     .run = hand_back,
     COMMAND_FLAGS(flags),
-};
+    .example = "/var/lib/crocket/store"};

@@ -1,13 +1,15 @@
 /* consume_mode.c: the command that chooses between pull and POP. */
-#include "command.h"
+#include "../command.h"
+#include "../masters.h"
+#include "../output.h"
 #include "common/protocol/json_writer.h"
-#include "masters.h"
-#include "output.h"
 
 static int set_at(struct remoting *r, const char *address, void *call, crk_error *err) {
     int status = remoting_ask(r, address, call, NULL, err);
-    if (status == CRK_OK) print("set consume mode to %s success.\n", address);
-    return status;
+    if (status != CRK_OK) return status;
+    print("set consume mode to %s success.\n", address);
+    json_add_text(json_out(), NULL, address);
+    return CRK_OK;
 }
 
 static int set_consume_mode(const struct invocation *in, crk_error *err) {
@@ -23,6 +25,7 @@ static int set_consume_mode(const struct invocation *in, crk_error *err) {
     json_add_int(&w, "popShareQueueNum", flag_number(in, 'q'));
     json_end_object(&w);
     struct call call = {.code = REQ_SET_MESSAGE_REQUEST_MODE, .body = buf_slice(&body)};
+    json_begin_array(json_out(), "updated");
     int status = masters_visit(in, set_at, &call, err);
     buf_free(&body);
     if (status == CRK_OK)
@@ -41,6 +44,6 @@ static const struct flag flags[] = {
      .min = INT32_MIN, .max = INT32_MAX},
 };
 
-const struct command set_consume_mode_command = {"setConsumeMode",
-                                                 "Chooses whether a group pulls or pops a topic.",
-                                                 set_consume_mode, COMMAND_FLAGS(flags)};
+const struct command set_consume_mode_command = {
+    "setConsumeMode", "Chooses whether a group pulls or pops a topic.", set_consume_mode,
+    COMMAND_FLAGS(flags), .example = "-c DefaultCluster -t orders -g billing -m POP"};
