@@ -5,7 +5,6 @@
 #include "store/meta.h"
 
 enum { FORMAT_PLAIN = 1, FORMAT_FENCED = 2, FORMAT_EPOCH = 3, HEAD_SIZE = 17, QUEUE_SIZE = 11 };
-enum { MINUTE_S = 60, MINUTE_MS = MINUTE_S * 1000 };
 
 _Static_assert(STORE_QUEUES_PER_TOPIC_MAX <= UINT16_MAX + 1, "a queue id is stored in 16 bits");
 _Static_assert(HEAD_SIZE + STORE_QUEUES_PER_TOPIC_MAX * QUEUE_SIZE <= META_VALUE_MAX,
@@ -48,26 +47,6 @@ bool offset_row_was_reset(const struct offset_row *row) {
 
 static bool awaits_reset(const struct offset_row *row, size_t id) {
     return id < row->fence_count && fence_is_waiting(&row->fences[id]);
-}
-
-static void turn_minute(struct offset_row *row, uint64_t now_ms) {
-    uint64_t minute = now_ms / MINUTE_MS;
-    if (minute <= row->minute) return;
-    row->advanced[1] = minute == row->minute + 1 ? row->advanced[0] : 0;
-    row->advanced[0] = 0;
-    row->minute = minute;
-}
-
-void offset_row_count_advance(struct offset_row *row, int64_t messages, uint64_t now_ms) {
-    turn_minute(row, now_ms);
-    row->advanced[0] += (double)messages;
-}
-
-double offset_row_rate(const struct offset_row *row, uint64_t now_ms) {
-    struct offset_row now = *row;
-    turn_minute(&now, now_ms);
-    double overlap = 1 - (double)(now_ms % MINUTE_MS) / MINUTE_MS;
-    return (now.advanced[0] + now.advanced[1] * overlap) / MINUTE_S;
 }
 
 bool offset_row_split_key(struct slice key, struct slice *topic, struct slice *group) {

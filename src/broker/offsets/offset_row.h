@@ -20,8 +20,6 @@ struct offset_row {
     size_t count, capacity;
     struct fence *fences; /* By queue id, up to the highest that has been reset. */
     size_t fence_count, fence_capacity;
-    uint64_t minute;    /* The latest in which an offset advanced, on the monotonic clock. */
-    double advanced[2]; /* Messages in that minute, and in the one before. */
 };
 
 void offset_row_clear(struct offset_row *row);
@@ -31,10 +29,6 @@ void offset_row_set(struct offset_row *row, int32_t queue_id, int64_t offset);
 void offset_row_reset(struct offset_row *row, int32_t queue_id, int64_t offset);
 struct fence *offset_row_fence(const struct offset_row *row, int32_t queue_id); /* Or NULL. */
 bool offset_row_was_reset(const struct offset_row *row);
-
-void offset_row_count_advance(struct offset_row *row, int64_t messages, uint64_t now_ms);
-/* Messages a second over about the last minute. */
-double offset_row_rate(const struct offset_row *row, uint64_t now_ms);
 
 /* Splits "topic@group". False for anything else. */
 bool offset_row_split_key(struct slice key, struct slice *topic, struct slice *group);

@@ -28,7 +28,6 @@ static enum commit_outcome commit_locked(struct offset_table *table, struct offs
     bool was_changed = entry->changed;
     shard_note_change(table, shard, entry, earlier_count);
     if (earlier == OFFSET_NONE) return COMMIT_FIRST;
-    if (offset > earlier) offset_row_count_advance(row, offset - earlier, now_ms);
     return was_changed ? COMMIT_MOVED : COMMIT_UNSAVED;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/config.h"
+#include "broker/metrics/series.h"
 #include "broker/readers/readers.h"
 #include "broker/topics/topics.h"
 #include "common/protocol/json_writer.h"
@@ -158,6 +159,9 @@ static int look_up_topic_stats(const struct lookup *l, crk_error *err) {
     for (int32_t id = 0; status == CRK_OK && id < MAX(topic.read_queues, topic.write_queues); id++)
         status = write_queue_stats(l, &w, name, id, err);
     json_end_object(&w);
+    struct recent recent[PERIOD_LENGTHS];
+    bool counted = series_recent(&(struct series_key){SERIES_STORED, .topic = name}, recent);
+    json_add_real(&w, "topicPutTps", counted ? recent_rate(&recent[LAST_MINUTE]) : 0);
     json_end_object(&w);
     return status;
 }

@@ -129,14 +129,6 @@ TEST(test_rows_survive_encoding_and_damage_is_never_fatal) {
     }
 }
 
-TEST(test_the_rate_follows_the_last_minute) {
-    struct offset_row row = {0};
-    for (uint64_t second = 0; second < 150; second++)
-        offset_row_count_advance(&row, 10, second * 1000);
-    assert_float_equal(offset_row_rate(&row, 150000), 10, 0.01);
-    assert_float_equal(offset_row_rate(&row, 240000), 0, 0.01);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_only_changes_are_saved),
@@ -145,7 +137,6 @@ int main(void) {
         cmocka_unit_test(test_a_full_table_keeps_its_rows_and_regains_room_by_deletion),
         cmocka_unit_test(test_a_stored_row_keeps_its_format),
         cmocka_unit_test(test_rows_survive_encoding_and_damage_is_never_fatal),
-        cmocka_unit_test(test_the_rate_follows_the_last_minute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
