@@ -75,7 +75,7 @@ def test_a_consumer_that_leaves_without_answering_fails_the_question(broker, cli
     consumer.next_request(Request.GET_CONSUMER_RUNNING_INFO)
     client.send(topic).ok()
     consumer.close()
-    assert client.reply(waiting).code == Result.SYSTEM_ERROR
+    assert client.reply(waiting).code == Result.CONSUME_MSG_TIMEOUT
 
 
 @pytest.mark.full
@@ -96,7 +96,7 @@ def test_unanswered_questions_take_bounded_memory(broker, client, topic, group):
             waiting.append(client.begin(Request.CONSUME_MESSAGE_DIRECTLY, fields))
             consumer.next_request(Request.CONSUME_MESSAGE_DIRECTLY)
         assert client.call(Request.CONSUME_MESSAGE_DIRECTLY, fields).code == Result.SYSTEM_BUSY
-    assert {client.reply(each).code for each in waiting} == {Result.SYSTEM_ERROR}
+    assert {client.reply(each).code for each in waiting} == {Result.CONSUME_MSG_TIMEOUT}
 
 
 def test_a_message_is_handed_to_a_consumer_directly(broker, client, topic, group):
@@ -126,7 +126,9 @@ def test_consumer_status_gathers_the_good_answers(broker, client, topic, group):
     gathered = client.reply(waiting).ok().json()["consumerTable"]
     assert gathered == {"a": {}, "c": {object_key(**queue): 7}}
 
-    waiting = client.begin(Request.INVOKE_BROKER_TO_GET_CONSUMER_STATUS, fields | {"clientAddr": "b"})
+    waiting = client.begin(
+        Request.INVOKE_BROKER_TO_GET_CONSUMER_STATUS, fields | {"clientAddr": "b"}
+    )
     answer(consumers["b"], Request.GET_CONSUMER_STATUS_FROM_CLIENT, table)
     assert list(client.reply(waiting).ok().json()["consumerTable"]) == ["b"]
 

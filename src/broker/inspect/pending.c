@@ -125,7 +125,7 @@ static int report_timers(const struct lookup *l, crk_error *err) {
     struct page p;
     if (page_begin(&p, l, err) != CRK_OK) return err->code;
     for (int batches = 0; p.source <= DELAY_LEVELS_MAX && batches < PAGE_BATCHES_MAX;) {
-        bool done;
+        bool done = false;
         int status = p.source == 0 ? timers_list(p.in->timers, &p.offset, add_timer, &p, &done, err)
                                    : list_delayed(&p, &done, err);
         if (status != CRK_OK) return status;

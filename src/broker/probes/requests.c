@@ -21,8 +21,7 @@ static void pass_field(const struct probe *probe, struct frame_writer *w, const 
 static int pass_answer(const struct probe *probe, struct buf *out, crk_error *err) {
     const struct question *q = &probe->questions[0];
     if (q->answer == NULL) {
-        int result =
-            q->failure.code == CRK_ETIMEOUT ? RESULT_CONSUME_MSG_TIMEOUT : RESULT_SYSTEM_ERROR;
+        int result = q->failure.code > 0 ? q->failure.code : RESULT_CONSUME_MSG_TIMEOUT;
         return crk_fail(err, result, "no answer from consumer %s: %s", q->client->id,
                         q->failure.message);
     }
