@@ -1,16 +1,14 @@
 """Deleting old messages, and living with a full disk."""
 
 import contextlib
-import errno
 import os
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import wait_until
 from harness.codes import Request, Result
+from harness.small_disk import small_disk
 
 pytestmark = pytest.mark.crocket_only
 
@@ -155,40 +153,10 @@ def test_a_floor_that_cannot_be_met_refuses_sends_from_the_start(cluster):
     assert "diskMinFreeSpace" in reason
 
 
-class SmallDisk:
-    """A tmpfs at `path` for commands run under `prefix`; the test sees it at `outside`."""
-
-    def __init__(self, path, holder):
-        self.path = path
-        self.outside = Path(f"/proc/{holder}/root{path}")
-        self.prefix = ["nsenter", f"--target={holder}", "-U", "-m", "--preserve-credentials"]
-
-    def fill(self):
-        with (self.outside / "ballast").open("ab", buffering=0) as ballast:
-            try:
-                while True:
-                    ballast.write(bytes(4 * KIB))
-            except OSError as error:
-                assert error.errno == errno.ENOSPC
-
-    def free(self):
-        (self.outside / "ballast").unlink()
-
-
 @pytest.fixture
 def disk(tmp_path):
-    (path := tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=8m tmpfs "$0" && echo mounted && exec cat'
-    with subprocess.Popen(
-        ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, path],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as holder:
-        if (said := holder.stdout.readline().strip()) != "mounted":
-            pytest.skip(f"cannot mount a file system: {said}")
-        yield SmallDisk(path, holder.pid)
+    with small_disk(tmp_path / "disk") as disk:
+        yield disk
 
 
 def start_on(disk, cluster, **settings):
