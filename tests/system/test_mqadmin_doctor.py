@@ -69,7 +69,8 @@ def leave_lag(broker, lags):
     client = broker.connect()
     client.pull("T", group="g")
     for queue, lag in enumerate(lags):
-        client.fill("T", [b"x"] * lag, queue)
+        if lag:
+            client.fill("T", [b"x"] * lag, queue)
         client.commit_offset("g", "T", queue, 0)
     return client
 

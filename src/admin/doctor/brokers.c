@@ -74,6 +74,21 @@ static void check_disk(struct exam *e, const struct member *m) {
     buf_free(&text);
 }
 
+/* Only Crocket has this floor. */
+static void check_free_space(struct exam *e, const struct member *m) {
+    int64_t floor = server_setting_int(&m->settings, "diskMinFreeSpace", 0), left;
+    if (!slice_to_i64(status_text(&m->status, "storeDiskFreeBytes"), &left) || floor <= 0 ||
+        left < 0 || left - floor > floor / 100 * DISK_MARGIN_PERCENT)
+        return;
+    exam_problem(
+        e, "disk-nearly-full", subject_of(m),
+        mem_printf("Its disk has %jd bytes free, and diskMinFreeSpace is %jd. Below that it "
+                   "deletes its oldest messages, consumed or not, or refuses sends.",
+                   (intmax_t)left, (intmax_t)floor),
+        mem_strdup(
+            "Free or add space, or lower diskMinFreeSpace with mqadmin updateBrokerConfig."));
+}
+
 static void check_permission(struct exam *e, const struct member *m) {
     int64_t allowed = server_setting_int(&m->settings, "brokerPermission", PERM_READ | PERM_WRITE);
     if ((allowed & PERM_READ) != 0 && (allowed & PERM_WRITE) != 0) return;
@@ -95,7 +110,8 @@ static bool check_member(struct exam *e, const struct route_broker *broker,
                          const struct route_member *member, int64_t *master_end) {
     struct member m = {.broker = broker, .address = member->address};
     bool answers = meet(e, &m);
-    if (answers) check_disk(e, &m);
+    check_disk(e, &m);
+    check_free_space(e, &m);
     if (answers && member->id == BROKER_ID_MASTER) {
         *master_end = log_end(&m);
         e->creates_topics |= server_setting_is(&m.settings, "autoCreateTopicEnable", "true");
