@@ -7,6 +7,7 @@ import zlib
 import pytest
 
 from harness import Request, wait_until
+from harness.commands import mqadmin_json
 from harness.commands import run_mqadmin as run
 
 TOPIC = "orders"
@@ -165,3 +166,16 @@ def test_set_consume_mode_reaches_a_cluster_or_one_broker(mqadmin, broker, clien
     reply = client.call(Request.GET_ALL_MESSAGE_REQUEST_MODE).ok().json()
     modes = reply["messageRequestModeMap"][TOPIC]
     assert [(m["mode"], m["popShareQueueNum"]) for m in modes.values()] == [("POP", 0), ("POP", 3)]
+
+
+@pytest.mark.crocket_only
+def test_the_store_commands_give_json(broker, client):
+    broker.create_topic(TOPIC)
+    client.send(TOPIC, b"kept").ok()
+    broker.stop()
+    checked = mqadmin_json("checkStore", broker.store)
+    assert (checked["damaged"], checked["cleanStop"]) == (False, True)
+    assert checked["logEnd"] > 0
+    assert f"Read {checked['recordCount']} records" in run("checkStore", broker.store).stdout
+    assert mqadmin_json("repairStore", broker.store)["repaired"] is False
+    assert mqadmin_json("handBackStore", broker.store)["store"] == str(broker.store)

@@ -8,6 +8,7 @@ import pytest
 
 from harness import Request, wait_until
 from harness.apache import Apache
+from harness.commands import mqadmin_json
 from harness.commands import run_mqadmin as run
 from harness.failover import log_end
 
@@ -82,7 +83,19 @@ def test_the_office_is_handed_over_and_each_command_shows_it(group):
     assert (facts(status)["MasterAddr"], facts(status)["SlaveNum"]) == (successor.address, "2")
     assert facts(run("haStatus", "-b", old.address).stdout)["State"] == "copying"
 
-    assert facts(elect(group).stdout)["BrokerMasterAddr"] != successor.address
+    address, epoch = group.namesrv.address, int(said["MasterEpoch"])
+    (found,) = mqadmin_json("getSyncStateSet", "-b", group.name, "-n", address)["groups"]
+    assert (found["brokerName"], found["state"]["masterEpoch"]) == (group.name, epoch)
+    brokers = mqadmin_json("getBrokerEpoch", "-b", group.name, "-n", address)["brokers"]
+    assert [broker["epochs"][-1]["epoch"] for broker in brokers] == [epoch] * 3
+    leader = facts(run("getControllerMetaData", "-a", old.address).stdout)
+    assert leader["ControllerLeaderAddress"] == successor.address
+    metadata = mqadmin_json("getControllerMetaData", "-a", old.address)
+    assert (metadata["leaderAddress"], len(metadata["peers"])) == (successor.address, 3)
+
+    elected = mqadmin_json("electMaster", "-bn", group.name, "-n", address)
+    assert elected["masterAddress"] != successor.address
+    assert elected["masterEpoch"] > epoch
 
 
 def test_what_stands_in_the_way_is_named(group):

@@ -1,5 +1,6 @@
 """mqadmin's commands for filter scripts."""
 
+import json
 import subprocess
 
 import pytest
@@ -57,6 +58,10 @@ def test_a_script_is_stored_listed_and_deleted_on_every_master(mqadmin, broker, 
     size = str(len(SCRIPT.encode()))
     assert listed == sorted([each.address, "tens", size] for each in (broker, other))
     assert mqadmin(f"filterList {EVERYWHERE}").stdout == SCRIPT
+
+    assert json.loads(mqadmin(f"filterList {EVERYWHERE} --json").stdout)["source"] == SCRIPT
+    scripts = json.loads(mqadmin("filterList -c DefaultCluster --json").stdout)["scripts"]
+    assert [(script["name"], script["size"]) for script in scripts] == [("tens", int(size))] * 2
 
     mqadmin(f"updateFilter -b {other.address} -s tens -f s.lua", script=SCRIPT + "-- newer")
     assert "different versions" in mqadmin(f"filterList {EVERYWHERE}", status=1).stderr
@@ -116,3 +121,6 @@ def test_a_trial_ends_at_the_message_on_which_the_script_fails(mqadmin, broker):
     assert [row[2:4] for row in rows(done)] == [["0", "true"]]
     assert "queue 0 of broker-a: offset 1: " in done.stderr
     assert "arithmetic" in done.stderr
+    result = json.loads(mqadmin(f"testFilter -t {TOPIC} -f s.lua --json", status=1).stdout)
+    assert [(m["queueOffset"], m["matched"]) for m in result["messages"]] == [(0, True)]
+    assert "arithmetic" in result["error"]

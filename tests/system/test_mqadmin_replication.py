@@ -7,6 +7,7 @@ import pytest
 
 from bench.load import BenchError, Shape, Topic
 from harness import wait_until
+from harness.commands import mqadmin_json
 from harness.commands import run_mqadmin as run
 from harness.replicas import ha_status, wait_copied, wait_in_sync
 
@@ -50,6 +51,9 @@ def test_ha_status_shows_each_slaves_lag(cluster, namesrv):
     own = facts(run("haStatus", "-b", prompt.address))
     assert (own["MasterAddr"], own["State"], own["Diff"]) == (master.ha_address, "copying", "0")
     assert own["CommitLogMaxOffset"] == said["MasterCommitLogMaxOffset"]
+    (found,) = mqadmin_json("haStatus", "-b", master.address)["brokers"]
+    lags = {slave["address"]: (slave["lagBytes"], slave["inSync"]) for slave in found["slaves"]}
+    assert lags == {prompt.address: (0, True), late.address: (int(second[2]), False)}
     link.mend()
 
 
@@ -94,7 +98,8 @@ def test_write_permission_is_wiped_and_added_on_every_name_server(cluster):
 
     assert change("wipeWritePerm").stdout.count("wipe write perm of broker[broker-a]") == 2
     assert perms() == [4, 4]
-    change("addWritePerm")
+    added = mqadmin_json("addWritePerm", "-b", broker.name, "-n", addresses)["nameServers"]
+    assert sorted(each["address"] for each in added) == sorted(addresses.split(";"))
     assert perms() == [6, 6]
 
     assert "no route to broker broker-z" in change("wipeWritePerm", "broker-z", status=1).stderr

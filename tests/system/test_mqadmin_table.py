@@ -67,16 +67,15 @@ def test_every_command_reports_a_mistake_as_json():
 
 
 @pytest.mark.crocket_only
-def test_every_command_reports_a_dead_name_server_as_json(cluster, tmp_path, monkeypatch):
+def test_every_command_reports_a_dead_name_server_as_json(cluster, tmp_path):
     address = cluster.namesrv(start=False).address
-    monkeypatch.chdir(tmp_path)
     tried = 0
     for name in helps():
         words = examples(name)[0]
         # Leave out what names a server or a path, perhaps inside a message id, and what repeats.
-        if re.search(r"[:/]|[0-9A-F]{32}", " ".join(words)) or name == "startMonitoring":
+        if re.search(r"[:/]|[0-9A-Fa-f]{32}", " ".join(words)) or name == "startMonitoring":
             continue
-        assert mqadmin_json(*words, namesrv_addr=address, status=1)["error"]
+        assert mqadmin_json(*words, namesrv_addr=address, status=1, cwd=tmp_path)["error"]
         tried += 1
     assert tried > len(helps()) / 3
 

@@ -181,6 +181,11 @@ def test_an_order_conf_is_checked_put_read_and_deleted(site):
     assert "has no orderConf" in site.json(*command, "get", status=1)["error"]
 
 
+def test_reset_master_flush_offset_is_accepted(site):
+    output = site.text("resetMasterFlushOffset", "-b", site.a.address, "-o", 0)
+    assert output == "reset master flush offset to 0 success\n"
+
+
 @pytest.mark.crocket_only
 def test_a_partial_failure_keeps_what_succeeded_in_the_json(cluster, namesrv, broker):
     topic = ("-c", CLUSTER, "-t", "partial", "-n", namesrv.address)

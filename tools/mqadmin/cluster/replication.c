@@ -111,8 +111,11 @@ static int reset_master_flush_offset(const struct invocation *in, crk_error *err
     int64_t offset = flag_number(in, 'o');
     struct call_field fields[] = {CALL_INT("masterFlushOffset", offset)};
     struct call call = {.code = REQ_RESET_MASTER_FLUSH_OFFSET, CALL_FIELDS(fields)};
-    int status = remoting_ask(in->remoting, flag_text(in, 'b'), &call, NULL, err);
+    struct frame *reply;
+    int status = remoting_ask(in->remoting, flag_text(in, 'b'), &call, &reply, err);
     if (status != CRK_OK) return status;
+    if (reply->remark.size > 0) print_problem("%.*s", SLICE_ARG(reply->remark));
+    free(reply);
     print("reset master flush offset to %jd success\n", (intmax_t)offset);
     json_add_int(json_out(), "masterFlushOffset", offset);
     return CRK_OK;
@@ -125,4 +128,4 @@ static const struct flag flush_flags[] = {
 
 const struct command reset_master_flush_offset_command = {
     "resetMasterFlushOffset", "Sets how far a slave believes that its master has flushed.",
-    reset_master_flush_offset, COMMAND_FLAGS(flush_flags), .example = "-b 127.0.0.1:10921 -o 0"};
+    reset_master_flush_offset, COMMAND_FLAGS(flush_flags), .details = "Only Apache's brokers keep that offset. Crocket's say that there is nothing to do.", .example = "-b 127.0.0.1:10921 -o 0"};
