@@ -40,13 +40,17 @@ def run_mqadmin(
     """Demands the exit status."""
     env = os.environ | {"NAMESRV_ADDR": namesrv_addr}
     command = [str(word) for word in (binary("mqadmin").resolve(), *args)]
-    done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True, timeout=60, check=False)
+    done = subprocess.run(
+        command, env=env, cwd=cwd, capture_output=True, text=True, timeout=60, check=False
+    )
     assert not SANITIZER_REPORT.search(done.stderr), done.stderr
     assert done.returncode == status, done.stderr
     return done
 
 
-def mqadmin_json(*args: object, namesrv_addr: str = "", status: int = 0, cwd: Path | None = None) -> dict[str, Any]:
+def mqadmin_json(
+    *args: object, namesrv_addr: str = "", status: int = 0, cwd: Path | None = None
+) -> dict[str, Any]:
     """Adds --json, and demands exactly one object whose "ok" agrees with the exit status."""
     done = run_mqadmin(*args, "--json", namesrv_addr=namesrv_addr, status=status, cwd=cwd)
     result: dict[str, Any] = json.loads(done.stdout)

@@ -36,7 +36,9 @@ def routed(namesrv, topic):
 def create(site, topic, *flags):
     """Gives the topic 2 queues on broker a, and 3 on b."""
     for broker, queues in ((site.a, 2), (site.b, 3)):
-        site.json("updateTopic", "-b", broker.address, "-t", topic, "-r", queues, "-w", queues, *flags)
+        site.json(
+            "updateTopic", "-b", broker.address, "-t", topic, "-r", queues, "-w", queues, *flags
+        )
     wait_until(lambda: all(routed(n, topic) == 2 for n in site.namesrvs), what="the route")
 
 
@@ -192,7 +194,13 @@ def test_a_partial_failure_keeps_what_succeeded_in_the_json(cluster, namesrv, br
     lost = cluster.broker(namesrv, brokerName="lost")
     slave = cluster.slave(lost)
     lost.stop()
-    wait_until(lambda: lost.address not in run_mqadmin("topicRoute", "-t", "TBW102", "-n", namesrv.address).stdout, what="the master to leave")
+    wait_until(
+        lambda: (
+            lost.address
+            not in run_mqadmin("topicRoute", "-t", "TBW102", "-n", namesrv.address).stdout
+        ),
+        what="the master to leave",
+    )
     result = mqadmin_json("updateTopic", *topic, status=1)
     assert result["updated"] == [broker.address]
     assert result["failures"] == [{"subject": "lost", "error": "it has no master"}]

@@ -127,5 +127,9 @@ static const struct flag flush_flags[] = {
 };
 
 const struct command reset_master_flush_offset_command = {
-    "resetMasterFlushOffset", "Sets how far a slave believes that its master has flushed.",
-    reset_master_flush_offset, COMMAND_FLAGS(flush_flags), .details = "Only Apache's brokers keep that offset. Crocket's say that there is nothing to do.", .example = "-b 127.0.0.1:10921 -o 0"};
+    "resetMasterFlushOffset",
+    "Sets how far a slave believes that its master has flushed.",
+    reset_master_flush_offset,
+    COMMAND_FLAGS(flush_flags),
+    .details = "Only Apache's brokers keep that offset. Crocket's say that there is nothing to do.",
+    .example = "-b 127.0.0.1:10921 -o 0"};
