@@ -34,10 +34,13 @@ int64_t dlq_waiting_count(const struct dlq *dlq); /* Those that no replay has pa
  * queueId, minOffset, replayOffset, maxOffset}. */
 void dlq_write_json(struct json_writer *w, const struct dlq *dlq);
 
-/* Up to `count_max` letters of each queue in turn, from `offset` or, if that is negative, from the
+/* Up to `count_max` letters in all, of each queue in turn, from `offset` or, if that is negative, from the
  * queue's cursor. `letters` is as in message_search.h. */
 int admin_dlq_list(struct remoting *r, const struct dlq *dlq, int64_t offset, size_t count_max,
                    struct found_messages *letters, crk_error *err);
+/* Likewise without keeping them. Of `browse`, the topic, `choice` and `enter` are ignored. */
+int admin_dlq_browse(struct remoting *r, const struct dlq *dlq, const struct browse *browse,
+                     crk_error *err);
 
 /* Which of a group's retry topics gets the copies. */
 enum replay_mode { REPLAY_AUTO, REPLAY_PULL, REPLAY_POP };
@@ -50,6 +53,7 @@ struct replay {
     void *context;
 
     int64_t replayed; /* Counts up, and is right after a failure too. */
+    int64_t popped;   /* How many of those went to a POP retry topic. */
 };
 
 /* Gives the group, and no other, a copy of each waiting letter with a retry count of 0, and moves
@@ -60,5 +64,10 @@ int admin_dlq_replay(struct remoting *r, struct dlq *dlq, struct replay *replay,
  * if it stood at that letter. */
 int admin_dlq_replay_one(struct remoting *r, struct dlq *dlq, const struct found_message *letter,
                          struct replay *replay, crk_error *err);
+
+/* Removes the letters that one of the queues held when it was opened or, with `only_replayed`,
+ * those before its cursor. Later ones stay. Only Crocket's brokers can. */
+int admin_dlq_purge(struct remoting *r, const struct dlq *dlq, const struct dlq_queue *queue,
+                    bool only_replayed, int64_t *purged, crk_error *err);
 
 #endif

@@ -7,6 +7,7 @@
 
 #define MESSAGE_WHOLE_BODY SIZE_MAX
 
+struct slice message_offset_id(const struct record *record, char room[MESSAGE_ID_SIZE_MAX]);
 /* The id that users know: the unique key, or else the offset id, which is written to `room`. */
 struct slice message_user_id(const struct record *record, char room[MESSAGE_ID_SIZE_MAX]);
 /* The topic that a retry or a dead letter was first sent to; for others, their own. */
@@ -21,5 +22,9 @@ struct slice message_origin_topic(const struct record *record);
  * that is not UTF-8 has U+FFFD in place of the bad bytes. */
 void message_write_json(struct json_writer *w, const char *key, const char *broker,
                         const struct record *record, size_t body_max);
+/* The same, into the open object. */
+void message_write_json_fields(struct json_writer *w, const char *broker,
+                               const struct record *record, size_t body_max);
+void message_keys_write_json(struct json_writer *w, struct slice keys); /* Adds "keys". */
 
 #endif

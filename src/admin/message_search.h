@@ -27,6 +27,10 @@ struct found_messages {
 /* Copies the record, unless that would pass a limit above. Returns whether it did. */
 bool found_messages_add(struct found_messages *found, const char *broker, const char *address,
                         const struct record *record);
+/* A `visit` for browsing, whose context is the list. */
+bool found_messages_visit(void *found, const struct route_queue *queue, const struct record *record);
+/* Also orders them by time. */
+void found_messages_keep_newest(struct found_messages *found, size_t count_max);
 void found_messages_free(struct found_messages *found);
 /* Adds "messages" (as in message_json.h), "truncated" and any "warning" to the open object. */
 void found_messages_write_json(struct json_writer *w, const struct found_messages *found,

@@ -3,6 +3,7 @@
 #ifndef CROCKET_ADMIN_MESSAGE_TRACKS_H
 #define CROCKET_ADMIN_MESSAGE_TRACKS_H
 
+#include "admin/document.h"
 #include "admin/message_search.h"
 
 struct message_track {
@@ -26,5 +27,11 @@ void message_tracks_free(struct message_tracks *tracks);
 /* An array of {consumerGroup, trackType, offsetPassed, exceptionDesc (if any)}. */
 void message_tracks_write_json(struct json_writer *w, const char *key,
                                const struct message_tracks *tracks);
+
+/* Has a push consumer process the message now, whatever its offsets. `result` gets the client's
+ * ConsumeMessageDirectlyResult. */
+int admin_message_hand_to(struct remoting *r, const struct found_message *message,
+                          struct slice group, struct slice client_id, struct document *result,
+                          crk_error *err);
 
 #endif

@@ -1,13 +1,12 @@
 #include "admin/messages.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "client/pull.h"
+#include "client/trace/trace.h"
 #include "common/base/clock.h"
 
-#define PRODUCER_GROUP SLICE("crocket-admin")
-
-enum { SEND_ATTEMPTS = 3, PULLS_WITHOUT_PROGRESS_MAX = 100 };
+enum { SEND_ATTEMPTS = 3 };
 
 int queue_choice_narrow(struct route_queue *queues, size_t *count, struct queue_choice choice,
                         struct slice topic, const char *purpose, crk_error *err) {
@@ -25,133 +24,101 @@ int queue_choice_narrow(struct route_queue *queues, size_t *count, struct queue_
                     purpose, choice.broker.size > 0 ? " on broker " : "", SLICE_ARG(choice.broker));
 }
 
-static int send_to(struct remoting *r, const struct message *message,
-                   const struct route_queue *queue, struct sent_message *sent, crk_error *err) {
-    struct send_builder builder;
-    send_builder_init(&builder, PRODUCER_GROUP);
-    const struct call *call = send_build(&builder, message, queue, clock_wall_ms());
-    struct frame *reply;
+int admin_send_call(struct remoting *r, const struct call *call, const struct route_queue *queue,
+                    struct sent_message *sent, struct frame **reply, crk_error *err) {
     struct send_result result;
-    int status = remoting_exchange(r, queue->address, call, &reply, err);
-    if (status == CRK_OK) status = send_result_read(reply, &result, err);
+    int status = remoting_exchange(r, queue->address, call, reply, err);
+    if (status == CRK_OK) status = send_result_read(*reply, &result, err);
+    if (status != CRK_OK) return status;
+    *sent = (struct sent_message){.broker = mem_strdup(queue->broker->name),
+                                  .queue_id = result.queue_id,
+                                  .status = result.status,
+                                  .queue_offset = result.queue_offset};
+    snprintf(sent->offset_id, sizeof sent->offset_id, "%.*s", SLICE_ARG(result.offset_id));
+    return CRK_OK;
+}
+
+int admin_sender_open(struct remoting *r, struct slice topic, struct queue_choice choice,
+                      struct admin_sender *s, crk_error *err) {
+    *s = (struct admin_sender){.remoting = r};
+    send_builder_init(&s->builder, SLICE(ADMIN_PRODUCER_GROUP));
+    int status = route_fetch_for_send(r, topic, &s->route, err);
+    if (status != CRK_OK) return status;
+    s->queues = route_write_queues(&s->route, &s->queue_count);
+    return queue_choice_narrow(s->queues, &s->queue_count, choice, topic, "write", err);
+}
+
+void admin_sender_close(struct admin_sender *s) {
+    send_builder_free(&s->builder);
+    free(s->queues);
+    route_free(&s->route);
+}
+
+int admin_sender_send_to(struct admin_sender *s, const struct message *message,
+                         const struct route_queue *queue, struct sent_message *sent,
+                         crk_error *err) {
+    uint64_t begin_ms = clock_monotonic_ms();
+    const struct call *call = send_build(&s->builder, message, queue, clock_wall_ms());
+    struct frame *reply;
+    int status = admin_send_call(s->remoting, call, queue, sent, &reply, err);
     if (status == CRK_OK) {
-        *sent = (struct sent_message){.broker = mem_strdup(queue->broker->name),
-                                      .queue_id = result.queue_id,
-                                      .status = result.status,
-                                      .queue_offset = result.queue_offset};
-        memcpy(sent->unique_key, builder.unique_key, sizeof sent->unique_key);
+        memcpy(sent->unique_key, s->builder.unique_key, sizeof s->builder.unique_key);
+        struct trace_send trace = {.group = SLICE(ADMIN_PRODUCER_GROUP),
+                                   .topic = message->topic,
+                                   .properties = buf_slice(&s->builder.properties),
+                                   .offset_id = slice_text(sent->offset_id),
+                                   .body_size = message->body.size,
+                                   .broker_address = queue->address,
+                                   .cost_ms = (int64_t)(clock_monotonic_ms() - begin_ms)};
+        trace_sent(s->tracer, &trace, reply);
     }
     free(reply);
-    send_builder_free(&builder);
     return status;
 }
 
-static size_t drop_broker(struct route_queue *queues, size_t count,
-                          const struct route_broker *broker) {
+static void drop_broker(struct admin_sender *s, const struct route_broker *broker) {
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (queues[i].broker != broker) queues[kept++] = queues[i];
-    return kept;
+    for (size_t i = 0; i < s->queue_count; i++)
+        if (s->queues[i].broker != broker) s->queues[kept++] = s->queues[i];
+    s->queue_count = kept;
+}
+
+const struct route_queue *admin_sender_any_queue(const struct admin_sender *s) {
+    CRK_ASSERT(s->queue_count > 0);
+    return &s->queues[clock_monotonic_ns() / 1000 % s->queue_count];
+}
+
+int admin_message_send_traced(struct remoting *r, const struct message *message,
+                              struct queue_choice choice, struct tracer *tracer,
+                              struct sent_message *sent, crk_error *err) {
+    int status = message_check(message, err);
+    if (status != CRK_OK) return status;
+    struct admin_sender s;
+    status = admin_sender_open(r, message->topic, choice, &s, err);
+    s.tracer = tracer;
+    for (size_t attempt = 0; attempt < SEND_ATTEMPTS && s.queue_count > 0; attempt++) {
+        const struct route_queue *queue = admin_sender_any_queue(&s);
+        status = admin_sender_send_to(&s, message, queue, sent, err);
+        if (status != CRK_ENET) break;
+        drop_broker(&s, queue->broker);
+    }
+    admin_sender_close(&s);
+    return status;
 }
 
 int admin_message_send(struct remoting *r, const struct message *message,
                        struct queue_choice choice, struct sent_message *sent, crk_error *err) {
-    struct route route;
-    int status = message_check(message, err);
-    if (status == CRK_OK) status = route_fetch_for_send(r, message->topic, &route, err);
-    if (status != CRK_OK) return status;
-    size_t count;
-    struct route_queue *queues = route_write_queues(&route, &count);
-    status = queue_choice_narrow(queues, &count, choice, message->topic, "write", err);
-    for (size_t attempt = 0; attempt < SEND_ATTEMPTS && count > 0; attempt++) {
-        const struct route_queue *queue = &queues[clock_monotonic_ns() / 1000 % count];
-        status = send_to(r, message, queue, sent, err);
-        if (status != CRK_ENET) break;
-        count = drop_broker(queues, count, queue->broker);
-    }
-    free(queues);
-    route_free(&route);
-    return status;
+    return admin_message_send_traced(r, message, choice, NULL, sent, err);
 }
 
-/* The offsets `next`..`end` - 1 are still to be visited. */
-struct span {
-    int64_t next, end;
-};
-
-static int find_span(struct remoting *r, const struct browse *b, const struct route_queue *queue,
-                     struct span *span, crk_error *err) {
-    int status = pull_queue_range(r, b->topic, queue, &span->next, &span->end, err);
-    if (status == CRK_OK && b->begin_ms > 0)
-        status = pull_offset_at_time(r, b->topic, queue, b->begin_ms, &span->next, err);
-    span->next = MAX(span->next, b->offset);
-    return status;
-}
-
-/* Times are compared here too, because older brokers answer with the nearest message. */
-static int visit_records(const struct browse *b, const char *broker, struct pull_result *result,
-                         struct span *span, int64_t *left, crk_error *err) {
-    while (result->records.size > 0 && *left > 0) {
-        struct record record;
-        int status = pull_result_next(result, &record, err);
-        if (status != CRK_OK) return status;
-        if (b->end_ms > 0 && record.store_ms > b->end_ms) span->end = record.queue_offset;
-        if (record.queue_offset >= span->end) break;
-        if (record.store_ms < b->begin_ms) continue;
-        b->visit(b->context, broker, &record);
-        --*left;
-    }
-    return CRK_OK;
-}
-
-static int pull_once(struct remoting *r, const struct browse *b, const struct route_queue *queue,
-                     struct span *span, int64_t *left, crk_error *err) {
-    struct pull_request request = {.group = b->group,
-                                   .topic = b->topic,
-                                   .queue = queue,
-                                   .offset = span->next,
-                                   .count_max = (int32_t)MIN(*left, PULL_BATCH_DEFAULT),
-                                   .expression = SLICE("*")};
-    struct pull_call storage;
-    struct frame *reply;
-    struct pull_result result;
-    int status = remoting_exchange(r, queue->address, pull_build(&storage, &request), &reply, err);
-    if (status == CRK_OK) status = pull_result_read(reply, &result, err);
-    if (status == CRK_OK) {
-        span->end = MIN(span->end, result.max_offset);
-        span->next = MAX(span->next, result.next_offset);
-        status = visit_records(b, queue->broker->name, &result, span, left, err);
-    }
-    free(reply);
-    return status;
-}
-
-static int browse_queue(struct remoting *r, const struct browse *b, const struct route_queue *queue,
-                        int64_t *left, crk_error *err) {
-    struct span span = {0};
-    int status = find_span(r, b, queue, &span, err);
-    for (size_t idle = 0; status == CRK_OK && *left > 0 && span.next < span.end;) {
-        int64_t before = span.next;
-        status = pull_once(r, b, queue, &span, left, err);
-        idle = span.next > before ? 0 : idle + 1;
-        if (status == CRK_OK && idle == PULLS_WITHOUT_PROGRESS_MAX)
-            status = crk_fail(err, CRK_EBUSY, "offset %jd is never served", (intmax_t)before);
-    }
-    if (status != CRK_OK) error_wrap(err, "queue %d of %s", queue->id, queue->broker->name);
-    return status;
-}
-
-int admin_messages_browse(struct remoting *r, const struct browse *b, crk_error *err) {
-    struct route route;
-    int status = route_fetch(r, b->topic, &route, err);
-    if (status != CRK_OK) return status;
-    size_t count;
-    struct route_queue *queues = route_read_queues(&route, &count);
-    status = queue_choice_narrow(queues, &count, b->choice, b->topic, "read", err);
-    int64_t left = b->count_max;
-    for (size_t i = 0; i < count && status == CRK_OK && left > 0; i++)
-        status = browse_queue(r, b, &queues[i], &left, err);
-    free(queues);
-    route_free(&route);
-    return status;
+void sent_message_write_json(struct json_writer *w, const char *key,
+                             const struct sent_message *sent) {
+    json_begin_object(w, key);
+    json_add_text(w, "sendStatus", send_status_name(sent->status));
+    json_add_text(w, "msgId", sent->unique_key);
+    json_add_text(w, "offsetMsgId", sent->offset_id);
+    json_add_text(w, "brokerName", sent->broker);
+    json_add_int(w, "queueId", sent->queue_id);
+    json_add_int(w, "queueOffset", sent->queue_offset);
+    json_end_object(w);
 }

@@ -55,6 +55,16 @@ int pull_result_next(struct pull_result *result, struct record *record, crk_erro
     return CRK_OK;
 }
 
+static int fetch_offset(struct remoting *r, const struct route_queue *queue, const struct call *call, int64_t *offset, crk_error *err) {
+    struct frame *reply;
+    int status = remoting_ask(r, queue->address, call, &reply, err);
+    if (status != CRK_OK) return status;
+    struct args a = {reply, err, CRK_OK};
+    *offset = args_int(&a, "offset", 0, INT64_MAX);
+    free(reply);
+    return a.status == CRK_OK ? CRK_OK : call_malformed(err);
+}
+
 static int ask_offset(struct remoting *r, int32_t code, struct slice topic,
                       const struct route_queue *queue, int64_t time_ms, int64_t *offset,
                       crk_error *err) {
@@ -62,13 +72,7 @@ static int ask_offset(struct remoting *r, int32_t code, struct slice topic,
                                   CALL_INT("timestamp", time_ms)};
     struct call call = {.code = code, CALL_FIELDS(fields)};
     if (code != REQ_SEARCH_OFFSET_BY_TIMESTAMP) call.field_count--;
-    struct frame *reply;
-    int status = remoting_ask(r, queue->address, &call, &reply, err);
-    if (status != CRK_OK) return status;
-    struct args a = {reply, err, CRK_OK};
-    *offset = args_int(&a, "offset", 0, INT64_MAX);
-    free(reply);
-    return a.status == CRK_OK ? CRK_OK : call_malformed(err);
+    return fetch_offset(r, queue, &call, offset, err);
 }
 
 int pull_queue_range(struct remoting *r, struct slice topic, const struct route_queue *queue,
@@ -81,4 +85,15 @@ int pull_queue_range(struct remoting *r, struct slice topic, const struct route_
 int pull_offset_at_time(struct remoting *r, struct slice topic, const struct route_queue *queue,
                         int64_t time_ms, int64_t *offset, crk_error *err) {
     return ask_offset(r, REQ_SEARCH_OFFSET_BY_TIMESTAMP, topic, queue, time_ms, offset, err);
+}
+
+int pull_group_offset(struct remoting *r, struct slice group, struct slice topic,
+                      const struct route_queue *queue, int64_t *offset, crk_error *err) {
+    struct call_field fields[] = {CALL_TEXT("consumerGroup", group), CALL_TEXT("topic", topic),
+                                  CALL_INT("queueId", queue->id),
+                                  CALL_TEXT("setZeroIfNotFound", SLICE("false"))};
+    struct call call = {.code = REQ_QUERY_CONSUMER_OFFSET, CALL_FIELDS(fields)};
+    *offset = -1;
+    int status = fetch_offset(r, queue, &call, offset, err);
+    return status == RESULT_QUERY_NOT_FOUND ? CRK_OK : status;
 }

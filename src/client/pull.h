@@ -47,5 +47,8 @@ int pull_queue_range(struct remoting *r, struct slice topic, const struct route_
 /* Blocking. The first offset whose message was stored at `time_ms` or later. */
 int pull_offset_at_time(struct remoting *r, struct slice topic, const struct route_queue *queue,
                         int64_t time_ms, int64_t *offset, crk_error *err);
+/* Blocking. The offset that a group has stored, or -1 if it has none. */
+int pull_group_offset(struct remoting *r, struct slice group, struct slice topic,
+                      const struct route_queue *queue, int64_t *offset, crk_error *err);
 
 #endif
