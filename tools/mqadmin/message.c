@@ -71,7 +71,7 @@ static void print_header(const char *broker, const struct record *r, struct slic
     print("}}]");
 }
 
-static void print_message(void *context, const char *broker, const struct record *record) {
+static bool print_message(void *context, const struct route_queue *queue, const struct record *record) {
     struct listing *listing = context;
     char id[MESSAGE_ID_SIZE_MAX];
     struct slice offset_id =
@@ -81,11 +81,12 @@ static void print_message(void *context, const char *broker, const struct record
     crk_error err;
     int status = body_unpack(record, BODY_SIZE_MAX_DEFAULT, &listing->scratch, &body, &err);
     print("MSGID: %.*s ", SLICE_ARG(unique_key.size > 0 ? unique_key : offset_id));
-    print_header(broker, record, offset_id);
+    print_header(queue->broker->name, record, offset_id);
     print(" BODY: ");
     if (status == CRK_OK) print_bytes(body);
     print("\n");
     failures_note(&listing->failures, status, "cannot show that body", &err);
+    return true;
 }
 
 static int consume_messages(const struct invocation *in, crk_error *err) {
