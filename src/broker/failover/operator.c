@@ -36,6 +36,11 @@ int operator_handle_metadata(void *service, struct request *request, crk_error *
     frame_add_text(&w, "controllerLeaderId", g.members[leader].name);
     frame_add_text(&w, "controllerLeaderAddress", g.members[leader].address);
     frame_add_text(&w, "isLeader", g.master == g.self ? "true" : "false");
+    struct buf peers = {0};
+    for (int i = 0; i < g.member_count; i++)
+        buf_printf(&peers, "%s:%s;", g.members[i].name, g.members[i].address);
+    frame_add(&w, "peers", buf_slice(&peers));
+    buf_free(&peers);
     frame_end(&w, 0);
     return CRK_OK;
 }
