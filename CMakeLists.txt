@@ -30,6 +30,7 @@ configure_file(tools/mqshutdown ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mqshutdown COP
 
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 enable_testing()
 add_subdirectory(tests/unit)
