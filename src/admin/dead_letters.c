@@ -59,6 +59,12 @@ void dlq_close(struct dlq *dlq) {
     *dlq = (struct dlq){0};
 }
 
+int dlq_check_exists(const struct dlq *dlq, crk_error *err) {
+    if (dlq->count > 0) return CRK_OK;
+    return crk_fail(err, CRK_ENOTFOUND, "group %s has no dead letters: there is no topic %s",
+                    dlq->group, dlq->topic);
+}
+
 int64_t dlq_letter_count(const struct dlq *dlq) {
     int64_t count = 0;
     for (size_t i = 0; i < dlq->count; i++) count += dlq->queues[i].max - dlq->queues[i].min;

@@ -28,6 +28,7 @@ int admin_dlq_groups(struct remoting *r, struct names *groups, crk_error *err);
 int admin_dlq_open(struct remoting *r, struct slice group, struct slice broker, struct dlq *dlq,
                    crk_error *err);
 void dlq_close(struct dlq *dlq);
+int dlq_check_exists(const struct dlq *dlq, crk_error *err); /* Fails if it has no queues. */
 int64_t dlq_letter_count(const struct dlq *dlq);
 int64_t dlq_waiting_count(const struct dlq *dlq); /* Those that no replay has passed. */
 /* Adds to the open object: group, topic, total, waiting, and queues, an array of {brokerName,
