@@ -6,6 +6,8 @@
 #include "broker/export/undrained.h"
 #include "broker/failover/group.h"
 #include "broker/identity.h"
+#include "broker/metrics/monitor.h"
+#include "broker/pop/pop.h"
 #include "broker/registration/registration.h"
 #include "broker/replication/catch_up.h"
 #include "broker/replication/follower.h"
@@ -27,7 +29,8 @@ struct broker {
     struct roster *roster;
     struct services *services;
     struct dispatcher *dispatcher;
-    bool exports_stale; /* The files under config/ may lack something that the log has. */
+    struct monitor *monitor; /* NULL in a hand-back. */
+    bool exports_stale;      /* The files under config/ may lack something that the log has. */
 };
 
 static void on_request(void *context, struct conn *conn, const struct frame *frame) {
@@ -167,12 +170,27 @@ static struct broker *assemble(const struct broker_config *config, enum purpose 
     return NULL;
 }
 
+static void attach_monitor(const struct broker *b) {
+    const struct services *s = b->services;
+    monitor_attach(b->monitor, &(struct monitored){
+                                   b->config, b->store, b->loops, s->role, s->master, s->replicas,
+                                   s->registration, s->topics, s->groups, s->clients, s->offsets,
+                                   s->timers, s->transactions, pops_reviver(s->pops)});
+}
+
 static int broker_start(const void *config, void **service, crk_error *err) {
+    struct monitor *monitor;
+    if (monitor_open(config, &monitor, err) != CRK_OK) return err->code;
     struct broker *b = assemble(config, PURPOSE_SERVE, err);
-    if (b == NULL) return err->code;
+    if (b == NULL) {
+        monitor_close(monitor);
+        return err->code;
+    }
+    b->monitor = monitor;
     registration_start(b->services->registration);
     if (store_is_copy(b->store)) follower_start(b->services->follower, daemon_summon);
     group_start(b->services->failover);
+    attach_monitor(b);
     announce(b);
     *service = b;
     return CRK_OK;
@@ -202,6 +220,8 @@ static int stop_services(struct broker *b, crk_error *err) {
 
 static int broker_stop(void *service, crk_error *err) {
     struct broker *b = service;
+    struct monitor *monitor = b->monitor;
+    monitor_detach(monitor);
     registration_stop(b->services->registration); /* First, so that clients turn elsewhere. */
     server_stop_reading(b->server);
     group_stop(b->services->failover);
@@ -209,7 +229,9 @@ static int broker_stop(void *service, crk_error *err) {
     int status = stop_services(b, err);
     if (!b->config->failover) replication_drain(b->services->replication);
     server_drain(b->server, DRAIN_TIMEOUT_MS);
-    return dismantle_after(b, status, err);
+    status = dismantle_after(b, status, err);
+    monitor_close(monitor);
+    return status;
 }
 
 /* Every service has state that was derived from the log, so all of them go with it. */

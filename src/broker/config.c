@@ -7,6 +7,7 @@
 #include "broker/delay/levels.h"
 #include "broker/failover/election.h"
 #include "broker/failover/peers.h"
+#include "broker/metrics/exposition.h"
 #include "common/net/address.h"
 #include "common/net/local.h"
 #include "common/protocol/names.h"

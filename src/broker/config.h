@@ -306,7 +306,8 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Address or host name to serve /metrics on. Without one, it is brokerIP1.",                  \
       .check = address_check_host)                                                                 \
     X(TEXT, metrics_label, "metricsLabel", "",                                                     \
-      "Labels to add to every metric, as name:value separated by commas.")                         \
+      "Labels to add to every metric, as name:value separated by commas.",                         \
+      .check = exposition_check_labels)                                                            \
     X(INT, health_port, "healthPort", "0",                                                         \
       "TCP port for /healthz and /readyz, which the metrics port also serves; 0 is off.",          \
       .max = UINT16_MAX)

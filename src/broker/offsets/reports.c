@@ -166,7 +166,7 @@ static void write_topic(struct consume_stats *p, struct slice topic) {
         write_queue(p, topic, id, MAX(offset_row_get(&row, id), 0));
     struct recent recent[PERIOD_LENGTHS];
     if (series_recent(&(struct series_key){SERIES_SERVED, 0, topic, p->group}, recent))
-        p->rate += (double)recent[LAST_MINUTE].volume.count / recent[LAST_MINUTE].seconds;
+        p->rate += recent_rate(&recent[LAST_MINUTE]);
     copies_free(&copies);
 }
 

@@ -97,6 +97,8 @@ static void step(struct notification *n) {
         answer(n, false, false);
     } else if (parking_park(n->pops->needs.parking, n->loop, &n->parked, &err) != CRK_OK) {
         answer(n, false, true);
+    } else {
+        n->reply_to.has_waited = true;
     }
 }
 

@@ -166,6 +166,7 @@ static void park(struct pop *pop, bool look_again) {
         if (look_again) pop->watches[i].offset = WAKE_AT_ONCE;
     }
     buf_free(&pop->raw);
+    pop->reply_to.has_waited = true;
     pop->parked = (struct parked){.wake = wake,
                                   .conn = pop->reply_to.conn,
                                   .deadline_ms = deadline_ms,

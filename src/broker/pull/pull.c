@@ -129,6 +129,7 @@ static void wake(struct parked *parked, enum wake_reason reason) {
 static void park(const struct pull *pull, int64_t offset, int64_t end) {
     struct held_pull *held = hold(pull);
     held->pull.offset = offset;
+    held->pull.reply_to.has_waited = true;
     held->watch = (struct watch){.queue = pull->queue, .offset = end};
     held->parked = (struct parked){.wake = wake,
                                    .conn = pull->reply_to.conn,

@@ -31,6 +31,7 @@ static int compose(lookup_function *function, struct lookup lookup, const struct
 
 static void deliver(struct conn *conn, const struct reply_to *to, const struct buf *reply) {
     struct slice whole = buf_slice(reply);
+    reply_report(to, RESULT_OK);
     if (conn != NULL && !to->oneway) conn_write_parts(conn, &whole, 1);
 }
 

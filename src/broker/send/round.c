@@ -82,7 +82,10 @@ static struct slice format_ids(struct round *round, const struct round_send *sen
 static void acknowledge(struct round *round, struct round_send *send, struct loop *loop,
                         const crk_error *late) {
     send->answered = true;
-    if (send->to.oneway) return;
+    if (send->to.oneway) {
+        reply_report(&send->to, RESULT_OK);
+        return;
+    }
     struct frame_writer w;
     reply_begin(&w, loop, &send->to, late == NULL ? RESULT_OK : late->code,
                 late == NULL ? NULL : late->message);

@@ -234,6 +234,7 @@ int send_unanswered(struct send *send, const struct request *request, bool store
                     struct send_receipt *receipt, crk_error *err) {
     struct request oneway = *request;
     oneway.reply_to.oneway = true;
+    oneway.reply_to.received_ns = 0; /* The caller's reply is the one to time. */
     struct intake in = {.checks_only = !store};
     int status = accept_send(send, &in, &oneway, err);
     *receipt = (struct send_receipt){in.queue_id, in.draft.store_host};

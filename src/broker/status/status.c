@@ -136,6 +136,9 @@ static void add_disks(struct json_writer *w, const struct broker_config *config)
     }
     if (log >= 0) add_figure(w, "commitLogDiskRatio", "%.4f", log);
     if (root >= 0) add_figure(w, "consumeQueueDiskRatio", "%.4f", root);
+    struct disk_space disk;
+    if (file_disk_space(config->store_root, &disk, &(crk_error){0}) == CRK_OK)
+        add_number(w, "storeDiskFreeBytes", disk.available);
 }
 
 static void add_bitmaps(struct json_writer *w, struct bitmap_figures figures) {
