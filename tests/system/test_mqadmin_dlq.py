@@ -204,4 +204,5 @@ def test_the_place_outlasts_a_restart_where_groups_are_not_made_on_demand(cluste
     group.ask("replayDlq", "-m", 2)
     group.broker.restart().wait_routable(group.dlq)
     assert group.ask("replayDlq")["replayed"] == 1
-    assert [r.body for r in group.broker.connect().pull_all(group.retries)] == numbers(3)
+    copies = group.broker.connect().pull_all(group.retries, group=group.name)
+    assert [r.body for r in copies] == numbers(3)
