@@ -70,7 +70,7 @@ int admin_sender_send_to(struct admin_sender *s, const struct message *message,
                                    .body_size = message->body.size,
                                    .broker_address = queue->address,
                                    .cost_ms = (int64_t)(clock_monotonic_ms() - begin_ms)};
-        trace_sent(s->tracer, &trace, reply);
+        if (s->observer != NULL) s->observer->sent(s->observer->context, &trace, reply);
     }
     free(reply);
     return status;
@@ -89,13 +89,13 @@ const struct route_queue *admin_sender_any_queue(const struct admin_sender *s) {
 }
 
 int admin_message_send_traced(struct remoting *r, const struct message *message,
-                              struct queue_choice choice, struct tracer *tracer,
+                              struct queue_choice choice, const struct send_observer *observer,
                               struct sent_message *sent, crk_error *err) {
     int status = message_check(message, err);
     if (status != CRK_OK) return status;
     struct admin_sender s;
     status = admin_sender_open(r, message->topic, choice, &s, err);
-    s.tracer = tracer;
+    s.observer = observer;
     for (size_t attempt = 0; attempt < SEND_ATTEMPTS && s.queue_count > 0; attempt++) {
         const struct route_queue *queue = admin_sender_any_queue(&s);
         status = admin_sender_send_to(&s, message, queue, sent, err);

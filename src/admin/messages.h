@@ -37,9 +37,16 @@ void sent_message_write_json(struct json_writer *w, const char *key,
 int admin_message_send(struct remoting *r, const struct message *message,
                        struct queue_choice choice, struct sent_message *sent, crk_error *err);
 
-struct tracer;
+/* Hears of each stored message, as trace_sent does. A direct call would link all of the producer
+ * into programs that never trace. */
+struct trace_send;
+struct send_observer {
+    void (*sent)(void *context, const struct trace_send *send, const struct frame *reply);
+    void *context;
+};
+
 int admin_message_send_traced(struct remoting *r, const struct message *message,
-                              struct queue_choice choice, struct tracer *tracer,
+                              struct queue_choice choice, const struct send_observer *observer,
                               struct sent_message *sent, crk_error *err);
 
 /* For many sends with one route. */
@@ -49,7 +56,7 @@ struct admin_sender {
     struct route_queue *queues; /* The chosen ones: at least one, once open. */
     size_t queue_count;
     struct send_builder builder;
-    struct tracer *tracer; /* Borrowed, or NULL. */
+    const struct send_observer *observer; /* Borrowed, or NULL. */
 };
 
 /* Close it after a failure too. */

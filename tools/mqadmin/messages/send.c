@@ -17,6 +17,10 @@ static struct tracer *open_tracer(const struct invocation *in) {
     return tracer;
 }
 
+static void on_sent(void *tracer, const struct trace_send *send, const struct frame *reply) {
+    trace_sent(tracer, send, reply);
+}
+
 static int send_message(const struct invocation *in, crk_error *err) {
     struct message message = {.topic = flag_slice(in, 't'),
                               .body = flag_slice(in, 'p'),
@@ -26,7 +30,8 @@ static int send_message(const struct invocation *in, crk_error *err) {
                                   flag_given(in, 'i') ? (int32_t)flag_number(in, 'i') : ANY_QUEUE};
     struct sent_message sent;
     struct tracer *tracer = open_tracer(in);
-    int status = admin_message_send_traced(in->remoting, &message, choice, tracer, &sent, err);
+    struct send_observer observer = {on_sent, tracer};
+    int status = admin_message_send_traced(in->remoting, &message, choice, &observer, &sent, err);
     tracer_close(tracer, TRACE_FLUSH_MS);
     if (status != CRK_OK) return status;
     print("%-32s  %-4s  %-20s    %s\n", "#Broker Name", "#QID", "#Send Result", "#MsgId");
