@@ -51,15 +51,7 @@ void crk_options_free(crk_options *options) {
 }
 
 crk_options *options_copy(const crk_options *options) {
-    if (options == NULL) return crk_options_new();
-    crk_options *copy = mem_alloc(sizeof *copy);
-    *copy = *options;
-    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-        if (rows[i].type != SETTING_TEXT && rows[i].type != SETTING_PATH) continue;
-        char **text = (char **)(void *)((char *)copy + rows[i].offset);
-        *text = mem_strdup(*text);
-    }
-    return copy;
+    return options != NULL ? settings_copy(&options_schema, options) : crk_options_new();
 }
 
 static crk_status refuse_unknown(const char *name) {
