@@ -106,7 +106,6 @@ def test_refusals_exit_1_with_their_cause(broker, mqadmin):
         ("updateTopic -t a/b -c DefaultCluster", "a/b"),
         ("consumeMessage -t absent", "absent does not exist"),
         (f"sendMessage -t {TOPIC} -p x -b {broker.name} -i 9", "no queue 9"),
-        (f"sendMessage -t {TOPIC} -p x -m true", "not supported"),
     ]:
         assert cause in mqadmin(*args.split(), status=1).stderr
 

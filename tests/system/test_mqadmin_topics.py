@@ -109,6 +109,8 @@ def test_allocate_mq_shares_as_consumers_do(site):
 
 
 def test_update_topic_perm_keeps_the_rest_of_each_config(site):
+    # Apache's brokers clear `order` whenever they register and find no orderConf.
+    site.json("updateOrderConf", "-t", "guarded", "-m", "put", "-v", "a:2;b:3")
     create(site, "guarded", "-o", "true", "-u", "true", "-a", "+message.type=FIFO")
     before = [configs(broker)["guarded"] for broker in (site.a, site.b)]
     output = site.text("updateTopicPerm", "-c", CLUSTER, "-t", "guarded", "-p", 4)
