@@ -1,6 +1,8 @@
 """The broker's /metrics, checked against known traffic, and its health routes."""
 
+import contextlib
 import re
+import signal
 import socket
 import subprocess
 import threading
@@ -20,6 +22,7 @@ from harness.metrics import (
     start_metered,
 )
 from harness.paths import ROOT
+from harness.preload import preload_env
 from harness.transactions import Half
 from harness.waiting import wait_until
 
@@ -222,6 +225,51 @@ def test_replication_shows_in_metrics_and_readiness(cluster, namesrv):
     wait_until(lambda: readiness(slave)[0] == 200)
     namesrv.stop()
     wait_until(lambda: "not registered with any NameServer" in readiness(master)[1])
+
+
+def test_a_master_with_a_full_disk_is_alive_but_not_ready(cluster):
+    broker = metered_broker(cluster, diskMinFreeSpace=1 << 62)
+    wait_until(lambda: readiness(broker)[0] == 503)
+    assert re.match("the store refuses messages.*diskMinFreeSpace", readiness(broker)[1])
+    assert get(health_port(broker), "/healthz")[0] == 200
+
+
+@contextlib.contextmanager
+def hanging(broker, call):
+    flag = broker.store / f"hang-{call}"
+    flag.touch()
+    try:
+        yield
+    finally:
+        flag.unlink()
+
+
+@pytest.mark.full
+def test_only_a_stuck_loop_is_not_alive(cluster, tmp_path):
+    env = preload_env(tmp_path, "hanging_disk")
+    broker = start_metered(cluster.broker(start=False, env=env), flushIntervalCommitLog=60_000)
+    client = broker.connect()
+    client.create_topic("T")
+
+    def is_alive_and_says(cause):
+        with contextlib.suppress(ConnectionRefusedError):
+            return cause in readiness(broker)[1] and get(health_port(broker), "/healthz")[0] == 200
+        return False
+
+    with hanging(broker, "write"):
+        client.write(client.send_frame("T").encode())
+        wait_until(lambda: "has not taken a turn" in get(health_port(broker), "/healthz")[1])
+    wait_until(lambda: client.max_offset("T") == 1)
+    broker.kill()
+    with hanging(broker, "sync"):
+        broker.spawn()
+        wait_until(lambda: is_alive_and_says("the broker is starting"))
+        assert get(metrics_port(broker), "/metrics")[0] == 503
+    broker.wait_ready().connect().send("T").ok()
+    with hanging(broker, "sync"):
+        broker.process.send_signal(signal.SIGTERM)
+        wait_until(lambda: is_alive_and_says("the broker is stopping"))
+    assert broker.wait_exit() == 0
 
 
 @pytest.mark.parametrize(
