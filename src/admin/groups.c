@@ -1,7 +1,5 @@
 #include "admin/groups.h"
 
-#include <stdlib.h>
-
 #include "admin/each_broker.h"
 
 enum { CONFIGS_TIMEOUT_MS = 10000 };
@@ -28,36 +26,22 @@ const struct json *group_configs_table(const struct document *configs) {
     return json_get(configs->root, "subscriptionGroupTable");
 }
 
-static void insert_name(struct names *names, struct slice name) {
-    size_t low = 0, high = names->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int order = slice_compare(slice_text(names->items[middle]), name);
-        if (order == 0) return;
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    ARRAY_RESERVE(names->items, names->capacity, names->count + 1);
-    memmove(names->items + low + 1, names->items + low, (names->count++ - low) * sizeof(char *));
-    names->items[low] = slice_dup(name);
-}
-
 static int list_on(struct remoting *r, const struct route_broker *broker, const char *address,
                    void *groups, crk_error *err) {
     (void)broker;
     struct document configs;
     int status = admin_group_configs(r, address, &configs, err);
     JSON_FOR_EACH (config, group_configs_table(&configs))
-        if (!group_is_system(json_text(config->key))) insert_name(groups, json_text(config->key));
+        if (!group_is_system(json_text(config->key))) names_add(groups, json_text(config->key));
     document_free(&configs);
     return status;
 }
 
 int admin_group_list(struct remoting *r, const struct route *brokers, struct names *groups,
                      crk_error *err) {
-    return each_broker(r, brokers, list_on, groups, err);
+    int status = each_broker(r, brokers, list_on, groups, err);
+    names_sort(groups);
+    return status;
 }
 
 int admin_group_update(struct remoting *r, const char *address, struct slice config,

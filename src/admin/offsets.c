@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "admin/groups.h"
+#include "admin/settings.h"
 #include "common/protocol/message_queue.h"
 
 enum { RESET_TIMEOUT_MS = 30000 }; /* It searches each queue, maybe on disk, and then syncs. */
@@ -123,15 +124,11 @@ static int check_group(struct remoting *r, const char *address, struct slice gro
 /* A broker that resets offsets itself moves them in either direction, forced or not. */
 static int ask_if_always_forced(struct remoting *r, const char *address, bool *forced,
                                 crk_error *err) {
-    struct frame *reply;
-    int status =
-        remoting_ask(r, address, &(struct call){.code = REQ_GET_BROKER_CONFIG}, &reply, err);
-    if (status != CRK_OK) return status;
-    struct slice rest = reply->body, line;
-    while (slice_split(&rest, '\n', &line))
-        if (slice_is(slice_trim(line), "useServerSideResetOffset=true")) *forced = true;
-    free(reply);
-    return CRK_OK;
+    struct server_settings settings = {0};
+    int status = admin_settings_fetch(r, SERVER_BROKER, address, &settings, err);
+    *forced = server_setting_is(&settings, "useServerSideResetOffset", "true");
+    server_settings_free(&settings);
+    return status;
 }
 
 int admin_offsets_preview(struct remoting *r, const char *address, int32_t queue_count,
