@@ -119,6 +119,8 @@ int place_judge_retry(struct placer *placer, const struct send_header *header, b
                       crk_error *err) {
     *dead = false;
     if (!is_retry_topic(header->topic)) return CRK_OK;
+    /* An operator replays a dead letter: that is no failure, whatever locks the group holds. */
+    if (slice_is(header->group, DLQ_REPLAY_GROUP)) return CRK_OK;
     struct slice name = group_of(header->topic);
     struct group_config group = {.retry_max_times = DEFAULT_RECONSUME_TIMES_MAX};
     /* A retry topic's name may be longer than any group's. */
