@@ -8,7 +8,7 @@
 int push_call_master(struct holding *h, const struct call *call, reply_callback *done,
                      void *context, crk_error *err) {
     struct session *session = h->consumer->session;
-    const struct topic_route *route = routes_find(session_routes(session), h->name.topic);
+    const struct topic_route *route = routes_lookup(session_routes(session), h->name.topic);
     const struct route_broker *broker =
         route != NULL ? topic_route_broker(route, h->name.broker_name) : NULL;
     const char *master = broker != NULL ? route_broker_master(broker) : NULL;
@@ -20,7 +20,7 @@ int push_call_master(struct holding *h, const struct call *call, reply_callback 
 void push_doubt_route(struct holding *h) {
     /* A refresh would bring back the route of a topic that is no longer subscribed to. */
     struct routes *routes = session_routes(h->consumer->session);
-    if (routes_find(routes, h->name.topic) != NULL) routes_refresh(routes, h->name.topic, NULL);
+    if (routes_lookup(routes, h->name.topic) != NULL) routes_refresh(routes, h->name.topic, NULL);
 }
 
 static void on_start(crk_consumer *c) {

@@ -213,7 +213,7 @@ void reader_fail(struct reader *r, const char *doing, const crk_error *err,
 int reader_broker(const struct reader *r, const struct route_broker **broker, crk_error *err) {
     const struct message_queue *name = &r->holding.name;
     const struct topic_route *route =
-        routes_find(session_routes(r->holding.consumer->session), name->topic);
+        routes_lookup(session_routes(r->holding.consumer->session), name->topic);
     *broker = route != NULL ? topic_route_broker(route, name->broker_name) : NULL;
     if (*broker != NULL && (*broker)->member_count > 0) return CRK_OK;
     return crk_fail(err, CRK_ENOROUTE, "the route of %s has no broker %s", r->topic,

@@ -80,7 +80,7 @@ static void fail_topic(crk_consumer *c, struct slice topic, const char *cause) {
 static void read_members(const struct inquiry *q, const struct frame *reply, const crk_error *err) {
     crk_consumer *c = q->consumer;
     struct slice topic = slice_text(q->topic);
-    const struct topic_route *route = routes_find(session_routes(c->session), topic);
+    const struct topic_route *route = routes_lookup(session_routes(c->session), topic);
     if (!c->base->running || !is_subscribed(c, topic) || route == NULL) return;
     crk_error refusal;
     struct seat seat;
@@ -129,7 +129,7 @@ static void ask_members(crk_consumer *c, const struct topic_route *route) {
 }
 
 static void rebalance_topic(crk_consumer *c, struct slice topic) {
-    const struct topic_route *route = routes_find(session_routes(c->session), topic);
+    const struct topic_route *route = routes_lookup(session_routes(c->session), topic);
     if (route == NULL)
         fail_topic(c, topic, "it has no route");
     else if (c->broadcasting || route->readable_count == 0)

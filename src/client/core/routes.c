@@ -192,14 +192,14 @@ void routes_forget(struct routes *r, struct slice topic) {
     if (!t->fetching && t->waits == NULL) remove_topic(t);
 }
 
-const struct topic_route *routes_find(struct routes *r, struct slice topic) {
+const struct topic_route *routes_lookup(struct routes *r, struct slice topic) {
     const struct topic *t = table_get(&r->topics, topic);
     return t != NULL ? t->route : NULL;
 }
 
 const struct topic_route *routes_peek(struct routes *r, struct slice topic) {
     pthread_mutex_lock(&r->lock);
-    const struct topic_route *route = routes_find(r, topic);
+    const struct topic_route *route = routes_lookup(r, topic);
     if (route != NULL) topic_route_keep(route);
     pthread_mutex_unlock(&r->lock);
     return route;
@@ -228,7 +228,7 @@ static void free_topic(void *topic) {
     free(topic);
 }
 
-void routes_free(struct routes *r) {
+void routes_destroy(struct routes *r) {
     table_free(&r->topics, free_topic);
     pthread_mutex_destroy(&r->lock);
     free(r);

@@ -44,10 +44,11 @@ struct route_wait {
 struct routes;
 
 /* Loop. Borrowed until the running task or callback returns; NULL if there is none yet. */
-const struct topic_route *routes_find(struct routes *r, struct slice topic);
+const struct topic_route *routes_lookup(struct routes *r, struct slice topic);
 /* Loop. Fetches the route anew, as after a failure, and keeps it fresh from then on, even if the
  * topic does not exist yet. Requests are merged and paced, so ask freely. `wait` may be NULL; it
- * gets the outcome of that fetch, and after a failure routes_find may still have an older route. */
+ * gets the outcome of that fetch, and after a failure routes_lookup may still have an older route.
+ */
 void routes_refresh(struct routes *r, struct slice topic, struct route_wait *wait);
 /* Loop. Stops keeping it fresh, and drops it. */
 void routes_forget(struct routes *r, struct slice topic);

@@ -19,6 +19,6 @@ bool routes_any(struct routes *r, bool (*visit)(void *context, const struct topi
                 void *context);
 /* Starts no more fetches. Whoever waits, or begins to, gets CRK_ECLOSED. */
 void routes_stop(struct routes *r);
-void routes_free(struct routes *r); /* After the loop has ended. */
+void routes_destroy(struct routes *r); /* After the loop has ended. */
 
 #endif

@@ -167,7 +167,7 @@ void session_free(struct session *s) {
     session_stop(s);
     remoting_free(s->remoting);
     heartbeats_free(s->heartbeats);
-    routes_free(s->routes);
+    routes_destroy(s->routes);
     release(s);
 }
 

@@ -7,7 +7,7 @@ static bool has_attempts_left(const struct outgoing *o) {
 
 static bool can_go_elsewhere(const struct outgoing *o) {
     if (o->placement != PLACE_ANYWHERE || o->tried.queue == NULL) return false;
-    const struct topic_route *route = routes_find(o->courier->routes, o->header.topic);
+    const struct topic_route *route = routes_lookup(o->courier->routes, o->header.topic);
     return route != NULL && route_has_other_broker(route, o->tried.queue->broker->name);
 }
 
@@ -140,7 +140,7 @@ void courier_attempt(struct outgoing *o) {
         courier_time_out(o, "earlier sends");
         return;
     }
-    const struct topic_route *route = routes_find(c->routes, o->header.topic);
+    const struct topic_route *route = routes_lookup(c->routes, o->header.topic);
     if (route != NULL)
         dispatch(o, route, o->deadline_ms - now);
     else
