@@ -28,6 +28,7 @@ crocket_program(mqadmin tools/mqadmin/*.c crocket_admin crocket_broker)
 crocket_program(mqbench tools/mqbench/*.c crocket_client)
 configure_file(tools/mqshutdown ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mqshutdown COPYONLY)
 
+include(cmake/Console.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

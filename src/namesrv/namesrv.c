@@ -1,6 +1,5 @@
 #include "namesrv/namesrv.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/base/clock.h"
@@ -159,8 +158,6 @@ int namesrv_start(const void *settings, void **service, crk_error *err) {
         return err->code;
     }
     *service = namesrv;
-    daemon_ready("The Name Server boot success. serializeType=JSON, address %s:%" PRId64,
-                 config->bind_address, config->listen_port);
     return CRK_OK;
 }
 

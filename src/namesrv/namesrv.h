@@ -6,6 +6,7 @@
 #include "http/health.h"
 #include "namesrv/config.h"
 
+/* Leaves daemon_ready to the caller, which may have more to start. */
 int namesrv_start(const void *settings, void **service, crk_error *err);
 int namesrv_stop(void *service, crk_error *err);
 

@@ -1,0 +1,10 @@
+# A script: writes FILES, named by their paths under ROOT, to OUTPUT as the table of console/assets.h.
+set(source "#include \"console/assets.h\"\n\nconst struct asset assets[] = {\n")
+foreach(file IN LISTS FILES)
+  file(RELATIVE_PATH name ${ROOT} ${file})
+  file(SIZE ${file} size)
+  file(READ ${file} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
+  string(APPEND source "    {\"/${name}\", \"${bytes}\", ${size}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}    {0},\n};\n")
