@@ -25,7 +25,9 @@ class Site:
 
     def __init__(self, cluster, **settings):
         self.namesrv = cluster.namesrv()
-        self.a, self.b = (cluster.broker(self.namesrv, brokerName=name, **settings) for name in "ab")
+        self.a, self.b = (
+            cluster.broker(self.namesrv, brokerName=name, **settings) for name in "ab"
+        )
         self.client = self.a.connect()
 
     def text(self, *args, status=0):
@@ -133,13 +135,15 @@ def test_groups_are_created_from_a_file_unless_an_item_is_bad(site, tmp_path):
     assert [configs[group["groupName"]]["retryMaxTimes"] for group in groups] == [3, 16]
 
 
-def test_deleting_a_group_takes_its_topics_and_if_asked_its_offsets(site, behind):
-    topics = [site.a.create_topic(prefix + behind, 1) for prefix in ("%RETRY%", "%DLQ%")]
+@pytest.mark.crocket_only  # Unless offsets go too, Apache 5.5.0 creates the group again at once.
+def test_deleting_a_group_on_one_broker_keeps_its_offsets(site, behind):
     site.text("deleteSubGroup", "-b", site.a.address, "-g", behind)
     assert (behind in site.configs(site.a), behind in site.configs(site.b)) == (False, True)
     assert site.client.query_offset(behind, behind) == 4
-    site.text("updateSubGroup", *CLUSTER, "-g", behind)
 
+
+def test_deleting_a_group_from_a_cluster_takes_its_topics_and_offsets(site, behind):
+    topics = [site.a.create_topic(prefix + behind, 1) for prefix in ("%RETRY%", "%DLQ%")]
     printed = site.text("deleteSubGroup", *CLUSTER, "-g", behind, "-r", "true")
     assert printed.count("in cluster [DefaultCluster] success.") == 2
     assert behind not in site.configs(site.b)
@@ -408,7 +412,8 @@ def test_metrics_are_exported_for_each_broker(site, behind, tmp_path):
     a, b = (metrics["evaluateReport"][broker] for broker in "ab")
     assert [kind[:5] for kind in a["runtimeVersion"]["clientInfo"]] == ["JAVA%"]
     assert b["runtimeVersion"] == {"rocketmqVersion": "V5_5_0", "clientInfo": []}
-    assert a["runtimeQuota"]["groupSize"] == len(site.json("consumerProgress")["groups"])
+    users_groups = {item["group"] for item in site.json("consumerProgress")["groups"]}
+    assert a["runtimeQuota"]["groupSize"] == len(users_groups & site.configs(site.a).keys())
     assert metrics["totalData"]["totalTps"]["totalTransInTps"] == 0
 
 

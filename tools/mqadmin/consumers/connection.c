@@ -83,7 +83,8 @@ static void show_producer(struct slice group, const struct json *info) {
     json_add(w, "group", group);
     json_add(w, "clientId", id);
     /* Java prints a socket's address after a slash. */
-    json_add(w, "clientAddr", slice_skip(address, slice_starts_with(address, SLICE("/"))));
+    bool slashed = address.data != NULL && slice_starts_with(address, SLICE("/"));
+    json_add(w, "clientAddr", slice_skip(address, slashed));
     json_add(w, "language", language);
     json_add_text(w, "version", version.text);
     json_add_int(w, "lastUpdateTimestamp", seen_ms);
