@@ -7,8 +7,9 @@
 #include "client/remoting.h"
 #include "common/protocol/json_writer.h"
 
-/* Stock consumers commit every five seconds, so over less than that a healthy one looks stuck. */
-#define DOCTOR_WATCH_DEFAULT_MS 7000
+/* Stock consumers first commit ten seconds after they start, and then every five. Over less than
+ * that a healthy one looks stuck. */
+#define DOCTOR_WATCH_DEFAULT_MS 11000
 enum { DOCTOR_FINDINGS_MAX = 1000 };
 
 struct doctor_options {

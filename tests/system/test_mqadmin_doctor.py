@@ -187,6 +187,12 @@ def test_a_disk_near_its_limit(cluster, namesrv, tmp_path):
 
 
 @pytest.mark.crocket_only
+@pytest.mark.broker_settings(diskMinFreeSpace=1 << 62)
+def test_free_space_under_the_floor(broker, namesrv):
+    assert f"diskMinFreeSpace is {1 << 62}" in doctor(namesrv)["disk-nearly-full"]
+
+
+@pytest.mark.crocket_only
 def test_a_slave_that_is_behind_cut_off_or_alone(cluster, namesrv):
     master = cluster.broker(namesrv)
     relay = cluster.relay(master.ha_port)
