@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness import wait_until
+from harness import Request, wait_until
 from harness.console import Console
 
 pytestmark = [
@@ -43,6 +43,8 @@ def test_any_parameters_get_an_answer_in_json(console, broker, client):
         route, by = draw.choice(routes.split()), draw.choice(("id", "key", "time"))
         answer = console.get(route, by=by, **query)
         assert ("error" in answer.json(answer.status)) == (answer.status != 200), (route, query)
+    configs = client.call(Request.GET_ALL_SUBSCRIPTIONGROUP_CONFIG).ok().json()
+    assert "g" not in configs["subscriptionGroupTable"], "a GET created a group"
 
 
 def test_a_replay_stops_at_its_count_and_resumes(console, client, bury):

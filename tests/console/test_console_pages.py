@@ -127,7 +127,7 @@ def test_lag_is_charted_and_a_reset_shows_its_dry_run_first(page, console, broke
     client.fill(topic, [b"invoice"] * 50)
     client.heartbeat("biller@1", [consumer_data("billing", {topic: "*"})]).ok()
     client.commit_offset("billing", topic, 0, 8)
-    wait_until(lambda: 42 in [s.get("lag") for s in console.get("overview").json()["samples"]], 60)
+    wait_until(lambda: 42 in [g.get("lag") for g in console.get("groups").json()["groups"]], 60)
     page.open(f"{console.url}/#/overview")
     page.wait_for_row("billing", "Online", "42")
     wait_until(lambda: page.run("return document.querySelectorAll('.curve').length") >= 3)

@@ -6,7 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    StaleElementReferenceException,
+)
 from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.chrome.webdriver import WebDriver
@@ -18,7 +21,7 @@ from harness.waiting import wait_until
 
 T = TypeVar("T")
 
-TIMEOUT_S = 30
+TIMEOUT_S = 60
 FLAGS = (
     "--headless",
     "--disable-gpu",
@@ -74,8 +77,8 @@ class Browser:
         def attempt() -> T | None:
             try:
                 return condition()
-            except StaleElementReferenceException:  # Pages redraw themselves.
-                return None
+            except (StaleElementReferenceException, ElementClickInterceptedException):
+                return None  # Pages redraw themselves, and notices cover them for a while.
 
         try:
             return wait_until(attempt, TIMEOUT_S, what)

@@ -5,7 +5,9 @@ import shlex
 import signal
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -127,6 +129,13 @@ def test_tools_run_serves_the_first_message_that_it_advises(start_tools_run, tmp
     assert process.wait(60) == 0
     assert list(run_dir.iterdir()) == []
     assert (tmp_path / "my run" / "store" / "commitlog").is_dir()
+
+
+def test_tools_run_prints_the_address_of_the_console(start_tools_run):
+    url = next(line for line in start_tools_run().stdout if "web console" in line).split()[-1]
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
+        connection.request("GET", "/")
+        assert b"<title>Crocket</title>" in connection.getresponse().read()
 
 
 def test_tools_run_stops_the_nameserver_if_the_broker_cannot_start(start_tools_run, ports, run_dir):

@@ -19,7 +19,11 @@ const SECTIONS = [
   { label: "Topics", views: { topics, topic }, icon: "M10 3l8 4-8 4-8-4zM2 12l8 4 8-4" },
   { label: "Groups", views: { groups, group }, icon: "M2 10h6m0 0l4-6h6M8 10h10M8 10l4 6h6" },
   { label: "Messages", views: { messages }, icon: "M2 4h16v12H2zM2 5l8 6 8-6" },
-  { label: "Dead letters", views: { "dead-letters": deadLetters }, icon: "M10 3l8 14H2zM10 9v3m0 2.5v0" },
+  {
+    label: "Dead letters",
+    views: { "dead-letters": deadLetters },
+    icon: "M10 3l8 14H2zM10 9v3m0 2.5v0",
+  },
 ];
 
 const brand = () => h("div.brand", {}, h("img", { src: "logo.svg", alt: "" }), "Crocket");
@@ -64,7 +68,10 @@ function showFrame(session) {
 function start() {
   const show = (session) => (session.signedIn ? showFrame(session) : showLogin());
   const fail = (error) =>
-    put(document.body, empty("The console cannot start", error.message, button("Try again", start)));
+    put(
+      document.body,
+      empty("The console cannot start", error.message, button("Try again", start)),
+    );
   return get("session").then(show, fail);
 }
 

@@ -27,7 +27,10 @@ function curves(samples, { key, tone }, x, y) {
   return runs(samples, key).map((run) => {
     const line = `M${run.map((s) => `${x(s)},${y(s[key])}`).join("L")}h0`;
     const area = `${line}V${SIZE}H${x(run[0])}Z`;
-    const paths = [svg("path", { class: "area", d: area }), svg("path", { class: "curve", d: line })];
+    const paths = [
+      svg("path", { class: "area", d: area }),
+      svg("path", { class: "curve", d: line }),
+    ];
     return svg("g", { class: tone }, paths);
   });
 }
@@ -54,7 +57,10 @@ export function chart(title, samples, series) {
   function pointermove(event) {
     const box = event.currentTarget.getBoundingClientRect();
     const at = (SIZE * (event.clientX - box.left)) / box.width;
-    describe(samples.reduce((a, b) => (Math.abs(x(b) - at) < Math.abs(x(a) - at) ? b : a)), true);
+    describe(
+      samples.reduce((a, b) => (Math.abs(x(b) - at) < Math.abs(x(a) - at) ? b : a)),
+      true,
+    );
   }
 
   const pointerleave = () => describe(samples.at(-1), false);

@@ -8,7 +8,8 @@ const short = new Intl.NumberFormat("en", { notation: "compact", maximumFraction
 const pad = (number) => String(number).padStart(2, "0");
 
 export const count = (value) => (value == null ? DASH : whole.format(value));
-export const rate = (value) => (value == null ? DASH : (value < 100 ? tenths : whole).format(value));
+export const rate = (value) =>
+  value == null ? DASH : (value < 100 ? tenths : whole).format(value);
 export const compact = (value) => short.format(value);
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -20,7 +21,12 @@ export function bytes(value) {
 }
 
 export function duration(ms) {
-  const units = [["d", 86400000], ["h", 3600000], ["min", 60000], ["s", 1000]];
+  const units = [
+    ["d", 86400000],
+    ["h", 3600000],
+    ["min", 60000],
+    ["s", 1000],
+  ];
   const [name, size] = units.find(([, size]) => ms >= size) ?? ["ms", 1];
   return `${Math.floor(ms / size)} ${name}`;
 }

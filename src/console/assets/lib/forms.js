@@ -37,7 +37,15 @@ export function form(content, label, submit, ...otherButtons) {
 /** Opens a modal dialog holding build(close). */
 export function dialog(title, build, style = "plain") {
   const box = h(`dialog.${style}`, { "aria-label": title, close: () => box.remove() });
-  put(box, h("div.stack", {}, h("h2", {}, title), build(() => box.close())));
+  put(
+    box,
+    h(
+      "div.stack",
+      {},
+      h("h2", {}, title),
+      build(() => box.close()),
+    ),
+  );
   document.body.append(box);
   box.showModal();
 }

@@ -72,7 +72,10 @@ export function table(columns, rows, { none, search, tools, sortBy, pageSize = 2
     const shown = kept.slice(first, first + pageSize);
     const cells = (row) => columns.map((c) => h("td", { class: c.style }, c.show(row)));
     state.page = page;
-    put(body, shown.map((row) => h("tr", {}, cells(row))));
+    put(
+      body,
+      shown.map((row) => h("tr", {}, cells(row))),
+    );
     put(range, `${count(first + 1)}–${count(first + shown.length)} of ${count(kept.length)}`);
     previous.disabled = page === 0;
     next.disabled = first + pageSize >= kept.length;

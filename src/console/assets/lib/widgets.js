@@ -44,6 +44,14 @@ function failure(error, retry) {
   return h("div.card.state.bad", { role: "alert" }, parts, button("Try again", retry));
 }
 
+/** Replaces the content, and keeps the keyboard's place in it. */
+function redraw(element, content) {
+  const controls = () => [...element.querySelectorAll("a, button, input")];
+  const focused = controls().indexOf(document.activeElement);
+  put(element, content);
+  controls()[focused]?.focus({ preventScroll: true });
+}
+
 /**
  * An element that shows a spinner, and then render(await load()) or the failure. Its `reload`
  * does so again, as does the passing of `refreshMs` while the page is in view.
@@ -56,9 +64,8 @@ export function loader(load, render, refreshMs) {
 
   function refresh() {
     if (!element.isConnected) return;
-    // Redrawing would take the focus or the selection from under the user.
-    const inUse = element.contains(document.activeElement) || !getSelection().isCollapsed;
-    if (document.hidden || inUse) timer = setTimeout(refresh, refreshMs);
+    // Redrawing would undo a selection that the user is about to copy.
+    if (document.hidden || !getSelection().isCollapsed) timer = setTimeout(refresh, refreshMs);
     else element.reload();
   }
 
@@ -72,7 +79,7 @@ export function loader(load, render, refreshMs) {
     );
     if (turn !== latest) return;
     element.removeAttribute("aria-busy");
-    put(element, outcome());
+    redraw(element, outcome());
     if (refreshMs) timer = setTimeout(refresh, refreshMs);
   };
   element.reload();

@@ -39,7 +39,11 @@ const COLUMNS = [
   numbers("Out/s", (b) => b.outTps, rate),
   numbers("In today", (b) => b.inToday, count),
   column("Disk", (b) => b.diskRatio, disk, "number"),
-  numbers("Uptime", (b) => Date.now() - b.bootTimestamp, (ms) => (ms >= 0 ? duration(ms) : DASH)),
+  numbers(
+    "Uptime",
+    (b) => Date.now() - b.bootTimestamp,
+    (ms) => (ms >= 0 ? duration(ms) : DASH),
+  ),
 ];
 
 function problems(brokers) {
@@ -48,7 +52,9 @@ function problems(brokers) {
   const troubled = brokers.filter((b) => b.error || b.own?.problem);
   return [
     leaderless.map((name) => notice(`${name} has no master, so it takes no messages.`, "bad")),
-    troubled.map((b) => notice(`${b.brokerName} at ${b.address}: ${b.error ?? b.own.problem}`, "warn")),
+    troubled.map((b) =>
+      notice(`${b.brokerName} at ${b.address}: ${b.error ?? b.own.problem}`, "warn"),
+    ),
   ];
 }
 

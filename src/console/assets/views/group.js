@@ -3,10 +3,25 @@ import { chart } from "../lib/chart.js";
 import { h, href, topicLink } from "../lib/dom.js";
 import { count, rate, time } from "../lib/format.js";
 import { column, numbers, table } from "../lib/table.js";
-import { REFRESH_MS, card, code, empty, figures, loader, notice, page, primary, warning } from "../lib/widgets.js";
+import {
+  REFRESH_MS,
+  card,
+  code,
+  empty,
+  figures,
+  loader,
+  notice,
+  page,
+  primary,
+  warning,
+} from "../lib/widgets.js";
 import { resetOffset } from "./reset.js";
 
-const TOPIC = column("Topic", (row) => row.topic, (row) => topicLink(row.topic));
+const TOPIC = column(
+  "Topic",
+  (row) => row.topic,
+  (row) => topicLink(row.topic),
+);
 
 const QUEUES = [
   TOPIC,
@@ -27,7 +42,11 @@ const MEMBERS = [
 const SUBSCRIPTIONS = [
   TOPIC,
   column("Filter", (s) => s.expressionType),
-  column("Expression", (s) => s.expression, (s) => code(s.expression)),
+  column(
+    "Expression",
+    (s) => s.expression,
+    (s) => code(s.expression),
+  ),
 ];
 
 function members({ connections, subscriptions = [] }) {

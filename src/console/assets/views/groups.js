@@ -10,7 +10,11 @@ function state({ members, lag }) {
 }
 
 const COLUMNS = [
-  column("Group", (g) => g.group, (g) => groupLink(g.group)),
+  column(
+    "Group",
+    (g) => g.group,
+    (g) => groupLink(g.group),
+  ),
   column("State", (g) => g.members, state),
   numbers("Members", (g) => g.members),
   numbers("Consumed/s", (g) => g.consumeTps, rate),
@@ -23,7 +27,18 @@ export function groupTable(groups, search) {
 }
 
 export function groups() {
-  const render = (data) => [warning(data), card(null, groupTable(data.groups, (g) => g.group))];
+  const render = (data) => [
+    warning(data),
+    card(
+      null,
+      groupTable(data.groups, (g) => g.group),
+    ),
+  ];
   const content = loader(() => get("groups"), render, REFRESH_MS);
-  return page("Consumer groups", "Lag is how many stored messages a group has yet to consume.", [], content);
+  return page(
+    "Consumer groups",
+    "Lag is how many stored messages a group has yet to consume.",
+    [],
+    content,
+  );
 }

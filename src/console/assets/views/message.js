@@ -15,12 +15,20 @@ const STEPS = {
 };
 
 const EVENTS = [
-  column("Time", (e) => e.timestamp, (e) => time(e.timestamp)),
+  column(
+    "Time",
+    (e) => e.timestamp,
+    (e) => time(e.timestamp),
+  ),
   column("Step", null, (e) => [STEPS[e.type] ?? e.type, e.transactionState].join(" ")),
   column("Group", (e) => e.group),
   column("Client", (e) => e.clientHost),
   column("Result", null, (e) => (e.success ? badge("OK", "good") : badge("Failed", "bad"))),
-  numbers("Took", (e) => e.costMs, (ms) => (ms > 0 ? duration(ms) : DASH)),
+  numbers(
+    "Took",
+    (e) => e.costMs,
+    (ms) => (ms > 0 ? duration(ms) : DASH),
+  ),
 ];
 
 function progress({ trackType, offsetPassed }) {
@@ -32,12 +40,20 @@ function progress({ trackType, offsetPassed }) {
 }
 
 const TRACKS = [
-  column("Group", (t) => t.consumerGroup, (t) => groupLink(t.consumerGroup)),
+  column(
+    "Group",
+    (t) => t.consumerGroup,
+    (t) => groupLink(t.consumerGroup),
+  ),
   column("Progress", null, progress),
 ];
 
 /** The fields that find a message again. */
-export const place = ({ brokerName, queueId, queueOffset }) => ({ brokerName, queueId, queueOffset });
+export const place = ({ brokerName, queueId, queueOffset }) => ({
+  brokerName,
+  queueId,
+  queueOffset,
+});
 
 const section = (title, ...content) => h("section.stack.tight", {}, h("h3", {}, title), content);
 const remark = (text) => h("p.muted", {}, text);
@@ -71,7 +87,10 @@ function render(data) {
       Retries: count(m.reconsumeTimes),
     }),
     body(m),
-    section("Trace", loader(() => get("message/trace", { id: m.msgId }), trace)),
+    section(
+      "Trace",
+      loader(() => get("message/trace", { id: m.msgId }), trace),
+    ),
     tracks.length > 0 && section("Consumer groups", card(null, table(TRACKS, tracks))),
     section("Properties", facts(m.properties)),
   ];
@@ -87,6 +106,15 @@ const opener = (m) => h("button.link", { click: () => showMessage(m) }, code(m.m
 
 /** Columns for lists of messages. */
 export const ID = column("Message id", (m) => m.msgId, opener);
-export const STORED = column("Stored", (m) => m.storeTimestamp, (m) => time(m.storeTimestamp));
+export const STORED = column(
+  "Stored",
+  (m) => m.storeTimestamp,
+  (m) => time(m.storeTimestamp),
+);
 export const KEYS = column("Keys", (m) => m.keys.join(" "), undefined, "narrow");
-export const BODY = column("Body", null, (m) => (m.body == null ? badge("Binary") : code(m.body)), "rest");
+export const BODY = column(
+  "Body",
+  null,
+  (m) => (m.body == null ? badge("Binary") : code(m.body)),
+  "rest",
+);

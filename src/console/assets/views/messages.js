@@ -15,18 +15,27 @@ const COLUMNS = [ID, STORED, column("Tag", (m) => m.tags, undefined, "narrow"), 
 function topicChoices() {
   const list = h("datalist", { id: "topic-names" });
   const options = ({ brokers }) =>
-    mergeTopics(brokers).filter((t) => !t.system).map((t) => h("option", { value: t.topic }));
+    mergeTopics(brokers)
+      .filter((t) => !t.system)
+      .map((t) => h("option", { value: t.topic }));
   // Without suggestions the field still works.
-  get("topics").then((data) => put(list, options(data)), () => {});
+  get("topics").then(
+    (data) => put(list, options(data)),
+    () => {},
+  );
   return list;
 }
 
 function criteria({ by, id, key, begin, end }) {
-  if (by === "id") return field("Message id or offset id", input("id", { value: id, required: true }));
+  if (by === "id")
+    return field("Message id or offset id", input("id", { value: id, required: true }));
   if (by === "key") return field("Key", input("key", { value: key, required: true }));
   const moment = (name, ms) =>
     input(name, { type: "datetime-local", step: 1, value: ms > 0 && timeInput(Number(ms)) });
-  return [field("From", moment("begin", begin)), field("Until (empty for now)", moment("end", end))];
+  return [
+    field("From", moment("begin", begin)),
+    field("Until (empty for now)", moment("end", end)),
+  ];
 }
 
 function search(by, form) {
@@ -41,7 +50,11 @@ function search(by, form) {
 function searchForm(query) {
   const { by, topic = "" } = query;
   const tab = ([way, label]) =>
-    h("a", { href: href("messages", { by: way, topic }), "aria-current": way === by && "true" }, label);
+    h(
+      "a",
+      { href: href("messages", { by: way, topic }), "aria-current": way === by && "true" },
+      label,
+    );
   const submit = (event) => {
     event.preventDefault();
     search(by, event.target);
@@ -58,7 +71,8 @@ function results(data) {
   const found = plural(data.messages.length, "message");
   return [
     warning(data),
-    data.truncated && notice(`These are only ${found}. Narrow the search to see the others.`, "info"),
+    data.truncated &&
+      notice("More messages match, also between these. Narrow the search to see them.", "info"),
     card(data.messages.length > 0 && found, table(COLUMNS, data.messages, { none })),
   ];
 }

@@ -36,5 +36,10 @@ function render(data) {
 
 export function overview() {
   const content = loader(() => get("overview"), render, REFRESH_MS);
-  return page("Overview", "Traffic and lag of every broker that this NameServer knows.", [], content);
+  return page(
+    "Overview",
+    "Traffic and lag of every broker that this NameServer knows.",
+    [],
+    content,
+  );
 }

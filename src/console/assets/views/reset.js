@@ -22,7 +22,7 @@ const MOVES = [
 
 function confirmReset(request, plan, done) {
   const [repeated, skipped] = [plural(plan.repeated, "message"), plural(plan.skipped, "message")];
-  const effect = `${request.group} would consume ${repeated} again and skip ${skipped}.`;
+  const effect = `The group would repeat ${repeated} and skip ${skipped}.`;
   const content = [
     notice(`${effect} Nothing has changed yet.`, plan.skipped > 0 ? "warn" : "info"),
     card(null, table(MOVES, plan.queues, { pageSize: 8 })),
@@ -43,7 +43,10 @@ export function resetOffset(group, topics, done) {
   target.addEventListener("change", () => {
     when.hidden = moment.disabled = target.value !== "time";
   });
-  const topic = select("topic", topics.map((name) => [name, name]));
+  const topic = select(
+    "topic",
+    topics.map((name) => [name, name]),
+  );
   const fields = [field("Topic", topic), field("Move to", target), when];
   formDialog(`Reset the offsets of ${group}`, fields, "Preview", async (values) => {
     const time = TIMES[values.target] ?? Math.max(new Date(values.moment).getTime(), 0);

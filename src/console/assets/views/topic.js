@@ -3,7 +3,17 @@ import { groupLink, h, href } from "../lib/dom.js";
 import { count, rate, time } from "../lib/format.js";
 import { field, formDialog, input } from "../lib/forms.js";
 import { column, numbers, table } from "../lib/table.js";
-import { REFRESH_MS, card, empty, figures, loader, page, primary, toast, warning } from "../lib/widgets.js";
+import {
+  REFRESH_MS,
+  card,
+  empty,
+  figures,
+  loader,
+  page,
+  primary,
+  toast,
+  warning,
+} from "../lib/widgets.js";
 import { permission } from "./topics.js";
 
 const stored = (queue) => queue.maxOffset - queue.minOffset;
@@ -28,7 +38,12 @@ function sendMessage(topic, done) {
   const body = h("textarea", { name: "body", rows: 7, required: true, spellcheck: "false" });
   const fields = [
     field("Body", body, "Consumers of the topic will receive it like any other message."),
-    h("div.row", {}, field("Tag", input("tags")), field("Keys, separated by spaces", input("keys"))),
+    h(
+      "div.row",
+      {},
+      field("Tag", input("tags")),
+      field("Keys, separated by spaces", input("keys")),
+    ),
   ];
   formDialog(`Send a message to ${topic}`, fields, "Send", async (values) => {
     const { sent } = await post("message/send", { ...values, topic });

@@ -2,7 +2,17 @@ import { get, post } from "../lib/api.js";
 import { h, put, topicLink } from "../lib/dom.js";
 import { field, formDialog, input, select } from "../lib/forms.js";
 import { column, numbers, table } from "../lib/table.js";
-import { badge, card, empty, loader, noBrokers, page, primary, toast, warning } from "../lib/widgets.js";
+import {
+  badge,
+  card,
+  empty,
+  loader,
+  noBrokers,
+  page,
+  primary,
+  toast,
+  warning,
+} from "../lib/widgets.js";
 
 const SYSTEM_NAME = new RegExp(
   "^(%RETRY%|%DLQ%|rmq_sys_|RMQ_SYS_|CROCKET_|crocket\\.)|_REPLY_TOPIC$|^(TBW102|BenchmarkTest|" +
@@ -10,7 +20,8 @@ const SYSTEM_NAME = new RegExp(
 );
 const TYPES = { NORMAL: "Normal", FIFO: "FIFO", DELAY: "Delay", TRANSACTION: "Transaction" };
 
-export const permission = (perm) => ["None", "Write only", "Read only", "Read, write"][(perm >> 1) & 3];
+export const permission = (perm) =>
+  ["None", "Write only", "Read only", "Read, write"][(perm >> 1) & 3];
 
 /** One entry for each topic, from the brokers' lists. */
 export function mergeTopics(brokers) {
@@ -19,7 +30,14 @@ export function mergeTopics(brokers) {
   for (const { brokerName, topics } of brokers) {
     for (const { topic, queues, perm, messageType = "NORMAL" } of topics) {
       const system = templates.has(topic) || SYSTEM_NAME.test(topic);
-      const entry = merged.get(topic) ?? { topic, system, messageType, queues: 0, perm, brokers: [] };
+      const entry = merged.get(topic) ?? {
+        topic,
+        system,
+        messageType,
+        queues: 0,
+        perm,
+        brokers: [],
+      };
       entry.queues += queues;
       entry.perm |= perm;
       entry.brokers.push(brokerName);
@@ -36,7 +54,12 @@ function createTopic(brokers, done) {
   const fields = [
     field("Name", name, "Letters, digits, hyphens and underscores."),
     field("Cluster", select("cluster", clusters)),
-    h("div.row", {}, field("Queues on each broker", queues), field("Message type", select("type", Object.entries(TYPES)))),
+    h(
+      "div.row",
+      {},
+      field("Queues on each broker", queues),
+      field("Message type", select("type", Object.entries(TYPES))),
+    ),
   ];
   formDialog("Create a topic", fields, "Create", async (values) => {
     await post("topic/create", values);
@@ -46,9 +69,15 @@ function createTopic(brokers, done) {
 }
 
 const COLUMNS = [
-  column("Topic", (t) => t.topic, (t) => topicLink(t.topic)),
-  column("Type", (t) => (t.system ? "" : t.messageType), (t) =>
-    t.system ? badge("System") : badge(TYPES[t.messageType] ?? t.messageType, "info"),
+  column(
+    "Topic",
+    (t) => t.topic,
+    (t) => topicLink(t.topic),
+  ),
+  column(
+    "Type",
+    (t) => (t.system ? "" : t.messageType),
+    (t) => (t.system ? badge("System") : badge(TYPES[t.messageType] ?? t.messageType, "info")),
   ),
   column("Permission", (t) => permission(t.perm)),
   column("Brokers", (t) => t.brokers.join(", ")),
@@ -64,7 +93,10 @@ function topicList(all) {
 
   function draw() {
     const rows = all.filter((t) => system.checked || !t.system);
-    return put(list, table(COLUMNS, rows, { none, tools, search: (t) => t.topic, sortBy: "Topic" }));
+    return put(
+      list,
+      table(COLUMNS, rows, { none, tools, search: (t) => t.topic, sortBy: "Topic" }),
+    );
   }
   return draw();
 }
@@ -77,7 +109,10 @@ export function topics() {
     (data) => {
       brokers = data.brokers;
       create.disabled = brokers.length === 0;
-      return [warning(data), create.disabled ? card(null, noBrokers()) : topicList(mergeTopics(brokers))];
+      return [
+        warning(data),
+        create.disabled ? card(null, noBrokers()) : topicList(mergeTopics(brokers)),
+      ];
     },
   );
   create.disabled = true;
