@@ -45,8 +45,10 @@ def test_a_mended_consumer_gets_its_letter_and_no_other_group_does(stock, broker
     stock.producer().send(topic, ["later"])
     mended = stock.push(topic, group=broken.group, tags="paid")
     retries = f"%RETRY%{broken.group}"
-    wait_until(lambda: any(e["properties"].get("RETRY_TOPIC") for e in list(mended.events)))
-    [message] = [e for e in mended.events if "RETRY_TOPIC" in e["properties"]]
+    [message] = wait_until(
+        lambda: [e for e in list(mended.events) if "RETRY_TOPIC" in e["properties"]],
+        DELIVERY_TIMEOUT_S,
+    )
     assert_is_original(message, sent, topic)
     assert broker.connect().max_offset(retries) == 1
     bystander.wait_for(["order", "later"])
@@ -70,7 +72,7 @@ def test_a_replayed_letter_has_all_its_retries_again(stock, broker, topic, order
 
 
 @using(JAVA_5)
-@pytest.mark.parametrize("mode", [[], ["--mode", "POP"]], ids=["worked-out", "pop"])
+@pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.full), ["--mode", "POP"]], ids=["worked-out", "pop"])
 def test_a_popping_consumer_gets_its_letter(stock, broker, topic, mode):
     client, group = broker.connect(), unique("group")
     broker.create_topic(f"%RETRY%{group}", 1)
