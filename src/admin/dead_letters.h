@@ -35,8 +35,8 @@ int64_t dlq_waiting_count(const struct dlq *dlq); /* Those that no replay has pa
  * queueId, minOffset, replayOffset, maxOffset}. */
 void dlq_write_json(struct json_writer *w, const struct dlq *dlq);
 
-/* Up to `count_max` letters in all, of each queue in turn, from `offset` or, if that is negative, from the
- * queue's cursor. `letters` is as in message_search.h. */
+/* Up to `count_max` letters in all, of each queue in turn, from `offset` or, if that is negative,
+ * from the queue's cursor. `letters` is as in message_search.h. */
 int admin_dlq_list(struct remoting *r, const struct dlq *dlq, int64_t offset, size_t count_max,
                    struct found_messages *letters, crk_error *err);
 /* Likewise without keeping them. Of `browse`, the topic, `choice` and `enter` are ignored. */

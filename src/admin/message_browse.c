@@ -38,13 +38,13 @@ static int visit_records(const struct browse *b, const struct route_queue *queue
 
 static int pull_once(struct remoting *r, const struct browse *b, const struct route_queue *queue,
                      struct queue_span *span, int64_t *left, crk_error *err) {
-    struct pull_request request = {
-        .group = b->group.size > 0 ? b->group : SLICE(TOOLS_GROUP),
-        .topic = b->topic,
-        .queue = queue,
-        .offset = span->next,
-        .count_max = (int32_t)MIN(*left, PULL_BATCH_DEFAULT),
-        .expression = slice_text(b->tags != NULL ? b->tags->expression : "*")};
+    struct pull_request request = {.group = b->group.size > 0 ? b->group : SLICE(TOOLS_GROUP),
+                                   .topic = b->topic,
+                                   .queue = queue,
+                                   .offset = span->next,
+                                   .count_max = (int32_t)MIN(*left, PULL_BATCH_DEFAULT),
+                                   .expression =
+                                       slice_text(b->tags != NULL ? b->tags->expression : "*")};
     struct pull_call storage;
     struct frame *reply;
     struct pull_result result;

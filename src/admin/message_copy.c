@@ -61,11 +61,11 @@ int admin_message_resend(struct remoting *r, const struct record *record, struct
     int status =
         admin_sender_open(r, record->topic, (struct queue_choice){.id = ANY_QUEUE}, &sender, err);
     if (status == CRK_OK) {
-        struct copy_target target = {
-            .producer_group = SLICE(ADMIN_PRODUCER_GROUP),
-            .topic = record->topic,
-            .queue = admin_sender_any_queue(&sender),
-            .origin_topic = properties_get(record->properties, PROPERTY_RETRY_TOPIC)};
+        struct copy_target target = {.producer_group = SLICE(ADMIN_PRODUCER_GROUP),
+                                     .topic = record->topic,
+                                     .queue = admin_sender_any_queue(&sender),
+                                     .origin_topic =
+                                         properties_get(record->properties, PROPERTY_RETRY_TOPIC)};
         status = admin_copy_send(r, record, &target, sent, err);
     }
     admin_sender_close(&sender);

@@ -40,7 +40,8 @@ static int add_matches(const struct message_search *search, const struct route_b
         if (has_key(search, &record))
             found_messages_add(found, broker->name, broker->members[0].address, &record);
     }
-    int32_t reply_max = search->index == SEARCH_BY_UNIQUE_KEY ? UNIQUE_KEY_REPLY_MAX : KEY_REPLY_MAX;
+    int32_t reply_max =
+        search->index == SEARCH_BY_UNIQUE_KEY ? UNIQUE_KEY_REPLY_MAX : KEY_REPLY_MAX;
     if (count >= search->count_max || count == reply_max) found->truncated = true;
     return CRK_OK;
 }

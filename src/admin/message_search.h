@@ -28,7 +28,8 @@ struct found_messages {
 bool found_messages_add(struct found_messages *found, const char *broker, const char *address,
                         const struct record *record);
 /* A `visit` for browsing, whose context is the list. */
-bool found_messages_visit(void *found, const struct route_queue *queue, const struct record *record);
+bool found_messages_visit(void *found, const struct route_queue *queue,
+                          const struct record *record);
 /* Also orders them by time. */
 void found_messages_keep_newest(struct found_messages *found, size_t count_max);
 void found_messages_free(struct found_messages *found);

@@ -79,7 +79,7 @@ struct queue_span {
 
 struct browse {
     struct slice topic;
-    struct slice group; /* Empty for TOOLS_GROUP. */
+    struct slice group;              /* Empty for TOOLS_GROUP. */
     const struct subscription *tags; /* NULL for all. */
     struct queue_choice choice;
     int64_t offset;           /* The lowest to show in each queue. */

@@ -18,6 +18,7 @@ struct run {
     struct group_habits habits;
     struct buf topic;
     int64_t total, saved;
+    bool arrives; /* A copy is known to have reached the retry topic. */
     int status;
     crk_error *err;
 };
@@ -44,18 +45,34 @@ static int save_cursor(struct run *run, crk_error *err) {
     return CRK_OK;
 }
 
+/* Apache's broker acknowledges a send to an ordered group's retry topic, but stores a letter. */
+static int check_arrival(struct run *run, const struct sent_message *sent, crk_error *err) {
+    if (run->habits.on_crocket || run->arrives) return CRK_OK;
+    struct message_search search = {buf_slice(&run->topic), slice_text(sent->offset_id),
+                                    .count_max = 1};
+    struct found_messages found = {0};
+    int status = admin_search_by_id(run->remoting, &search, &found, err);
+    if (status == CRK_OK && !slice_equal(found.items[0].record.topic, search.topic))
+        status = crk_fail(err, CRK_EBUSY,
+                          "its copy became a dead letter too, as Apache's broker has it while "
+                          "ordered consumers are online: stop the group first");
+    found_messages_free(&found);
+    run->arrives = status == CRK_OK;
+    return status;
+}
+
 static int send_copy(struct run *run, const struct record *letter, crk_error *err) {
     bool pops;
     int status = replay_target_choose(&run->habits, letter, &run->topic, &pops, err);
     /* Every retry topic has a queue 0, and one queue keeps the letters in their order. */
     struct route_queue first = {run->queue->queue.broker, run->queue->queue.address, 0};
     struct slice origin = message_origin_topic(letter);
-    struct copy_target target = {
-        .producer_group = SLICE(DLQ_REPLAY_GROUP),
-        .topic = buf_slice(&run->topic),
-        .queue = &first,
-        .origin_topic = slice_equal(origin, letter->topic) ? SLICE_NONE : origin,
-        .origin_group = pops ? slice_text(run->dlq->group) : SLICE_NONE};
+    struct copy_target target = {.producer_group = SLICE(DLQ_REPLAY_GROUP),
+                                 .topic = buf_slice(&run->topic),
+                                 .queue = &first,
+                                 .origin_topic =
+                                     slice_equal(origin, letter->topic) ? SLICE_NONE : origin,
+                                 .origin_group = pops ? slice_text(run->dlq->group) : SLICE_NONE};
     struct sent_message sent = {0};
     if (status == CRK_OK) status = admin_copy_send(run->remoting, letter, &target, &sent, err);
     free(sent.broker);
@@ -63,6 +80,7 @@ static int send_copy(struct run *run, const struct record *letter, crk_error *er
     if (status == CRK_OK && sent.status != RESULT_OK)
         status = crk_fail(err, sent.status, "its copy is not safe yet: %s",
                           send_status_name(sent.status));
+    if (status == CRK_OK) status = check_arrival(run, &sent, err);
     if (status != CRK_OK)
         return error_wrap(err, "the letter at offset %jd", (intmax_t)letter->queue_offset);
     run->replay->replayed++;

@@ -50,13 +50,10 @@ int group_habits_fetch(struct remoting *r, const char *address, const char *grou
     struct call_field fields[] = {CALL_TEXT("topic", slice_text(retry_topic))};
     struct call stats = {.code = REQ_GET_TOPIC_STATS_INFO, CALL_FIELDS(fields)};
     struct call ours = {.code = REQ_GET_REPLICATION_INFO};
-    bool is_crocket = false;
     int status = mode == REPLAY_AUTO ? ask_members(r, address, retry_topic, habits, err) : CRK_OK;
     if (status == CRK_OK) status = ask_config(r, address, habits, err);
     if (status == CRK_OK) status = probe(r, address, &stats, &habits->has_retry_topic, err);
-    if (status == CRK_OK) status = probe(r, address, &ours, &is_crocket, err);
-    /* Only a plus sign cannot be part of another group's name, but Apache ignores it by default. */
-    habits->pop_separator = is_crocket ? '+' : '_';
+    if (status == CRK_OK) status = probe(r, address, &ours, &habits->on_crocket, err);
     free(retry_topic);
     return status;
 }
@@ -80,7 +77,9 @@ int replay_target_choose(const struct group_habits *habits, const struct record 
                         habits->group);
     struct slice origin = message_origin_topic(letter);
     if (slice_equal(origin, letter->topic))
-        return crk_fail(err, CRK_EINVAL, "it names no original topic, which a group that pops needs");
-    buf_printf(topic, "%c%.*s", habits->pop_separator, SLICE_ARG(origin));
+        return crk_fail(err, CRK_EINVAL,
+                        "it names no original topic, which a group that pops needs");
+    /* Only a plus sign cannot be part of another group's name, but Apache ignores it by default. */
+    buf_printf(topic, "%c%.*s", habits->on_crocket ? '+' : '_', SLICE_ARG(origin));
     return name_check_topic(buf_slice(topic), err);
 }

@@ -8,11 +8,11 @@
 
 /* What one broker knows of a group. */
 struct group_habits {
-    const char *group;      /* Borrowed. */
-    enum replay_mode mode;  /* REPLAY_AUTO if only each letter can tell. */
-    bool has_retry_topic;   /* %RETRY%group exists, as it does once the group has pulled. */
-    bool is_ordered;        /* If it pops, it then reads no retry topic. */
-    char pop_separator;
+    const char *group;     /* Borrowed. */
+    enum replay_mode mode; /* REPLAY_AUTO if only each letter can tell. */
+    bool has_retry_topic;  /* %RETRY%group exists, as it does once the group has pulled. */
+    bool is_ordered;       /* If it pops, it then reads no retry topic. */
+    bool on_crocket;
 };
 
 int group_habits_fetch(struct remoting *r, const char *address, const char *group,

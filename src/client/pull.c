@@ -55,7 +55,8 @@ int pull_result_next(struct pull_result *result, struct record *record, crk_erro
     return CRK_OK;
 }
 
-static int fetch_offset(struct remoting *r, const struct route_queue *queue, const struct call *call, int64_t *offset, crk_error *err) {
+static int fetch_offset(struct remoting *r, const struct route_queue *queue,
+                        const struct call *call, int64_t *offset, crk_error *err) {
     struct frame *reply;
     int status = remoting_ask(r, queue->address, call, &reply, err);
     if (status != CRK_OK) return status;

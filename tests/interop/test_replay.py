@@ -59,7 +59,10 @@ def test_a_mended_consumer_gets_its_letter_and_no_other_group_does(stock, broker
 @pytest.mark.parametrize(
     "orderly",
     # Apache takes whatever is sent to an ordered group's retry topic for a new dead letter.
-    [pytest.param(False, marks=pytest.mark.full), pytest.param(True, marks=pytest.mark.crocket_only)],
+    [
+        pytest.param(False, marks=pytest.mark.full),
+        pytest.param(True, marks=pytest.mark.crocket_only),
+    ],
 )
 def test_a_replayed_letter_has_all_its_retries_again(stock, broker, topic, orderly):
     sent, consumer = start_failing(stock, broker, topic, retries=1, orderly=orderly)
@@ -72,7 +75,9 @@ def test_a_replayed_letter_has_all_its_retries_again(stock, broker, topic, order
 
 
 @using(JAVA_5)
-@pytest.mark.parametrize("mode", [pytest.param([], marks=pytest.mark.full), ["--mode", "POP"]], ids=["worked-out", "pop"])
+@pytest.mark.parametrize(
+    "mode", [pytest.param([], marks=pytest.mark.full), ["--mode", "POP"]], ids=["worked-out", "pop"]
+)
 def test_a_popping_consumer_gets_its_letter(stock, broker, topic, mode):
     client, group = broker.connect(), unique("group")
     broker.create_topic(f"%RETRY%{group}", 1)
@@ -82,7 +87,8 @@ def test_a_popping_consumer_gets_its_letter(stock, broker, topic, mode):
     consumer = stock.start("pop", topic=topic, group=group, invisible_ms=60_000, retry_s=1)
     consumer.wait_for(["order"])
     back = {"group": group, "offset": int(sent["offsetId"][-16:], 16), "delayLevel": -1}
-    client.call(Request.CONSUMER_SEND_MSG_BACK, back | {"unitMode": False}).ok()  # As a proxy does.
+    back |= {"originTopic": topic, "unitMode": False}
+    client.call(Request.CONSUMER_SEND_MSG_BACK, back).ok()  # As a proxy does.
     wait_dead(broker, group, 1)
     mqadmin_json("replayDlq", "-g", group, *mode, namesrv_addr=stock.namesrv)
     wait_until(lambda: len(consumer.events) == 2, DELIVERY_TIMEOUT_S)

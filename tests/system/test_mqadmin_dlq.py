@@ -35,6 +35,7 @@ class Group:
     def give_up(self, log_offset):
         before = self.client.max_offset(self.dlq)
         fields = {"group": self.name, "offset": log_offset, "delayLevel": -1, "unitMode": False}
+        fields["originTopic"] = self.topic
         self.client.call(Request.CONSUMER_SEND_MSG_BACK, fields).ok()
         wait_until(lambda: self.client.max_offset(self.dlq) > before)
 
@@ -49,7 +50,9 @@ class Group:
         return mqadmin_json(command, "-g", self.name, *args, namesrv_addr=address, status=status)
 
     def text(self, command, *args):
-        return run_mqadmin(command, "-g", self.name, *args, namesrv_addr=self.namesrv.address).stdout
+        return run_mqadmin(
+            command, "-g", self.name, *args, namesrv_addr=self.namesrv.address
+        ).stdout
 
     def replayed(self, count):
         wait_until(lambda: self.client.max_offset(self.retries) >= count)
@@ -93,7 +96,11 @@ def test_a_replayed_letter_is_the_original_with_no_retries(group):
 
 def test_a_replay_goes_on_where_the_last_stopped(group):
     group.fail(numbers(40))
-    assert [group.ask("replayDlq", *more)["replayed"] for more in (["-m", 35], [], [])] == [35, 5, 0]
+    assert [group.ask("replayDlq", *more)["replayed"] for more in (["-m", 35], [], [])] == [
+        35,
+        5,
+        0,
+    ]
     assert [r.body for r in group.replayed(40)] == numbers(40)
     assert group.ask("replayDlq", "--again", "-m", 2)["waiting"] == 38
     assert group.ask("listDlq", "-m", 1)["messages"][0]["body"] == "2"
@@ -155,6 +162,18 @@ def test_a_popping_group_pops_its_letter_however_often_it_dies(new_group):
         result = group.ask("replayDlq")
         assert (result["replayedForPop"], result["total"]) == (1, attempt + 1)
     assert group.client.max_offset(group.topic) == 1
+
+
+def test_an_ordered_group_gets_its_letter_or_the_replay_fails(group, server):
+    group.fail([b"order"])
+    queue = {"topic": group.topic, "brokerName": group.broker.name, "queueId": 0}
+    lock = {"consumerGroup": group.name, "clientId": "member", "mqSet": [queue]}
+    group.client.call(Request.LOCK_BATCH_MQ, body=lock).ok()
+    if server.name == "crocket":
+        assert group.ask("replayDlq")["replayed"] == 1
+        assert [r.body for r in group.replayed(1)] == [b"order"]
+    else:
+        assert "stop the group" in group.ask("replayDlq", status=1)["error"]
 
 
 def test_a_group_that_pops_in_order_is_refused(new_group):

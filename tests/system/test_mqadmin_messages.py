@@ -93,7 +93,9 @@ def test_the_host_in_an_id_is_dialled_only_if_it_is_a_broker(ask):
             stranger.accept()
 
 
-def test_a_body_is_saved_neither_where_its_id_says_nor_through_a_link(client, topic, text, tmp_path):
+def test_a_body_is_saved_neither_where_its_id_says_nor_through_a_link(
+    client, topic, text, tmp_path
+):
     offset_id = store(client, topic, UNIQ_KEY="../../escaped")
     path = labelled(text("queryMsgById", "-i", offset_id))["Message Body Path:"]
     assert path == f"{tmp_path}/rocketmq/msgbodys/{offset_id}"

@@ -21,7 +21,8 @@ static void print_entry(int64_t index, const struct json *entry) {
 static void show_entries(const struct json *root, int64_t index) {
     const struct json *subscription = json_get(root, "subscriptionData");
     const struct json *filter = json_get(root, "filterData");
-    if (subscription != NULL) print("Subscription data: \n%.*s\n" RULE, SLICE_ARG(subscription->text));
+    if (subscription != NULL)
+        print("Subscription data: \n%.*s\n" RULE, SLICE_ARG(subscription->text));
     if (filter != NULL) print("Filter data: \n%.*s\n" RULE, SLICE_ARG(filter->text));
     print("Queue data: \nmax: %jd, min: %jd\n" RULE,
           (intmax_t)json_int(json_get(root, "maxQueueIndex"), 0),

@@ -10,7 +10,9 @@ static void on_progress(void *context, int64_t done, int64_t total) {
 
 static int read_mode(const struct invocation *in, enum replay_mode *mode, crk_error *err) {
     struct slice text = flag_slice(in, "mode");
-    *mode = slice_is_nocase(text, "PULL") ? REPLAY_PULL : slice_is_nocase(text, "POP") ? REPLAY_POP : REPLAY_AUTO;
+    *mode = slice_is_nocase(text, "PULL")  ? REPLAY_PULL
+            : slice_is_nocase(text, "POP") ? REPLAY_POP
+                                           : REPLAY_AUTO;
     if (*mode != REPLAY_AUTO || text.size == 0) return CRK_OK;
     return crk_fail(err, CRK_EINVAL, "--mode is PULL or POP, not \"%.*s\"", SLICE_ARG(text));
 }
@@ -52,7 +54,8 @@ static int replay_dlq(const struct invocation *in, crk_error *err) {
                             .again = flag_given(in, "again"),
                             .progress = on_progress};
     if (flag_given(in, 'i') + flag_given(in, 'o') + (replay.again || replay.count_max > 0) > 1)
-        return crk_fail(err, CRK_EINVAL, "-i and -o each name one letter, and go without -m or --again");
+        return crk_fail(err, CRK_EINVAL,
+                        "-i and -o each name one letter, and go without -m or --again");
     if (read_mode(in, &replay.mode, err) != CRK_OK) return err->code;
     struct dlq dlq;
     int status = admin_dlq_open(in->remoting, flag_slice(in, 'g'), flag_slice(in, 'b'), &dlq, err);
@@ -69,11 +72,14 @@ static const struct flag replay_dlq_flags[] = {
     {'i', "msgId", FLAG_TEXT, .help = "Only the letter with this id."},
     {'o', "offset", FLAG_INT, "Only the letter at this offset.", .needs = 'b', .max = INT64_MAX},
     {0, "again", FLAG_SWITCH, .help = "Starts over, with letters that were replayed before."},
-    {0, "mode", FLAG_TEXT, .help = "PULL or POP: how the group reads. By default it is worked out."},
+    {0, "mode", FLAG_TEXT,
+     .help = "PULL or POP: how the group reads. By default it is worked out."},
 };
 
 const struct command replay_dlq_command = {
-    "replayDlq", "Gives a group its dead letters again. No other group gets them.", replay_dlq,
+    "replayDlq",
+    "Gives a group its dead letters again. No other group gets them.",
+    replay_dlq,
     COMMAND_FLAGS(replay_dlq_flags),
     .example = "-g billing\n-g billing -i C0A8010A3F2818B4AAC2216A1B4E0000",
     .details = "Each keeps its id, topic, keys, tag and properties, and its retries start anew. A "
@@ -87,12 +93,14 @@ static int purge_queues(const struct invocation *in, const struct dlq *dlq, crk_
     for (size_t i = 0; i < dlq->count; i++) {
         const struct dlq_queue *q = &dlq->queues[i];
         int64_t count = (only_replayed ? q->cursor : q->max) - q->min;
-        int status = dry ? CRK_OK : admin_dlq_purge(in->remoting, dlq, q, only_replayed, &count, err);
+        int status =
+            dry ? CRK_OK : admin_dlq_purge(in->remoting, dlq, q, only_replayed, &count, err);
         if (failures_note(&failures, status, q->queue.broker->name, err)) total += count;
     }
     print("%s %jd dead letters of group %s", dry ? "Would purge" : "Purged", (intmax_t)total,
           dlq->group);
-    if (dry && !only_replayed) print(", %jd of them not replayed", (intmax_t)dlq_waiting_count(dlq));
+    if (dry && !only_replayed)
+        print(", %jd of them not replayed", (intmax_t)dlq_waiting_count(dlq));
     print(".\n");
     json_add_text(json_out(), "group", dlq->group);
     json_add_bool(json_out(), "dryRun", dry);
@@ -122,6 +130,10 @@ static const struct flag purge_dlq_flags[] = {
 };
 
 const struct command purge_dlq_command = {
-    "purgeDlq", "Removes a group's dead letters for good.", purge_dlq,
-    COMMAND_FLAGS(purge_dlq_flags), .example = "-g billing --dryRun\n-g billing --replayed --yes",
-    .details = "Letters that arrive while it runs stay. Disk space returns only as the log expires."};
+    "purgeDlq",
+    "Removes a group's dead letters for good.",
+    purge_dlq,
+    COMMAND_FLAGS(purge_dlq_flags),
+    .example = "-g billing --dryRun\n-g billing --replayed --yes",
+    .details =
+        "Letters that arrive while it runs stay. Disk space returns only as the log expires."};

@@ -84,8 +84,11 @@ static const struct flag list_dlq_flags[] = {
 };
 
 const struct command list_dlq_command = {
-    "listDlq", "Lists the messages that a group has given up on, oldest first.", list_dlq,
-    COMMAND_FLAGS(list_dlq_flags), .example = "-g billing\n-g billing -b broker-a -o 100",
+    "listDlq",
+    "Lists the messages that a group has given up on, oldest first.",
+    list_dlq,
+    COMMAND_FLAGS(list_dlq_flags),
+    .example = "-g billing\n-g billing -b broker-a -o 100",
     .details = "With --json, bodies are cut to 4 KiB; exportDlq gives them whole."};
 
 struct export {
@@ -125,7 +128,8 @@ static int write_letters(const struct invocation *in, const struct dlq *dlq, int
 
 static int sync_folder_of(const char *path, crk_error *err) {
     const char *slash = strrchr(path, '/');
-    char *folder = slash == NULL ? mem_strdup(".") : slice_dup(slice_of(path, (size_t)(slash - path) + 1));
+    char *folder =
+        slash == NULL ? mem_strdup(".") : slice_dup(slice_of(path, (size_t)(slash - path) + 1));
     int status = file_sync_directory(folder, err);
     free(folder);
     return status;
@@ -171,5 +175,5 @@ static const struct flag export_dlq_flags[] = {
 };
 
 const struct command export_dlq_command = {
-    "exportDlq", "Saves a group's dead letters to a file, one JSON object on each line.", export_dlq,
-    COMMAND_FLAGS(export_dlq_flags), .example = "-g billing -f billing-dead.jsonl"};
+    "exportDlq", "Saves a group's dead letters to a file, one JSON object on each line.",
+    export_dlq, COMMAND_FLAGS(export_dlq_flags), .example = "-g billing -f billing-dead.jsonl"};

@@ -97,8 +97,11 @@ static const struct flag pending_flags[] = {
 };
 
 const struct command list_timers_command = {
-    "listTimers", "Lists timed and delayed messages that are not yet due.", list_timers,
-    COMMAND_FLAGS(pending_flags), .example = "-t Orders\n-t %RETRY%billing",
+    "listTimers",
+    "Lists timed and delayed messages that are not yet due.",
+    list_timers,
+    COMMAND_FLAGS(pending_flags),
+    .example = "-t Orders\n-t %RETRY%billing",
     .details = "Retries that wait are among them, under their group's retry topic."};
 
 const struct command list_transactions_command = {

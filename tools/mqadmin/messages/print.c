@@ -159,10 +159,12 @@ static int run_filtered(struct listing *l, crk_error *err) {
 
 #define FILTER_FLAGS                                                                               \
     {'t', "topic", FLAG_TEXT, "The topic.", .required = true},                                     \
-    {'c', "charsetName", FLAG_TEXT, "The bodies' character set.", .initial = "UTF-8"},             \
-    {'s', "subExpression", FLAG_TEXT, "Tags, such as 'paid || sent'.", .initial = "*"},            \
-    {'b', "beginTimestamp", FLAG_TIME, .help = "Only messages stored at this time or later."},     \
-    {'e', "endTimestamp", FLAG_TIME, .help = "Only messages stored at this time or earlier."}
+        {'c', "charsetName", FLAG_TEXT, "The bodies' character set.", .initial = "UTF-8"},         \
+        {'s', "subExpression", FLAG_TEXT, "Tags, such as 'paid || sent'.", .initial = "*"},        \
+        {'b', "beginTimestamp", FLAG_TIME, .help = "Only messages stored at this time or later."}, \
+    {                                                                                              \
+        'e', "endTimestamp", FLAG_TIME, .help = "Only messages stored at this time or earlier."    \
+    }
 
 static void enter_queue(void *context, const struct route_queue *queue, struct queue_span span) {
     struct listing *l = context;
@@ -177,7 +179,8 @@ static void enter_queue(void *context, const struct route_queue *queue, struct q
 }
 
 static int print_topic(const struct invocation *in, crk_error *err) {
-    if (flag_given(in, 'l')) return crk_fail(err, CRK_ENOTSUP, "-l: light queues are not supported");
+    if (flag_given(in, 'l'))
+        return crk_fail(err, CRK_ENOTSUP, "-l: light queues are not supported");
     struct listing l = {in, .browse = {.choice = {.id = ANY_QUEUE}, .enter = enter_queue}};
     int status = run_filtered(&l, err);
     if (l.queues > 0) print(QUEUE_RULE);

@@ -151,7 +151,8 @@ static int query_by_id(const struct invocation *in, crk_error *err) {
     if (strchr(flag_text(in, 'i'), ',') == NULL) return serve_id(in, ids, err);
     while (slice_split(&ids, ',', &id)) {
         char *name = slice_dup(slice_trim(id));
-        if (name[0] != '\0') failures_note(&failures, serve_id(in, slice_text(name), err), name, err);
+        if (name[0] != '\0')
+            failures_note(&failures, serve_id(in, slice_text(name), err), name, err);
         free(name);
     }
     if (failures.attempts == 0) return crk_fail(err, CRK_EINVAL, "-i names no id");
@@ -160,8 +161,11 @@ static int query_by_id(const struct invocation *in, crk_error *err) {
 
 #define HAND_FLAGS                                                                                 \
     {'g', "consumerGroup", FLAG_TEXT, "Has a member of this group consume it now.", .needs = 'd'}, \
-    {'d', "clientId", FLAG_TEXT, "That member, as consumerConnection names it.", .needs = 'g'},    \
-    {'c', "cluster", FLAG_TEXT, .help = "Asks only this cluster's brokers."}
+        {'d', "clientId", FLAG_TEXT, "That member, as consumerConnection names it.",               \
+         .needs = 'g'},                                                                            \
+    {                                                                                              \
+        'c', "cluster", FLAG_TEXT, .help = "Asks only this cluster's brokers."                     \
+    }
 
 #define BODY_DETAILS                                                                               \
     "The body is saved under $TMPDIR, or /tmp, for you alone to read. With --json it is in the "   \
@@ -172,19 +176,23 @@ static const struct flag query_by_id_flags[] = {
     {'t', "topic", FLAG_TEXT, .help = "The topic, which only a unique key needs."},
     {'f', "bodyFormat", FLAG_TEXT, .help = "Prints the body, which is in this character set."},
     HAND_FLAGS,
-    {'s', "sendMessage", FLAG_BOOL, "Sends it to its topic again, for every group.", .initial = "false"},
+    {'s', "sendMessage", FLAG_BOOL, "Sends it to its topic again, for every group.",
+     .initial = "false"},
     {'u', "unitName", FLAG_TEXT, .help = "Has no effect."},
 };
 
 const struct command query_msg_by_id_command = {
-    "queryMsgById", "Shows a message, and which groups have consumed it.", query_by_id,
-    COMMAND_FLAGS(query_by_id_flags), .example = "-i 7F00000100002A9F0000000000001F40 -f UTF-8",
+    "queryMsgById",
+    "Shows a message, and which groups have consumed it.",
+    query_by_id,
+    COMMAND_FLAGS(query_by_id_flags),
+    .example = "-i 7F00000100002A9F0000000000001F40 -f UTF-8",
     .details = BODY_DETAILS};
 
 static int query_by_unique_key(const struct invocation *in, crk_error *err) {
-    struct message_search search = {flag_slice(in, 't'),  flag_slice(in, 'i'), SEARCH_BY_UNIQUE_KEY,
-                                    flag_number(in, 's'), flag_number(in, 'e'), SAME_ID_MAX,
-                                    flag_text(in, 'c')};
+    struct message_search search = {
+        flag_slice(in, 't'),  flag_slice(in, 'i'), SEARCH_BY_UNIQUE_KEY, flag_number(in, 's'),
+        flag_number(in, 'e'), SAME_ID_MAX,         flag_text(in, 'c')};
     struct found_messages found = {0};
     int status = admin_search_by_id(in->remoting, &search, &found, err);
     size_t count = flag_given(in, 'a') && !flag_given(in, 'g') ? found.count : 1;
@@ -193,8 +201,9 @@ static int query_by_unique_key(const struct invocation *in, crk_error *err) {
     for (size_t i = 0; status == CRK_OK && i < count; i++) {
         const struct found_message *m = &found.items[i];
         begin_json(m);
-        status = flag_given(in, 'g') ? hand_to_client(in, m, err)
-                                     : show_in_full(in->remoting, m, (struct view){.index = i}, err);
+        status = flag_given(in, 'g')
+                     ? hand_to_client(in, m, err)
+                     : show_in_full(in->remoting, m, (struct view){.index = i}, err);
         json_end_object(json_out());
     }
     found_messages_free(&found);
@@ -211,9 +220,12 @@ static const struct flag query_by_unique_key_flags[] = {
 };
 
 const struct command query_msg_by_unique_key_command = {
-    "queryMsgByUniqueKey", "Shows the message with a producer's id.", query_by_unique_key,
+    "queryMsgByUniqueKey",
+    "Shows the message with a producer's id.",
+    query_by_unique_key,
     COMMAND_FLAGS(query_by_unique_key_flags),
-    .example = "-t Orders -i C0A8010A3F2818B4AAC2216A1B4E0000", .details = BODY_DETAILS};
+    .example = "-t Orders -i C0A8010A3F2818B4AAC2216A1B4E0000",
+    .details = BODY_DETAILS};
 
 static int query_by_offset(const struct invocation *in, crk_error *err) {
     if (flag_given(in, 'r') && strcmp(flag_text(in, 'r'), flag_text(in, 't')) != 0)
@@ -243,6 +255,9 @@ static const struct flag query_by_offset_flags[] = {
 };
 
 const struct command query_msg_by_offset_command = {
-    "queryMsgByOffset", "Shows the message at an offset of a queue.", query_by_offset,
-    COMMAND_FLAGS(query_by_offset_flags), .example = "-t Orders -b broker-a -i 0 -o 1200 -f UTF-8",
+    "queryMsgByOffset",
+    "Shows the message at an offset of a queue.",
+    query_by_offset,
+    COMMAND_FLAGS(query_by_offset_flags),
+    .example = "-t Orders -b broker-a -i 0 -o 1200 -f UTF-8",
     .details = BODY_DETAILS};

@@ -30,7 +30,8 @@ static int query_by_key(const struct invocation *in, crk_error *err) {
                                     .index = type[0] == 'T' ? SEARCH_BY_TAG : SEARCH_BY_KEY,
                                     .begin_ms = flag_number(in, 'b'),
                                     .end_ms = flag_number(in, 'e'),
-                                    .count_max = (int32_t)MIN(flag_number(in, 'm'), FOUND_COUNT_MAX),
+                                    .count_max =
+                                        (int32_t)MIN(flag_number(in, 'm'), FOUND_COUNT_MAX),
                                     .cluster = flag_text(in, 'c')};
     struct found_messages found = {0};
     int status = admin_search_by_key(in->remoting, &search, &found, err);
@@ -49,15 +50,17 @@ static int query_by_key(const struct invocation *in, crk_error *err) {
 }
 
 #define TIME_FLAGS                                                                                 \
-    {'b', "beginTimestamp", FLAG_TIME, .help = "Only what was stored at this time or later."},     \
-    {'e', "endTimestamp", FLAG_TIME, .help = "Only what was stored at this time or earlier."}
+    {'b', "beginTimestamp", FLAG_TIME, .help = "Only what was stored at this time or later."}, {   \
+        'e', "endTimestamp", FLAG_TIME, .help = "Only what was stored at this time or earlier."    \
+    }
 
 static const struct flag query_by_key_flags[] = {
     {'t', "topic", FLAG_TEXT, "The topic.", .required = true},
     {'k', "msgKey", FLAG_TEXT, "One of the message's keys, or its tag.", .required = true},
     {'p', "keyType", FLAG_TEXT, "K if -k is a key, or T if it is a tag.", .initial = "K"},
     TIME_FLAGS,
-    {'m', "maxNum", FLAG_INT, "The most to list; brokers have a limit too.", "64", .min = 1, .max = INT32_MAX},
+    {'m', "maxNum", FLAG_INT, "The most to list; brokers have a limit too.", "64", .min = 1,
+     .max = INT32_MAX},
     {'c', "cluster", FLAG_TEXT, .help = "Asks only this cluster's brokers."},
     {'l', "lastKey", FLAG_TEXT, .help = "Not supported."},
 };
@@ -108,7 +111,8 @@ static int query_trace(const struct invocation *in, crk_error *err) {
                                     .key = flag_slice(in, 'i'),
                                     .begin_ms = flag_number(in, 'b'),
                                     .end_ms = flag_number(in, 'e'),
-                                    .count_max = (int32_t)MIN(flag_number(in, 'c'), FOUND_COUNT_MAX)};
+                                    .count_max =
+                                        (int32_t)MIN(flag_number(in, 'c'), FOUND_COUNT_MAX)};
     struct message_trace trace = {0};
     int status = admin_message_trace(in->remoting, &search, &trace, err);
     if (status == CRK_OK && trace.count == 0)

@@ -100,11 +100,14 @@ static int check_send_time(const struct invocation *in, crk_error *err) {
     return status;
 }
 
-#define AMOUNT_FLAG(letter, name, initial) {letter, name, FLAG_INT, "How many messages to send.", initial, .min = 1, .max = SENDS_MAX}
-#define SIZE_FLAG(name) {'s', name, FLAG_INT, "Each body's size in bytes.", "128", .min = 1, .max = FILLER_SIZE_MAX}
+#define AMOUNT_FLAG(letter, name, initial)                                                         \
+    { letter, name, FLAG_INT, "How many messages to send.", initial, .min = 1, .max = SENDS_MAX }
+#define SIZE_FLAG(name)                                                                            \
+    { 's', name, FLAG_INT, "Each body's size in bytes.", "128", .min = 1, .max = FILLER_SIZE_MAX }
 
 static const struct flag check_send_time_flags[] = {
-    {'t', "topic", FLAG_TEXT, "The topic, whose consumers will get the messages.", .required = true},
+    {'t', "topic", FLAG_TEXT, "The topic, whose consumers will get the messages.",
+     .required = true},
     AMOUNT_FLAG('a', "amount", "100"),
     SIZE_FLAG("size"),
 };
@@ -144,7 +147,8 @@ static int send_status(const struct invocation *in, crk_error *err) {
 }
 
 static const struct flag send_status_flags[] = {
-    {'b', "brokerName", FLAG_TEXT, "The broker; messages go to the topic of that name.", .required = true},
+    {'b', "brokerName", FLAG_TEXT, "The broker; messages go to the topic of that name.",
+     .required = true},
     AMOUNT_FLAG('c', "count", "50"),
     SIZE_FLAG("messageSize"),
 };
@@ -227,7 +231,10 @@ static const struct flag time_cluster_flags[] = {
 };
 
 const struct command cluster_rt_command = {
-    "clusterRT", "Times sends to every broker, again and again.", time_cluster,
-    COMMAND_FLAGS(time_cluster_flags), .example = "-c DefaultCluster -a 20 --rounds 1",
+    "clusterRT",
+    "Times sends to every broker, again and again.",
+    time_cluster,
+    COMMAND_FLAGS(time_cluster_flags),
+    .example = "-c DefaultCluster -a 20 --rounds 1",
     .details = "Messages go to the topic that is named after each broker. With --json there is "
                "one round, unless -i or --rounds is given."};
