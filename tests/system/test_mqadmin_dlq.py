@@ -71,6 +71,12 @@ def group(new_group):
     return new_group()
 
 
+@pytest.fixture
+def pop_mode(server):
+    """Apache makes %RETRY%group for every group that gives up, so that says nothing there."""
+    return [] if server.name == "crocket" else ["--mode", "POP"]
+
+
 def numbers(count):
     return [b"%d" % n for n in range(count)]
 
@@ -149,7 +155,7 @@ def test_a_killed_replay_skips_nothing_and_a_later_letter_waits(group):
     assert [m["body"] for m in group.ask("listDlq")["messages"]] == ["later"]
 
 
-def test_a_popping_group_pops_its_letter_however_often_it_dies(new_group):
+def test_a_popping_group_pops_its_letter_however_often_it_dies(new_group, pop_mode):
     group = new_group(pulls=False)
     group.client.fill(group.topic, [b"order"], properties={"UNIQ_KEY": "ID1"})
     for attempt in range(3):
@@ -159,7 +165,7 @@ def test_a_popping_group_pops_its_letter_however_often_it_dies(new_group):
         assert record.properties["UNIQ_KEY"] == "ID1"
         group.give_up(record.commit_log_offset)
         group.broker.wait_routable(group.dlq)
-        result = group.ask("replayDlq")
+        result = group.ask("replayDlq", *(pop_mode if attempt == 0 else []))
         assert (result["replayedForPop"], result["total"]) == (1, attempt + 1)
     assert group.client.max_offset(group.topic) == 1
 
@@ -176,12 +182,12 @@ def test_an_ordered_group_gets_its_letter_or_the_replay_fails(group, server):
         assert "stop the group" in group.ask("replayDlq", status=1)["error"]
 
 
-def test_a_group_that_pops_in_order_is_refused(new_group):
+def test_a_group_that_pops_in_order_is_refused(new_group, pop_mode):
     group = new_group(pulls=False)
     config = {"groupName": group.name, "consumeMessageOrderly": True}
     group.client.call(Request.UPDATE_AND_CREATE_SUBSCRIPTIONGROUP, body=config).ok()
     group.fail([b"order"])
-    refused = group.ask("replayDlq", status=1)
+    refused = group.ask("replayDlq", *pop_mode, status=1)
     assert ("pops in order" in refused["error"], refused["waiting"]) == (True, 1)
 
 
