@@ -1,6 +1,7 @@
 #include "admin/groups.h"
 
 #include "admin/each_broker.h"
+#include "common/protocol/names.h"
 
 enum { CONFIGS_TIMEOUT_MS = 10000 };
 
@@ -9,7 +10,7 @@ bool group_is_system(struct slice group) {
         "DEFAULT_CONSUMER",      "DEFAULT_PRODUCER",   "TOOLS_CONSUMER",        "SCHEDULE_CONSUMER",
         "FILTERSRV_CONSUMER",    "__MONITOR_CONSUMER", "SELF_TEST_P_GROUP",     "SELF_TEST_C_GROUP",
         "CLIENT_INNER_PRODUCER", "CID_ONS-HTTP-PROXY", "CID_ONSAPI_PERMISSION", "CID_ONSAPI_OWNER",
-        "CID_ONSAPI_PULL"};
+        "CID_ONSAPI_PULL",       DLQ_REPLAY_GROUP};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         if (slice_is(group, names[i])) return true;
     return slice_starts_with(group, SLICE("CID_RMQ_SYS_"));
