@@ -20,7 +20,9 @@ POLL_S = 0.02
 def doctor(*namesrvs, args=(), watch_ms=200, status=1):
     """The findings by kind, each as one text."""
     addresses = ";".join(namesrv.address for namesrv in namesrvs)
-    result = mqadmin_json("doctor", "--watchMillis", watch_ms, *args, namesrv_addr=addresses, status=status)
+    result = mqadmin_json(
+        "doctor", "--watchMillis", watch_ms, *args, namesrv_addr=addresses, status=status
+    )
     found = {}
     for finding in result["findings"]:
         text = "{subject}: {explanation} {advice}\n".format(**finding)
@@ -89,7 +91,9 @@ def test_name_servers_that_are_down_empty_or_left_out(cluster, namesrv):
     assert "No broker is registered" in doctor(namesrv)["no-route"]
     other = cluster.namesrv()
     cluster.broker(namesrv)
-    assert f"{other.address}: It does not know broker broker-a" in doctor(namesrv, other)["no-route"]
+    assert (
+        f"{other.address}: It does not know broker broker-a" in doctor(namesrv, other)["no-route"]
+    )
     other.stop()
     for asked in ([other], [other, namesrv]):
         found = doctor(*asked)
@@ -222,7 +226,9 @@ def test_a_diverged_slave(cluster, namesrv):
     assert "reseedSlave" in doctor(namesrv)["replica-diverged"]
 
 
-@pytest.mark.broker_settings(brokerRole="SYNC_MASTER", inSyncReplicas=2, totalReplicas=2, brokerPermission=4)
+@pytest.mark.broker_settings(
+    brokerRole="SYNC_MASTER", inSyncReplicas=2, totalReplicas=2, brokerPermission=4
+)
 def test_a_sync_master_without_its_slave(broker, namesrv):
     found = doctor(namesrv)
     assert "wants 2 copies" in found["replica-missing"]

@@ -55,19 +55,37 @@ def test_a_refused_change_fails_with_its_reason(servers):
 
 def test_name_server_settings_are_changed_and_shown(servers):
     address = servers[0].address
-    done = run_mqadmin("updateNamesrvConfig", "-n", address, "-k", "orderMessageEnable", "-v", "true")
-    assert done.stdout == f"update name server config success![{address}]\norderMessageEnable : true\n"
+    done = run_mqadmin(
+        "updateNamesrvConfig", "-n", address, "-k", "orderMessageEnable", "-v", "true"
+    )
+    assert (
+        done.stdout == f"update name server config success![{address}]\norderMessageEnable : true\n"
+    )
     [shown] = mqadmin_json("getNamesrvConfig", "-n", address)["nameServers"]
     assert (shown["address"], shown["settings"]["orderMessageEnable"]) == (address, "true")
-    assert f"{'orderMessageEnable':50}=  true" in run_mqadmin("getNamesrvConfig", "-n", address).stdout
+    assert (
+        f"{'orderMessageEnable':50}=  true" in run_mqadmin("getNamesrvConfig", "-n", address).stdout
+    )
 
 
 def test_configs_are_exported(servers, tmp_path):
-    words = ("exportConfigs", "-n", servers[0].address, "-c", "DefaultCluster", "-f", tmp_path / "new")
+    words = (
+        "exportConfigs",
+        "-n",
+        servers[0].address,
+        "-c",
+        "DefaultCluster",
+        "-f",
+        tmp_path / "new",
+    )
     path = tmp_path / "new/configs.json"
     assert run_mqadmin(*words).stdout == f"export {path} success\n"
     assert mqadmin_json(*words)["path"] == str(path)
     exported = json.loads(path.read_text())
-    assert exported["clusterScale"] == {"namesrvSize": 1, "masterBrokerSize": 1, "slaveBrokerSize": 1}
+    assert exported["clusterScale"] == {
+        "namesrvSize": 1,
+        "masterBrokerSize": 1,
+        "slaveBrokerSize": 1,
+    }
     settings = exported["brokerConfigs"]["broker-a"]
     assert (settings["fileReservedTime"], settings["brokerRole"]) == ("48", "ASYNC_MASTER")
