@@ -1,6 +1,7 @@
 """Provokes each of doctor's diagnoses on real daemons."""
 
 import json
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -138,9 +139,23 @@ def test_members_that_disagree_or_share_an_id(broker, namesrv):
         with member(broker, "b", {"T": "sent"}):
             found = doctor(namesrv)
             assert list(found) == ["conflicting-subscriptions"]
-            assert "a subscribes to T (paid), but b subscribes to T (sent)" in str(found)
+            assert re.search(r"\ba (has|subs).*paid.* b (has|subs).*sent", str(found))
         with member(broker, "a", {"T": "paid"}):
             assert "both have the client id a" in doctor(namesrv)["duplicate-client-id"]
+
+
+@pytest.mark.crocket_only
+def test_the_order_of_tags_is_no_conflict(broker, namesrv):
+    broker.create_topic("T")
+    with member(broker, "a", {"T": "paid || sent"}), member(broker, "b", {"T": "sent||paid"}):
+        assert doctor(namesrv, status=0) == {}
+
+
+def test_broadcasting_members_may_differ(broker, namesrv):
+    broker.create_topic("T")
+    style = {"messageModel": "BROADCASTING"}
+    with member(broker, "a", {"T": "paid"}, **style), member(broker, "b", {"T": "sent"}, **style):
+        assert doctor(namesrv, status=0) == {}
 
 
 def test_queues_that_nobody_reads(broker, namesrv):

@@ -37,30 +37,49 @@ static void describe_subscriptions(struct buf *out, const char *client_id,
     }
 }
 
-static void report_conflict(struct exam *e, const char *group, const char *const ids[2],
-                            const struct running_info infos[2]) {
+static void report_conflict(struct exam *e, const char *group, struct slice difference) {
+    exam_problem(
+        e, "conflicting-subscriptions", subject_of(group),
+        mem_printf("%.*s. Queues are shared among all members, so what reaches a member that does "
+                   "not want it is skipped or never read.",
+                   SLICE_ARG(difference)),
+        mem_strdup(
+            "Make every member subscribe to the same topics with the same filters, or give each "
+            "kind of consumer its own group. During a rolling upgrade this passes by itself."));
+}
+
+static void report_answers(struct exam *e, const char *group, const char *const ids[2],
+                           const struct running_info infos[2]) {
     struct buf text = {0};
     describe_subscriptions(&text, ids[0], &infos[0].subscriptions);
     buf_add_text(&text, ", but ");
     describe_subscriptions(&text, ids[1], &infos[1].subscriptions);
-    buf_add_text(&text, ". Queues are shared among all members, so what reaches a member that does "
-                        "not want it is skipped or never read.");
-    exam_problem(
-        e, "conflicting-subscriptions", subject_of(group), mem_strdup(buf_text(&text)),
-        mem_strdup(
-            "Make every member subscribe to the same topics with the same filters, or give each "
-            "kind of consumer its own group. During a rolling upgrade this passes by itself."));
+    report_conflict(e, group, buf_slice(&text));
     buf_free(&text);
 }
 
-/* A broker merges its members' subscriptions, so each is asked for its own. One that does not
+/* Returns whether the broker could tell, as only Crocket's can. */
+static bool ask_broker(struct exam *e, const char *group, const char *address) {
+    struct call_field fields[] = {CALL_TEXT("consumerGroup", slice_text(group))};
+    struct call call = {.code = REQ_GET_CONSUMER_CONNECTION_LIST, CALL_FIELDS(fields)};
+    struct document reply;
+    crk_error err;
+    if (document_fetch(e->remoting, address, &call, &reply, &err) != CRK_OK) return false;
+    const struct json *conflict = json_get(reply.root, "subscriptionConflict");
+    bool told = conflict != NULL;
+    if (json_text(conflict).size > 0) report_conflict(e, group, json_text(conflict));
+    document_free(&reply);
+    return told;
+}
+
+/* Apache merges its members' subscriptions, so each is asked for its own. One that does not
  * answer takes ten seconds to tell, and its fellows are likely to be the same, so it ends the
  * check. */
-static void check_subscriptions(struct exam *e, const char *group,
-                                const struct group_connections *members) {
+static void ask_members(struct exam *e, const char *group,
+                        const struct group_connections *members) {
     struct running_info infos[2] = {0}; /* The first member that names any, and the latest. */
     const char *ids[2] = {0};
-    bool done = members->count < 2;
+    bool done = false;
     for (size_t i = 0; i < members->count && !done; i++) {
         const char *id = members->clients[i].client_id;
         if (i > 0 && strcmp(id, members->clients[i - 1].client_id) == 0) continue;
@@ -74,7 +93,7 @@ static void check_subscriptions(struct exam *e, const char *group,
             exam_unchecked(e, subject_of(group), "that its members' subscriptions agree", &err);
         } else if (infos[1].subscriptions.count > 0 &&
                    !topic_subscriptions_equal(&infos[0].subscriptions, &infos[1].subscriptions)) {
-            report_conflict(e, group, ids, infos);
+            report_answers(e, group, ids, infos);
             done = true;
         }
     }
@@ -86,9 +105,10 @@ static void check_members(struct exam *e, const char *group,
                           const struct group_connections *members) {
     for (size_t i = 0; i < members->subscriptions.count; i++)
         exam_subscribed_topic(e, group, members->subscriptions.items[i].topic);
-    check_subscriptions(e, group, members);
     /* Each such member reads every queue, and keeps its offsets to itself. */
     if (slice_is(slice_text(members->message_model), "BROADCASTING")) return;
+    if (members->count > 1 && !ask_broker(e, group, members->broker_address))
+        ask_members(e, group, members);
     check_ids(e, group, members);
     exam_progress(e, group, true);
 }

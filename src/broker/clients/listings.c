@@ -61,6 +61,11 @@ static void write_consumers(const struct member_group *group, struct json_writer
     json_add_text(w, "consumeFromWhere", consume_from_names[latest->style.from_where]);
     json_add_text(w, "consumeType", consume_type_names[latest->style.type]);
     json_add_text(w, "messageModel", message_model_names[latest->style.model]);
+    /* Ours, for doctor: the table below hides a conflict, and not every client can be asked. */
+    struct buf conflict = {0};
+    membership_describe_conflict(group, &conflict);
+    json_add_text(w, "subscriptionConflict", buf_text(&conflict));
+    buf_free(&conflict);
     json_begin_object(w, "subscriptionTable");
     TABLE_FOR_EACH (topic, &group->by_topic) {
         if (w->out->size > FRAME_SIZE_MAX) break; /* The reply will be refused as too large. */

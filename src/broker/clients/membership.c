@@ -176,6 +176,23 @@ static const char *expression_for(const struct subscription_set *set, const char
     return s == NULL ? "not subscribed" : s->expression[0] != '\0' ? s->expression : "*";
 }
 
+void membership_describe_conflict(const struct member_group *group, struct buf *out) {
+    const struct member *first = NULL;
+    LIST_FOR_EACH (link, &group->members) {
+        const struct member *member = CONTAINER_OF(link, struct member, in_group);
+        if (member->subscriptions == NULL || member->subscriptions->meaning == 0) continue;
+        if (first == NULL) first = member;
+        if (first->subscriptions->meaning == member->subscriptions->meaning) continue;
+        const char *topic =
+            subscription_sets_differ_on(first->subscriptions, member->subscriptions);
+        if (topic == NULL) continue;
+        buf_printf(out, "On topic %s, %s has [%.80s] and %s has [%.80s]", topic, first->client_id,
+                   expression_for(first->subscriptions, topic), member->client_id,
+                   expression_for(member->subscriptions, topic));
+        return;
+    }
+}
+
 static bool check_conflict(struct member_group *group, const struct sender *sender,
                            const struct consumer_claim *claim, struct consumer_outcome *outcome) {
     const struct member *rival = find_rival(group, sender->client_id, claim);
