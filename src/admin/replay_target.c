@@ -61,7 +61,8 @@ int group_habits_fetch(struct remoting *r, const char *address, const char *grou
 static bool was_popped(const struct group_habits *habits, const struct record *letter) {
     if (habits->mode != REPLAY_AUTO) return habits->mode == REPLAY_POP;
     return !habits->has_retry_topic ||
-           properties_get(letter->properties, SLICE("1ST_POP_TIME")).size > 0;
+           properties_get(letter->properties, SLICE("1ST_POP_TIME")).size > 0 ||
+           properties_get(letter->properties, SLICE("ORIGIN_GROUP")).size > 0;
 }
 
 int replay_target_choose(const struct group_habits *habits, const struct record *letter,
