@@ -1,4 +1,8 @@
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "broker/metrics/exposition.h"
+#include "broker/metrics/registry.h"
 #include "common/base/utf8.h"
 #include "unit.h"
 
@@ -57,6 +61,41 @@ static void test_each_queue_keeps_its_served_offset(void **state) {
     assert_int_equal(series_served_offset(&key, 0), 0);
 }
 
+static void count_for_topics(enum series_kind kind, int count) {
+    for (int i = 0; i < count; i++) {
+        char topic[16];
+        snprintf(topic, sizeof topic, "T%d", i);
+        series_add_one(&(struct series_key){kind, 0, slice_text(topic), SLICE("many")}, 1);
+    }
+}
+
+static uint64_t sum_and_free(struct series_list list) {
+    uint64_t sum = list.overflow.volume.count;
+    for (size_t i = 0; i < list.count; i++) sum += list.items[i].amounts.volume.count;
+    free(list.items);
+    return sum;
+}
+
+static void test_twenty_thousand_series_seldom_displace_each_other(void **state) {
+    (void)state;
+    count_for_topics(SERIES_DEAD, 20000);
+    assert_in_range(sum_and_free(registry_list(SERIES_DEAD)), 0, 200);
+    assert_int_equal(sum_and_free(series_list(SERIES_DEAD)), 20000);
+    series_forget_group(SLICE("many"));
+}
+
+static void test_more_series_than_places_lose_no_count(void **state) {
+    (void)state;
+    count_for_topics(SERIES_REVIVED, 80000);
+    count_for_topics(SERIES_REVIVED, 80000);
+    assert_int_equal(sum_and_free(series_list(SERIES_REVIVED)), 160000);
+    series_forget_group(SLICE("many"));
+    uint64_t left = sum_and_free(series_list(SERIES_REVIVED));
+    count_for_topics(SERIES_REVIVED, 100);
+    assert_int_equal(sum_and_free(series_list(SERIES_REVIVED)), left + 100);
+    series_forget_group(SLICE("many"));
+}
+
 static void test_no_bytes_escape_a_label(void **state) {
     (void)state;
     static const uint8_t alphabet[] = "\"\\\n\r,}a\xC3\xA9\xFF\xED\xA0\x80";
@@ -87,6 +126,8 @@ int main(void) {
         cmocka_unit_test(test_a_burst_leaves_each_period_in_turn),
         cmocka_unit_test(test_a_late_addition_counts_at_its_own_time),
         cmocka_unit_test(test_each_queue_keeps_its_served_offset),
+        cmocka_unit_test(test_twenty_thousand_series_seldom_displace_each_other),
+        cmocka_unit_test(test_more_series_than_places_lose_no_count),
         cmocka_unit_test(test_no_bytes_escape_a_label),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
