@@ -1,6 +1,7 @@
 /* stats.c: one figure's last minute, hour and day, under the names of Apache's statistics. */
 #include "broker/config.h"
 #include "broker/metrics/series.h"
+#include "broker/readers/readers.h"
 #include "broker/status/internal.h"
 
 enum scope { OF_TOPIC, OF_TOPIC_AT_GROUP, OF_CLUSTER };
@@ -54,24 +55,27 @@ static void add_period(struct json_writer *w, const char *key, const struct stat
     json_end_object(w);
 }
 
-int status_handle_stats(void *service, struct request *request, crk_error *err) {
-    struct args a = {request->frame, err, CRK_OK};
+static int look_up_stats(const struct lookup *l, crk_error *err) {
+    struct args a = {l->frame, err, CRK_OK};
     struct slice name = args_text(&a, "statsName"), key = args_text(&a, "statsKey");
     if (a.status != CRK_OK) return a.status;
     const struct statistic *statistic = statistic_named(name);
     struct recent recent[PERIOD_LENGTHS];
-    if (statistic == NULL || !find(service, statistic, key, recent)) /* In Apache's words. */
+    if (statistic == NULL || !find(l->service, statistic, key, recent)) /* In Apache's words. */
         return crk_fail(err, RESULT_SYSTEM_ERROR, "The stats <%.*s> <%.*s> not exist",
                         SLICE_ARG(name), SLICE_ARG(key));
-    struct frame_writer reply;
-    reply_begin(&reply, request->loop, &request->reply_to, RESULT_OK, NULL);
-    frame_body(&reply);
-    struct json_writer w = {.out = reply.out};
+    frame_body(l->reply);
+    struct json_writer w = {.out = l->reply->out};
     json_begin_object(&w, NULL);
     add_period(&w, "statsDay", statistic, &recent[LAST_DAY]);
     add_period(&w, "statsHour", statistic, &recent[LAST_HOUR]);
     add_period(&w, "statsMinute", statistic, &recent[LAST_MINUTE]);
     json_end_object(&w);
-    frame_end(&reply, 0);
     return CRK_OK;
+}
+
+/* Not on a loop: a cluster's figure reads the whole cache of every loop. */
+int status_handle_stats(void *service, struct request *request, crk_error *err) {
+    struct status *status = service;
+    return readers_look_up_cold(status->needs.readers, request, look_up_stats, status, err);
 }
