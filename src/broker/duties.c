@@ -5,6 +5,7 @@
 #include "broker/offsets/offsets.h"
 #include "broker/pop/ordered.h"
 #include "broker/pop/pop.h"
+#include "broker/queues/purge.h"
 #include "broker/registration/registration.h"
 #include "broker/role.h"
 #include "broker/timers/timers.h"
@@ -13,7 +14,8 @@
 #include "store/copy.h"
 
 static int start_appending(struct services *s, enum purpose purpose, crk_error *err) {
-    int status = offsets_start(s->offsets, err);
+    int status = purges_start(s->purges, err);
+    if (status == CRK_OK) status = offsets_start(s->offsets, err);
     if (status == CRK_OK) status = transactions_start(s->transactions, err);
     if (status == CRK_OK && purpose == PURPOSE_SERVE) status = timers_start(s->timers, err);
     if (status != CRK_OK) {

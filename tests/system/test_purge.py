@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness.codes import Request, Result
-from harness.replicas import wait_copied
+from harness.replicas import cut_tail, wait_copied
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.crocket_only
@@ -99,6 +99,24 @@ def test_slaves_follow_a_purge_and_take_none_themselves(cluster, namesrv):
         assert purge(copy, 3).code == Result.SYSTEM_ERROR
     master.stop()
     assert letters(early.promote().connect()) == [b"c"]
+
+
+def test_a_purge_beyond_a_promoted_slaves_log_hides_no_new_letter(cluster, namesrv):
+    master = cluster.broker(namesrv)
+    client = master.connect()
+    _, second, _ = bury(client, b"a", b"b", b"c")
+    purge(client, 3).ok()
+    slave = cluster.slave(master, flushIntervalCommitLog=3_600_000)
+    wait_copied(master, slave, DLQ)
+    slave.kill()
+    master.stop()
+    cut_tail(slave, int(second[16:], 16))  # Its seed has the purge, and its log only one letter.
+    client = slave.promote().connect()
+    assert (client.min_offset(DLQ), client.max_offset(DLQ)) == (1, 1)
+    bury(client, b"d", b"e")
+    assert letters(client) == [b"d", b"e"]
+    slave.kill()
+    assert letters(slave.start().connect()) == [b"d", b"e"]
 
 
 @pytest.mark.full

@@ -16,12 +16,22 @@ struct purges {
     uv_mutex_t lock; /* One purge at a time, so that a lower floor cannot replace a higher one. */
 };
 
-static void take_floor(void *store, const struct meta_entry *entry) {
+struct floor {
+    struct queue *queue; /* NULL if the entry names none. */
+    int64_t offset, as_of;
+};
+
+static struct floor floor_of(struct store *store, const struct meta_entry *entry) {
     struct cursor key = {entry->key, false}, value = {entry->value, false};
     int32_t id = cursor_be16(&key);
-    int64_t floor = (int64_t)cursor_be64(&value), as_of = (int64_t)cursor_be64(&value);
-    if (!key.failed && name_check_topic(key.rest, &(crk_error){0}) == CRK_OK)
-        queue_set_floor(store_queue(store, key.rest, id), floor, as_of); /* Zeros lift it. */
+    int64_t offset = (int64_t)cursor_be64(&value), as_of = (int64_t)cursor_be64(&value);
+    bool named = !key.failed && name_check_topic(key.rest, &(crk_error){0}) == CRK_OK;
+    return (struct floor){named ? store_queue(store, key.rest, id) : NULL, offset, as_of};
+}
+
+static void take_floor(void *store, const struct meta_entry *entry) {
+    struct floor f = floor_of(store, entry);
+    if (f.queue != NULL) queue_set_floor(f.queue, f.offset, f.as_of); /* Zeros lift it. */
 }
 
 struct purges *purges_create(struct store *store, struct readers *readers) {
@@ -39,18 +49,37 @@ void purges_free(struct purges *purges) {
     free(purges);
 }
 
-static int append_floor(struct store *store, const struct queue *queue, int64_t floor,
-                        int64_t as_of, crk_error *err) {
+static void add_floor(struct meta_batch *batch, const struct queue *queue, int64_t floor,
+                      int64_t as_of) {
     struct buf key = {0}, value = {0};
-    struct meta_batch batch = {0};
     buf_add_be16(&key, (uint16_t)queue_id(queue));
     buf_add(&key, queue_topic(queue));
     buf_add_be64(&value, (uint64_t)floor);
     buf_add_be64(&value, (uint64_t)as_of);
-    meta_batch_add(&batch, META_PUT, META_QUEUE_FLOOR, buf_slice(&key), buf_slice(&value));
+    meta_batch_add(batch, META_PUT, META_QUEUE_FLOOR, buf_slice(&key), buf_slice(&value));
     buf_free(&key);
     buf_free(&value);
-    return store_append_meta(store, &batch, NULL, err);
+}
+
+struct correction {
+    struct store *store;
+    struct meta_batch batch;
+};
+
+static void correct_floor(void *context, const struct meta_entry *entry) {
+    struct correction *c = context;
+    take_floor(c->store, entry); /* This stands in for that listener. */
+    struct floor f = floor_of(c->store, entry);
+    int64_t end = store_readable_offset(c->store);
+    if (f.queue != NULL && (f.as_of > end || f.offset > queue_max_offset(f.queue)))
+        add_floor(&c->batch, f.queue, queue_min_offset(f.queue), end);
+}
+
+int purges_start(struct purges *purges, crk_error *err) {
+    struct correction c = {.store = purges->store};
+    store_follow_meta(c.store, META_QUEUE_FLOOR, correct_floor, &c);
+    store_follow_meta(c.store, META_QUEUE_FLOOR, take_floor, c.store);
+    return c.batch.changes.size > 0 ? store_append_meta(c.store, &c.batch, NULL, err) : CRK_OK;
 }
 
 static int purge(struct store *store, const struct queue *queue, int64_t floor, int64_t *count,
@@ -62,7 +91,11 @@ static int purge(struct store *store, const struct queue *queue, int64_t floor, 
         return crk_fail(err, CRK_EINVAL, "offset %jd is beyond the dead letters, which end at %jd",
                         (intmax_t)floor, (intmax_t)max);
     *count = MAX(floor - queue_min_offset(queue), 0);
-    if (*count > 0 && append_floor(store, queue, floor, as_of, err) != CRK_OK) return err->code;
+    if (*count > 0) {
+        struct meta_batch batch = {0};
+        add_floor(&batch, queue, floor, as_of);
+        if (store_append_meta(store, &batch, NULL, err) != CRK_OK) return err->code;
+    }
     if (store_flush(store, err) != CRK_OK ||
         store_await_appended(store, COMMIT_BLOCK_MS_MAX, err) != CRK_OK)
         return error_wrap(err, "the purge may not last");
