@@ -87,6 +87,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "Largest body, or batch, in bytes. Frames are limited to 16 MiB whatever this says.",        \
       .min = 1, .max = INT32_MAX)
 
+/* Those that delete unexpired messages are not live: one typo would empty a store. */
 #define BROKER_RETENTION_SETTINGS(X)                                                               \
     X(LIVE_INT, reserved_hours, "fileReservedTime", "72",                                          \
       "Hours after its last write at which a segment expires.", .max = INT32_MAX)                  \
@@ -95,17 +96,17 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       .check = check_hours)                                                                        \
     X(LIVE_INT, disk_clean_percent, "diskMaxUsedSpaceRatio", "75",                                 \
       "Percentage of disk use above which expired segments are deleted at any hour.", .max = 100)  \
-    X(LIVE_INT, disk_force_percent, "diskSpaceCleanForciblyRatio", "85",                           \
+    X(INT, disk_force_percent, "diskSpaceCleanForciblyRatio", "85",                                \
       "Percentage of disk use above which the oldest segments are deleted whatever their age.",    \
       .max = 100)                                                                                  \
     X(LIVE_INT, disk_full_percent, "diskSpaceWarningLevelRatio", "90",                             \
       "Percentage of disk use above which sends are refused.", .max = 100)                         \
-    X(LIVE_BOOL, clean_forcibly, "cleanFileForciblyEnable", "true",                                \
+    X(BOOL, clean_forcibly, "cleanFileForciblyEnable", "true",                                     \
       "Lets a shortage of space delete segments that have not expired.")                           \
-    X(LIVE_INT, store_size_max, "maxStoreSize", "0",                                               \
+    X(INT, store_size_max, "maxStoreSize", "0",                                                    \
       "Bytes of log, queues and index above which the oldest segments are deleted; 0 is no cap.",  \
       .max = INT64_MAX)                                                                            \
-    X(LIVE_INT, disk_free_min, "diskMinFreeSpace", "0",                                            \
+    X(INT, disk_free_min, "diskMinFreeSpace", "0",                                                 \
       "Free bytes on the disk below which the oldest segments are deleted.", .max = INT64_MAX)     \
     X(INT, clean_interval_ms, "cleanResourceInterval", "10000",                                    \
       "Milliseconds between looks at the disks and at the segments' ages.", .min = 1,              \

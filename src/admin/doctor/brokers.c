@@ -86,7 +86,7 @@ static void check_free_space(struct exam *e, const struct member *m) {
                    "deletes its oldest messages, consumed or not, or refuses sends.",
                    (intmax_t)left, (intmax_t)floor),
         mem_strdup(
-            "Free or add space, or lower diskMinFreeSpace with mqadmin updateBrokerConfig."));
+            "Free or add space, or lower diskMinFreeSpace in its config file and restart it."));
 }
 
 static void check_permission(struct exam *e, const struct member *m) {
