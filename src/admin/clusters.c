@@ -72,3 +72,12 @@ double status_number(const struct document *status, const char *key) {
     free(text);
     return number;
 }
+
+int clusters_check_any_broker(struct remoting *r, crk_error *err) {
+    struct route brokers = {0};
+    int status = clusters_fetch_brokers(r, NULL, &brokers, err);
+    if (status == CRK_OK && brokers.broker_count == 0)
+        status = crk_fail(err, CRK_ENOTFOUND, "no broker is registered with the NameServer");
+    route_free(&brokers);
+    return status;
+}

@@ -20,4 +20,7 @@ struct slice status_text(const struct document *status, const char *key); /* NON
 /* The first number of the figure, which for a rate covers the last ten seconds; 0 if absent. */
 double status_number(const struct document *status, const char *key);
 
+/* Fails if none is registered, when "nothing found" would be a false comfort. */
+int clusters_check_any_broker(struct remoting *r, crk_error *err);
+
 #endif

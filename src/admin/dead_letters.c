@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/clusters.h"
 #include "admin/topics.h"
 #include "client/pull.h"
 #include "common/protocol/names.h"
@@ -29,6 +30,20 @@ static int measure(struct remoting *r, struct slice topic, struct dlq_queue *q, 
     return CRK_OK;
 }
 
+/* Passing over such a broker would make an export or a replay look complete. */
+static int check_readable(const struct dlq *dlq, struct slice wanted, crk_error *err) {
+    for (size_t i = 0; i < dlq->route.broker_count; i++) {
+        const struct route_broker *broker = &dlq->route.brokers[i];
+        if (wanted.size > 0 && !slice_is(wanted, broker->name)) continue;
+        if ((broker->perm & PERM_READ) == 0)
+            return crk_fail(err, CRK_ENOTFOUND,
+                            "%s is not readable on broker %s: see updateTopicPerm and "
+                            "brokerPermission",
+                            dlq->topic, broker->name);
+    }
+    return CRK_OK;
+}
+
 int admin_dlq_open(struct remoting *r, struct slice group, struct slice broker, struct dlq *dlq,
                    crk_error *err) {
     *dlq = (struct dlq){.group = slice_dup(group),
@@ -36,7 +51,9 @@ int admin_dlq_open(struct remoting *r, struct slice group, struct slice broker, 
     struct slice topic = slice_text(dlq->topic);
     int status = name_check_group(group, err);
     if (status == CRK_OK) status = route_fetch(r, topic, &dlq->route, err);
-    if (status != CRK_OK) return status == RESULT_TOPIC_NOT_EXIST ? CRK_OK : status;
+    if (status == RESULT_TOPIC_NOT_EXIST) return clusters_check_any_broker(r, err);
+    if (status == CRK_OK) status = check_readable(dlq, broker, err);
+    if (status != CRK_OK) return status;
     size_t count;
     struct route_queue *queues = route_read_queues(&dlq->route, &count);
     struct queue_choice choice = {broker, ANY_QUEUE};
@@ -61,7 +78,7 @@ void dlq_close(struct dlq *dlq) {
 
 int dlq_check_exists(const struct dlq *dlq, crk_error *err) {
     if (dlq->count > 0) return CRK_OK;
-    return crk_fail(err, CRK_ENOTFOUND, "group %s has no dead letters: there is no topic %s",
+    return crk_fail(err, CRK_ENOTFOUND, "group %s has no dead letters: no running broker has %s",
                     dlq->group, dlq->topic);
 }
 
@@ -127,10 +144,9 @@ int admin_dlq_list(struct remoting *r, const struct dlq *dlq, int64_t offset, si
 }
 
 int admin_dlq_purge(struct remoting *r, const struct dlq *dlq, const struct dlq_queue *queue,
-                    bool only_replayed, int64_t *purged, crk_error *err) {
+                    int64_t end, int64_t *purged, crk_error *err) {
     struct call_field fields[] = {CALL_TEXT("consumerGroup", slice_text(dlq->group)),
-                                  CALL_INT("queueId", queue->queue.id),
-                                  CALL_INT("offset", only_replayed ? queue->cursor : queue->max)};
+                                  CALL_INT("queueId", queue->queue.id), CALL_INT("offset", end)};
     struct call call = {.code = REQ_PURGE_DEAD_LETTERS, CALL_FIELDS(fields)};
     struct frame *reply;
     int status = remoting_ask(r, queue->queue.address, &call, &reply, err);

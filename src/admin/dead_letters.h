@@ -23,8 +23,8 @@ struct dlq {
 /* The groups that have a dead-letter topic, which may be empty. Adds to `groups`. */
 int admin_dlq_groups(struct remoting *r, struct names *groups, crk_error *err);
 
-/* `broker` is a name, or empty for all. A group that never had a dead letter has no queues. Close
- * `dlq` after a failure too. */
+/* `broker` is a name, or empty for all. A group that never had a dead letter has no queues. Fails
+ * if no broker runs, or one has letters that cannot be read. Close `dlq` after a failure too. */
 int admin_dlq_open(struct remoting *r, struct slice group, struct slice broker, struct dlq *dlq,
                    crk_error *err);
 void dlq_close(struct dlq *dlq);
@@ -66,9 +66,8 @@ int admin_dlq_replay(struct remoting *r, struct dlq *dlq, struct replay *replay,
 int admin_dlq_replay_one(struct remoting *r, struct dlq *dlq, const struct found_message *letter,
                          struct replay *replay, crk_error *err);
 
-/* Removes the letters that one of the queues held when it was opened or, with `only_replayed`,
- * those before its cursor. Later ones stay. Only Crocket's brokers can. */
+/* Removes the letters before offset `end` of one of the queues. Only Crocket's brokers can. */
 int admin_dlq_purge(struct remoting *r, const struct dlq *dlq, const struct dlq_queue *queue,
-                    bool only_replayed, int64_t *purged, crk_error *err);
+                    int64_t end, int64_t *purged, crk_error *err);
 
 #endif

@@ -1,7 +1,11 @@
 """mqadmin's commands for dead letters."""
 
 import json
+import os
+import re
+import signal
 import subprocess
+import time
 import uuid
 import zlib
 from functools import partial
@@ -215,6 +219,79 @@ def test_a_purge_needs_consent_and_can_spare_waiting_letters(group):
     group.fail([b"new"])
     assert group.ask("replayDlq", "--again")["replayed"] == 1
     assert [r.body for r in group.replayed(2)] == [b"0", b"new"]
+
+
+@pytest.mark.crocket_only
+def test_a_purge_can_spare_what_came_after_an_export(group, tmp_path):
+    group.fail(numbers(2))
+    [queue] = group.ask("exportDlq", "-f", tmp_path / "dead")["queues"]
+    group.fail([b"later"])
+    exported = ("-b", queue["brokerName"], "--before", queue["maxOffset"])
+    assert "2 of them not replayed" in group.text("purgeDlq", *exported, "--dryRun")
+    assert [group.ask("purgeDlq", *exported, "--yes")["purged"] for _ in range(2)] == [2, 0]
+    assert [m["body"] for m in group.ask("listDlq", "--all")["messages"]] == ["later"]
+
+
+@pytest.mark.crocket_only
+def test_letters_out_of_reach_are_not_taken_for_none(cluster, namesrv, tmp_path):
+    first, second = (cluster.broker(namesrv, brokerName=name) for name in ("a", "b"))
+    group = Group(namesrv, first)
+    group.fail([b"order"])
+    second.create_topic(group.dlq, 1, perm=2)
+    refused = group.ask("exportDlq", "-f", tmp_path / "dead", status=1)
+    assert "not readable on broker b" in refused["error"]
+    assert group.ask("listDlq", "-b", "a")["total"] == 1
+    first.stop()
+    second.stop()
+    wait_until(lambda: not namesrv.members("a") and not namesrv.members("b"))
+    for command in ("listDlq", "consumerProgress"):
+        for flags in ([], ["-g", group.name]):
+            failed = mqadmin_json(command, *flags, namesrv_addr=namesrv.address, status=1)
+            assert "no broker is registered" in failed["error"]
+
+
+@pytest.mark.crocket_only
+def test_a_slow_replay_shows_progress_apart_from_its_result(group):
+    group.fail([b"0"])
+    for _ in range(5):
+        group.client.send_batch(group.dlq, numbers(1000)).ok()
+    screen, terminal = os.openpty()
+    command = [binary("mqadmin"), "replayDlq", "-g", group.name, "-n", group.namesrv.address]
+    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE, stderr=terminal) as replay:
+        os.close(terminal)
+        while replay.poll() is None and group.client.max_offset(group.retries) < 2:
+            pass
+        replay.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)  # What makes a job slow is the time that passes.
+        replay.send_signal(signal.SIGCONT)
+        assert json.loads(replay.communicate()[0])["replayed"] == 5001
+    with open(screen, "rb", buffering=0) as shown:
+        assert re.match(rb"\d+ of 5001 letters replayed\r\x1b\[K", shown.read(4096))
+
+
+@pytest.mark.crocket_only
+@pytest.mark.parametrize("command", ["deleteTopic", "deleteSubGroup"])
+def test_the_place_goes_with_a_deleted_topic(group, command):
+    group.fail(numbers(2))
+    group.ask("replayDlq")
+    subject = ("-t", group.dlq) if command == "deleteTopic" else ("-g", group.name)
+    run_mqadmin(command, *subject, "-c", "DefaultCluster", namesrv_addr=group.namesrv.address)
+    group.fail(numbers(3))
+    listed = group.ask("listDlq")
+    assert (listed["total"], listed["waiting"]) == (3, 3)
+
+
+@pytest.mark.crocket_only
+def test_a_failed_rewind_does_not_advise_dropping_again(cluster, namesrv):
+    master, _ = cluster.group(namesrv)
+    group = Group(namesrv, master)
+    group.fail(numbers(2))
+    group.ask("replayDlq")
+    master.stop()
+    wait_until(lambda: 0 not in namesrv.members(master.name))
+    flags = ("-g", group.name, "--again")
+    failed = run_mqadmin("replayDlq", *flags, namesrv_addr=namesrv.address, status=1)
+    assert "without --again" not in failed.stderr
 
 
 def test_a_group_without_letters_says_so(group):

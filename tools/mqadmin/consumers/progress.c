@@ -155,7 +155,9 @@ static int consumer_progress(const struct invocation *in, crk_error *err) {
     struct route brokers;
     struct failures failures = {0};
     int status = brokers_answering(in->remoting, flag_text(in, 'c'), &brokers, &failures, err);
-    if (status == CRK_OK && (brokers.broker_count > 0 || failures.count == 0))
+    if (status == CRK_OK && failures.attempts == 0)
+        status = crk_fail(err, CRK_ENOTFOUND, "no broker is registered");
+    if (status == CRK_OK && brokers.broker_count > 0)
         status = flag_given(in, 'g') ? show_group(in, &brokers, err)
                                      : show_groups(in, &brokers, &failures, err);
     route_free(&brokers);

@@ -44,7 +44,8 @@ static int replay_open(const struct invocation *in, struct dlq *dlq, struct repl
     dlq_write_json(json_out(), dlq);
     json_add_int(json_out(), "replayed", replay->replayed);
     json_add_int(json_out(), "replayedForPop", replay->popped);
-    if (status != CRK_OK && !single)
+    /* Until a letter has gone, --again may not have rewound every broker. */
+    if (status != CRK_OK && !single && (!replay->again || replay->replayed > 0))
         print_problem("run replayDlq again, without --again, to go on from there");
     return status;
 }
@@ -86,21 +87,25 @@ const struct command replay_dlq_command = {
                "replay begins where the last one stopped, and leaves letters that arrive "
                "meanwhile for the next."};
 
+static int64_t purge_end(const struct invocation *in, const struct dlq_queue *q) {
+    int64_t end = flag_given(in, 'r') ? q->cursor : q->max;
+    return flag_given(in, "before") ? MAX(MIN(end, flag_number(in, "before")), q->min) : end;
+}
+
 static int purge_queues(const struct invocation *in, const struct dlq *dlq, crk_error *err) {
     bool only_replayed = flag_given(in, 'r'), dry = flag_given(in, "dryRun");
     struct failures failures = {0};
-    int64_t total = 0;
+    int64_t total = 0, waiting = 0;
     for (size_t i = 0; i < dlq->count; i++) {
         const struct dlq_queue *q = &dlq->queues[i];
-        int64_t count = (only_replayed ? q->cursor : q->max) - q->min;
-        int status =
-            dry ? CRK_OK : admin_dlq_purge(in->remoting, dlq, q, only_replayed, &count, err);
+        int64_t end = purge_end(in, q), count = end - q->min;
+        waiting += MAX(end - q->cursor, 0);
+        int status = dry ? CRK_OK : admin_dlq_purge(in->remoting, dlq, q, end, &count, err);
         if (failures_note(&failures, status, q->queue.broker->name, err)) total += count;
     }
     print("%s %jd dead letters of group %s", dry ? "Would purge" : "Purged", (intmax_t)total,
           dlq->group);
-    if (dry && !only_replayed)
-        print(", %jd of them not replayed", (intmax_t)dlq_waiting_count(dlq));
+    if (dry && !only_replayed) print(", %jd of them not replayed", (intmax_t)waiting);
     print(".\n");
     json_add_text(json_out(), "group", dlq->group);
     json_add_bool(json_out(), "dryRun", dry);
@@ -125,6 +130,8 @@ static const struct flag purge_dlq_flags[] = {
     {'g', "consumerGroup", FLAG_TEXT, "The group.", .required = true},
     {'b', "brokerName", FLAG_TEXT, .help = "Only this broker."},
     {'r', "replayed", FLAG_SWITCH, .help = "Only the letters that have been replayed."},
+    {0, "before", FLAG_INT, "Only the letters before this offset, such as an export's maxOffset.",
+     .needs = 'b', .max = INT64_MAX},
     {0, "dryRun", FLAG_SWITCH, .help = "Counts them, and removes nothing."},
     {0, "yes", FLAG_SWITCH, .help = "Confirms the purge."},
 };

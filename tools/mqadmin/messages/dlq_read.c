@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "../output.h"
+#include "admin/clusters.h"
 #include "admin/dead_letters.h"
 #include "admin/message_json.h"
 #include "common/base/file.h"
@@ -30,7 +31,8 @@ static int list_group(const struct invocation *in, const char *group, crk_error 
 static int list_groups(const struct invocation *in, crk_error *err) {
     struct names groups = {0};
     struct failures failures = {0};
-    int status = admin_dlq_groups(in->remoting, &groups, err);
+    int status = clusters_check_any_broker(in->remoting, err);
+    if (status == CRK_OK) status = admin_dlq_groups(in->remoting, &groups, err);
     if (status == CRK_OK) print("%-48s  %-10s  %s\n", "#Group", "#Letters", "#Not Replayed");
     json_begin_array(json_out(), "groups");
     for (size_t i = 0; i < groups.count; i++)
