@@ -30,6 +30,7 @@ class Driver:
     def __init__(self, command: Sequence[str], home: Path) -> None:
         self.events: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         self._answers: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self.home = home
         self._log_path = home / "stderr"
         with self._log_path.open("wb") as log:
             self._process = subprocess.Popen(

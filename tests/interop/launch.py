@@ -17,8 +17,13 @@ DRIVERS = Path(__file__).parent / "drivers"
 JAVA_SHARED = [DRIVERS / "java" / name for name in ("Driver.java", "Args.java")]
 REMOTING_SHARED = [*JAVA_SHARED, DRIVERS / "java" / "Messages.java"]
 GRPC_CLIENT = "grpc-5.2.2"
-JVM_CLIENTS = ("java-4.9.5", "java-5.5.0", "spring-2.3.6", GRPC_CLIENT)
+TOOLS = ("tools-4.9.5", "tools-5.5.0")
+JVM_CLIENTS = ("java-4.9.5", "java-5.5.0", "spring-2.3.6", GRPC_CLIENT, *TOOLS)
 PATIENT_CONNECT = "-Dcom.rocketmq.remoting.client.connect.timeout=30000"
+# mqadmin 4.9 needs this file, and its log must stay out of what it prints.
+TOOLS_LOG_CONFIG = """<configuration><appender name="file" class="ch.qos.logback.core.FileAppender">
+<file>${user.home}/logs/tools.log</file><encoder><pattern>%d %p %m%n</pattern></encoder></appender>
+<root level="INFO"><appender-ref ref="file"/></root></configuration>"""
 # The two exceptions are about the clients' own jars: stray manifest paths and annotations.
 JAVAC = ("javac", "-encoding", "UTF-8", "-proc:none", "-Werror", "-Xlint:all,-path,-classfile")
 
@@ -33,12 +38,19 @@ def launch(client: str, home: Path, jvm_flags: Sequence[str] = ()) -> Driver:
         python = ["env", f"PYTHONPATH={ROOT / 'tests'}", sys.executable]
         return Driver([*python, "-m", "interop.drivers.cpp.main"], home)
     flags = ["-Xmx256m", PATIENT_CONNECT, *QUICK_START_FLAGS, *jvm_flags]
+    if client in TOOLS:
+        (home / "conf").mkdir(exist_ok=True)
+        (home / "conf" / "logback_tools.xml").write_text(TOOLS_LOG_CONFIG)
+        flags.append(f"-Drocketmq.home.dir={home}")
     return Driver([*java_command(home, flags), "-cp", build_jvm(client), "driver.Driver"], home)
 
 
 def build_jvm(client: str) -> str:
     """Compiles a JVM driver, with every warning an error, and returns its class path."""
     kind, version = client.split("-")
+    if client in TOOLS:  # The Java driver with more commands, so that one JVM does for both.
+        jars = os.pathsep.join([build_jvm(f"java-{version}"), class_path("apache", version)])
+        return _build_java(client, sorted((DRIVERS / kind).glob("*.java")), jars)
     jars = class_path(kind, version)
     shared = JAVA_SHARED if client == GRPC_CLIENT else REMOTING_SHARED
     sources = sorted({*shared, *(DRIVERS / kind).glob("*.java")})

@@ -1,0 +1,54 @@
+"""These tests have daemons of their own, since many commands list or change all that one has."""
+
+import pytest
+
+from harness import Cluster
+from interop.admin.scenes import TRACE_TOPIC, make_backlog, make_live
+from interop.admin.tools import OURS, ApacheMqadmin, OurMqadmin, jvm_of
+
+
+@pytest.fixture(scope="session")
+def admin_cluster(tmp_path_factory, server):
+    with Cluster(tmp_path_factory.mktemp("admin"), server) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def namesrv(admin_cluster):
+    return admin_cluster.namesrv()
+
+
+@pytest.fixture(scope="session")
+def broker(admin_cluster, namesrv):
+    broker = admin_cluster.broker(namesrv, traceTopicEnable=True)
+    broker.wait_routable(TRACE_TOPIC)
+    return broker
+
+
+@pytest.fixture
+def mqadmin(request, library, namesrv, tmp_path):
+    """The tool that `tools.covers` chose."""
+    name, commands, shares_jvm = request.param
+    if name == OURS:
+        tool = OurMqadmin(name, namesrv.address, tmp_path)
+    else:
+        driver = library(name, own_process=not shares_jvm).driver
+        tool = ApacheMqadmin(name, namesrv.address, driver)
+    failures = request.session.testsfailed
+    yield tool
+    assert request.session.testsfailed > failures or set(commands) <= tool.has_run
+
+
+@pytest.fixture
+def stock(mqadmin, library):
+    return library(jvm_of(mqadmin.name))
+
+
+@pytest.fixture
+def backlog(broker):
+    return make_backlog(broker)
+
+
+@pytest.fixture
+def live(stock, broker):
+    return make_live(stock, broker)
