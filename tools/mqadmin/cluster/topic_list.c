@@ -25,7 +25,7 @@ static int print_consumers(struct remoting *r, const char *topic, crk_error *err
 
 static int print_topics_with_consumers(struct remoting *r, const struct names *topics,
                                        crk_error *err) {
-    print("%-20s  %-64s  %-64s\n", "#Cluster Name", "#Topic", "#Consumer Group");
+    print("%-20s  %-48s  %-48s\n", "#Cluster Name", "#Topic", "#Consumer Group");
     json_begin_array(json_out(), "consumers");
     struct failures failures = {0};
     for (size_t i = 0; i < topics->count; i++) {
