@@ -49,15 +49,18 @@ SAME_HEADINGS = [
 
 
 def lines(printed):
-    """Without order, which is a hash table's in Apache's, rates, or the file with a body."""
+    """Without order (a hash table's in Apache's), rates, reasons or the file with a body."""
     steady = re.sub(r"(Message Body Path: +)\S+", r"\1FILE", printed)
     steady = re.sub(r"(?<= )\d+\.\d+(?=\s)", "RATE", steady)
+    steady = re.sub(r"(?<=DESC:).*(?=\]$)", "REASON", steady, flags=re.MULTILINE)
     steady = re.sub(r"(?<=Properties: {10}\{).*(?=\})", sorted_items, steady)
     return sorted(line.rstrip() for line in steady.splitlines() if line.strip())
 
 
 def sorted_items(match):
-    return ", ".join(sorted(match[0].split(", ")))
+    """Without the queue's bounds, which Java's client adds to a message that it pulls."""
+    items = match[0].split(", ")
+    return ", ".join(sorted(item for item in items if not re.match("M(IN|AX)_OFFSET=", item)))
 
 
 def headings(printed):
