@@ -57,7 +57,7 @@ static void show_reader(const struct queue_progress *queue, const struct table *
 
 static void show_queues(const struct group_progress *progress, const struct table *readers) {
     group_progress_write_json(progress, json_out());
-    print("%-64s  %-32s  %-4s  %-20s  %-20s  %s%-20s %-20s %s\n", "#Topic", "#Broker Name", "#QID",
+    print("%-64s  %-32s  %-4s  %-20s  %-20s  %s%-20s %-20s%s\n", "#Topic", "#Broker Name", "#QID",
           "#Broker Offset", "#Consumer Offset", readers != NULL ? "#Client IP           " : "",
           "#Diff", "#Inflight", "#LastTime");
     if (readers != NULL) json_begin_array(json_out(), "readers");
