@@ -94,6 +94,7 @@ def test_a_master_and_its_slave_are_shown(mqadmin, cluster, own_namesrv):
     master, slave = cluster.group(own_namesrv)
     master.connect().send(master.create_topic("orders")).ok()
     end = str(ha_status(master)["masterCommitLogMaxOffset"])
+    wait_until(lambda: str(ha_status(master)["haConnectionInfo"][0]["slaveAckOffset"]) == end)
     printed = mqadmin("haStatus", "-b", master.address)
     facts = pairs(printed, "\t")
     assert (facts["#MasterCommitLogMaxOffset"], facts["#InSyncSlaveNum"]) == (end, "1")
