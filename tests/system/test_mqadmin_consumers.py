@@ -181,6 +181,12 @@ def test_a_dry_run_predicts_the_reset_and_changes_nothing(site, behind):
     assert site.client.query_offset(behind, behind) == 0
 
 
+def test_a_time_in_seconds_resets_nothing(site, behind):
+    reset = ("resetOffsetByTime", "-t", behind, "-g", behind, "-s", 1_800_000_000)
+    assert "looks like seconds" in site.json(*reset, status=2)["error"]
+    assert site.client.query_offset(behind, behind) == 4
+
+
 def test_a_dry_run_fails_where_the_reset_would(site, behind):
     reset = ("resetOffsetByTime", "-t", behind, "-s", "now", "--dryRun", "-g")
     assert "group nobody does not exist" in json.dumps(site.json(*reset, "nobody", status=1))

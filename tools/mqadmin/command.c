@@ -51,6 +51,8 @@ static struct label label_of(const struct flag *flag) {
     return label;
 }
 
+enum { TEN_DIGITS = 1000000000 };
+
 static bool parse_time(const char *text, int64_t *time_ms) {
     if (slice_to_i64(slice_text(text), time_ms)) return *time_ms >= 0;
     *time_ms = clock_wall_ms();
@@ -79,6 +81,9 @@ static int set_value(struct flag_value *v, const char *given, crk_error *err) {
                         (intmax_t)flag->min, (intmax_t)flag->max);
     if (flag->type == FLAG_TIME && !parse_time(v->text, &v->number))
         return crk_fail(err, CRK_EINVAL, "\"%s\" is neither milliseconds nor " TIME_FORMAT, given);
+    /* As milliseconds it is in 1970, so a reset would go back to the oldest message. */
+    if (flag->type == FLAG_TIME && v->number >= TEN_DIGITS && v->number / 10 < TEN_DIGITS)
+        return crk_fail(err, CRK_EINVAL, "%s looks like seconds; give milliseconds", v->text);
     if (flag->type == FLAG_BOOL || flag->type == FLAG_TOGGLE) {
         v->number = slice_is_nocase(text, "true");
         if (!v->number && !slice_is_nocase(text, "false"))
