@@ -4,7 +4,7 @@ import pytest
 
 from harness import Cluster
 from interop.admin.scenes import TRACE_TOPIC, make_backlog, make_live
-from interop.admin.tools import OURS, ApacheMqadmin, OurMqadmin, jvm_of
+from interop.admin.tools import OLD, OURS, ApacheMqadmin, OurMqadmin, jvm_of
 
 
 @pytest.fixture(scope="session")
@@ -26,9 +26,11 @@ def broker(admin_cluster, namesrv):
 
 
 @pytest.fixture
-def mqadmin(request, library, namesrv, tmp_path):
+def mqadmin(request, server, library, namesrv, tmp_path):
     """The tool that `tools.covers` chose."""
     name, commands, shares_jvm = request.param
+    if (name, server.name) == (OLD, "apache-5.5.0"):
+        pytest.skip("several commands of Apache's 4.9 tool fail against its own 5.5 broker")
     if name == OURS:
         tool = OurMqadmin(name, namesrv.address, tmp_path)
     else:

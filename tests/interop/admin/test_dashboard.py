@@ -36,7 +36,7 @@ def test_calls_go_to_the_vip_port(admin, broker, cluster):
     # Only the port two below this address has a listener.
     relay = cluster.relay(int(broker.vip_address.rpartition(":")[2]))
     host, _, port = relay.address.rpartition(":")
-    assert admin.fetchBrokerRuntimeStats(f"{host}:{int(port) + 2}")["table"]["brokerVersion"]
+    assert admin.fetchBrokerRuntimeStats(f"{host}:{int(port) + 2}")["table"]["bootTimestamp"]
 
 
 def test_the_cluster_page(admin, broker, client, topic):
