@@ -49,6 +49,7 @@ def test_a_setting_is_changed_and_takes_effect(mqadmin, cluster, own_namesrv):
     assert (settings["autoCreateTopicEnable"], settings["brokerName"]) == ("false", broker.name)
 
 
+@pytest.mark.crocket_only  # Apache accepts the command, but keeps the messages for minutes more.
 @covers("deleteExpiredCommitLog", "cleanExpiredCQ", "cleanUnusedTopic")
 def test_expired_messages_are_deleted_and_others_kept(mqadmin, cluster, own_namesrv):
     broker = cluster.broker(own_namesrv, mappedFileSizeCommitLog=1 << 20, deleteWhen="")
@@ -57,7 +58,7 @@ def test_expired_messages_are_deleted_and_others_kept(mqadmin, cluster, own_name
     oldest = min((broker.store / "commitlog").glob("0*"))
     os.utime(oldest, (0, 0))
     assert mqadmin("deleteExpiredCommitLog", "-b", broker.address).strip() == "success"
-    wait_until(lambda: client.min_offset(topic) == 2, 120, "the oldest segment to go")
+    wait_until(lambda: client.min_offset(topic) == 2, what="the oldest segment to go")
     assert mqadmin("cleanExpiredCQ", "-b", broker.address).strip() == "success"
     assert mqadmin("cleanUnusedTopic", "-c", CLUSTER).strip() == "success"
     assert len(client.pull_all(topic, offset=2)) == 1
