@@ -17,7 +17,9 @@ struct cold_lookup {
 static int compose(lookup_function *function, struct lookup lookup, const struct reply_to *to,
                    struct buf *out, crk_error *err) {
     struct frame_writer w;
-    reply_begin_in(&w, out, to, RESULT_OK, NULL);
+    struct reply_to tentative = *to;
+    tentative.ticket = 0;
+    reply_begin_in(&w, out, &tentative, RESULT_OK, NULL);
     lookup.reply = &w;
     int status = function(&lookup, err);
     store_reader_release(lookup.reader);
@@ -32,6 +34,7 @@ static int compose(lookup_function *function, struct lookup lookup, const struct
 static void deliver(struct conn *conn, const struct reply_to *to, const struct buf *reply) {
     struct slice whole = buf_slice(reply);
     reply_report(to, RESULT_OK);
+    reply_testify(to, RESULT_OK);
     if (conn != NULL && !to->oneway) conn_write_parts(conn, &whole, 1);
 }
 

@@ -7,6 +7,7 @@
 enum { PLAIN_HEADER_SIZE_MAX = 256 }; /* Of a reply with no remark and no fields. */
 
 static reply_observer *_Atomic observing;
+static reply_witness *_Atomic witnessing;
 
 void reply_observe(reply_observer *observer) {
     observing = observer;
@@ -17,6 +18,14 @@ void reply_report(const struct reply_to *to, int32_t result) {
     if (observer != NULL && to->received_ns != 0) observer(to, result);
 }
 
+void reply_set_witness(reply_witness *witness) {
+    witnessing = witness;
+}
+
+void reply_testify(const struct reply_to *to, int32_t result) {
+    if (to->ticket != 0) witnessing(to->ticket, result);
+}
+
 struct request request_of(struct conn *conn, const struct frame *frame) {
     struct reply_to to = {.conn = conn_get_id(conn),
                           .opaque = frame->opaque,
@@ -24,13 +33,14 @@ struct request request_of(struct conn *conn, const struct frame *frame) {
                           .binary = frame->binary,
                           .code = frame->code,
                           .received_ns = observing != NULL ? clock_monotonic_ns() : 0};
-    return (struct request){conn_loop(conn), conn, frame, to};
+    return (struct request){.loop = conn_loop(conn), .conn = conn, .frame = frame, .reply_to = to};
 }
 
 void reply_begin_in(struct frame_writer *w, struct buf *out, const struct reply_to *to,
                     int32_t result, const char *remark) {
     struct frame_head head = {result, to->opaque, FRAME_FLAG_RESPONSE, to->binary,
                               slice_text(remark)};
+    reply_testify(to, result);
     frame_begin(w, out, &head);
 }
 

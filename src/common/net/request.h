@@ -16,6 +16,7 @@ struct reply_to {
     bool has_waited; /* It was a long poll that found nothing at first. */
     int32_t code;
     uint64_t received_ns; /* 0 unless there was an observer. */
+    uint32_t ticket;      /* For the reply witness; 0 if it need not hear of this reply. */
 };
 
 struct request {
@@ -23,6 +24,10 @@ struct request {
     struct conn *conn;
     const struct frame *frame;
     struct reply_to reply_to;
+    /* The rest is zero without access control, and lasts until the handler returns. */
+    struct slice user; /* Whose signature it bears; empty if its address alone admitted it. */
+    bool is_admin;
+    const struct permit *permit; /* See access/gate.h. */
 };
 
 /* `service` is the feature that the request table names. Returns CRK_OK having replied, or having
@@ -54,5 +59,11 @@ typedef void reply_observer(const struct reply_to *to, int32_t result);
 void reply_observe(reply_observer *observer);
 /* Tells it of a reply that was made with reply_begin_in. */
 void reply_report(const struct reply_to *to, int32_t result);
+
+/* Hears the result of each reply with a ticket, on the thread that begins that reply. */
+typedef void reply_witness(uint32_t ticket, int32_t result);
+void reply_set_witness(reply_witness *witness); /* Before any ticket is given. */
+/* Tells it of a reply that was begun without its ticket, as it might have been taken back. */
+void reply_testify(const struct reply_to *to, int32_t result);
 
 #endif
