@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(
     build-essential cmake:cmake ninja-build:ninja pkg-config:pkg-config
     libuv1-dev zlib1g-dev liblz4-dev libzstd-dev libisal-dev libxxhash-dev libssl-dev liblua5.4-dev
-    libraft-dev libmicrohttpd-dev
+    libraft-dev libmicrohttpd-dev libyaml-dev
 )
 PYTHON_PACKAGES=(python3:python3 python3-venv)
 JAVA_PACKAGES=(default-jdk-headless:javac maven:mvn)
