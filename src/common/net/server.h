@@ -4,11 +4,14 @@
 #define CROCKET_COMMON_NET_SERVER_H
 
 #include "common/net/conn.h"
+#include "common/net/conn_limits.h"
 
 struct server_options {
     const char *bind_host;    /* A name or an address. "0.0.0.0" and "::" take both families. */
     uint64_t idle_timeout_ms; /* Closes a connection with no traffic for so long; 0 never does. */
     struct conn_handlers handlers;
+    /* Zeroed, it limits only what one connection may cost. Those on JSON hold for the process. */
+    struct connection_limits limits;
 };
 
 struct server;
