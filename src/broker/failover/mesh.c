@@ -20,7 +20,7 @@ struct mesh {
     struct loop *loop;
     struct mesh_options options;
     struct peers peers;
-    struct credentials own;
+    struct introduction own;
     char address[ADDRESS_TEXT_SIZE];
     struct port *port;
     struct timer round;
@@ -59,7 +59,7 @@ static void on_readable(void *context, int events) {
     if (o->lost != NULL) o->lost(o->context, n->member);
 }
 
-static struct credentials own_credentials(void *context) {
+static struct introduction introduce(void *context) {
     return ((struct mesh *)context)->own;
 }
 
@@ -90,11 +90,11 @@ static void on_round(struct timer *timer) {
     timer_start(timer, mesh->loop, MESH_REDIAL_MS);
 }
 
-static void make_credentials(struct mesh *mesh) {
+static void make_introduction(struct mesh *mesh) {
     const struct broker_config *config = mesh->options.config;
     const struct peers *peers = &mesh->peers;
     char ids[PEERS_IDS_SIZE];
-    mesh->own = (struct credentials){
+    mesh->own = (struct introduction){
         .service = "elections",
         .cluster = config->cluster_name,
         .group = config->broker_name,
@@ -107,10 +107,8 @@ static void make_credentials(struct mesh *mesh) {
 }
 
 static int listen_for_members(struct mesh *mesh, crk_error *err) {
-    struct port_options options = {.timeout_ms = MESH_SILENCE_MS,
-                                   .credentials = own_credentials,
-                                   .admit = admit,
-                                   .context = mesh};
+    struct port_options options = {
+        .timeout_ms = MESH_SILENCE_MS, .introduce = introduce, .admit = admit, .context = mesh};
     struct slice host = slice_text(mesh->options.config->bind_address);
     if (address_parse_host(host, &options.address, err) != CRK_OK) return err->code;
     options.address.port = mesh->peers.at[mesh->peers.self].address.port;
@@ -122,7 +120,7 @@ int mesh_open(struct loop *loop, const struct mesh_options *options, struct mesh
     struct mesh *m = mem_alloc(sizeof *m);
     *m = (struct mesh){
         .loop = loop, .options = *options, .peers = *options->peers, .round.fire = on_round};
-    make_credentials(m);
+    make_introduction(m);
     if (listen_for_members(m, err) != CRK_OK) {
         free(m);
         return error_wrap(err, "the election port of dLegerPeers");

@@ -12,7 +12,7 @@ enum { REDIAL_AFTER_REFUSAL_MS = 5000 };
 
 struct mesh_route {
     struct loop *loop;
-    const struct credentials *own;
+    const struct introduction *own;
     const struct peers *peers;
     int member;
     struct dial *dial;
@@ -98,7 +98,7 @@ static void on_dialled(void *context, int fd, const struct host *peer, const crk
     pthread_mutex_unlock(&r->lock);
 }
 
-struct mesh_route *mesh_route_create(struct loop *loop, const struct credentials *own,
+struct mesh_route *mesh_route_create(struct loop *loop, const struct introduction *own,
                                      const struct peers *peers, int member) {
     struct mesh_route *r = mem_alloc(sizeof *r);
     *r = (struct mesh_route){.loop = loop, .own = own, .peers = peers, .member = member};

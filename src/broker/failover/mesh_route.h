@@ -10,7 +10,7 @@
 struct mesh_route;
 
 /* `own` and `peers` outlive it. It dials at the first route_tend. */
-struct mesh_route *mesh_route_create(struct loop *loop, const struct credentials *own,
+struct mesh_route *mesh_route_create(struct loop *loop, const struct introduction *own,
                                      const struct peers *peers, int member);
 void mesh_route_free(struct mesh_route *route); /* Takes NULL too. */
 

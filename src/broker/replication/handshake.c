@@ -7,14 +7,14 @@
 
 enum { CHALLENGE_SIZE = 32, PROOF_SIZE = 32 };
 
-struct credentials credentials_for_replication(const struct broker_config *config, int64_t id,
-                                               const char *address) {
-    struct credentials own = {.service = "replication",
-                              .cluster = config->cluster_name,
-                              .group = config->broker_name,
-                              .secret = config->ha_secret,
-                              .id = id,
-                              .address = address};
+struct introduction introduction_for_replication(const struct broker_config *config, int64_t id,
+                                                 const char *address) {
+    struct introduction own = {.service = "replication",
+                               .cluster = config->cluster_name,
+                               .group = config->broker_name,
+                               .secret = config->ha_secret,
+                               .id = id,
+                               .address = address};
     snprintf(own.terms, sizeof own.terms, "mappedFileSizeCommitLog=%jd%s%s",
              (intmax_t)config->segment_size,
              config->failover ? " enableDLegerCommitLog=true dLegerGroup=" : "",
@@ -27,7 +27,7 @@ static void transcribe(struct handshake *h, struct slice fields) {
     buf_add(&h->transcript, fields);
 }
 
-static void add_greeting(struct handshake *h, const struct credentials *own, struct buf *out) {
+static void add_greeting(struct handshake *h, const struct introduction *own, struct buf *out) {
     size_t begin = wire_begin(out, WIRE_GREETING);
     buf_add_be16(out, HANDSHAKE_VERSION);
     ssize_t drawn = getrandom(buf_extend(out, CHALLENGE_SIZE), CHALLENGE_SIZE, 0);
@@ -49,7 +49,7 @@ static int compare(const char *what, const char *own, struct slice theirs, crk_e
                     SLICE_ARG(theirs));
 }
 
-static int take_greeting(struct handshake *h, const struct credentials *own,
+static int take_greeting(struct handshake *h, const struct introduction *own,
                          const struct wire_frame *frame, crk_error *err) {
     struct cursor c = {.rest = frame->fields};
     uint16_t version = cursor_be16(&c);
@@ -111,7 +111,7 @@ static int take_proof(struct handshake *h, const char *secret, const struct wire
     return CRK_OK;
 }
 
-static int take_frame(struct handshake *h, const struct credentials *own,
+static int take_frame(struct handshake *h, const struct introduction *own,
                       const struct wire_frame *frame, struct buf *out, crk_error *err) {
     bool calling = h->side == HANDSHAKE_CALLER;
     if (h->stage == AWAITING_GREETING) {
@@ -136,7 +136,7 @@ static int take_magic(struct handshake *h, struct link *link, crk_error *err) {
     return CRK_OK;
 }
 
-void handshake_begin(struct handshake *h, enum handshake_side side, const struct credentials *own,
+void handshake_begin(struct handshake *h, enum handshake_side side, const struct introduction *own,
                      struct link *link) {
     *h = (struct handshake){.side = side, .stage = AWAITING_MAGIC};
     if (side == HANDSHAKE_CALLEE) return;
@@ -145,7 +145,7 @@ void handshake_begin(struct handshake *h, enum handshake_side side, const struct
     add_greeting(h, own, &link->out);
 }
 
-int handshake_advance(struct handshake *h, const struct credentials *own, struct link *link,
+int handshake_advance(struct handshake *h, const struct introduction *own, struct link *link,
                       crk_error *err) {
     if (h->stage == AWAITING_MAGIC && take_magic(h, link, err) != CRK_OK) return err->code;
     while (h->stage == AWAITING_GREETING || h->stage == AWAITING_PROOF) {
@@ -163,7 +163,7 @@ void handshake_free(struct handshake *h) {
     buf_free(&h->transcript);
 }
 
-int handshake_call(struct link *link, const struct credentials *own, struct acquaintance *peer,
+int handshake_call(struct link *link, const struct introduction *own, struct acquaintance *peer,
                    crk_error *err) {
     struct handshake h;
     handshake_begin(&h, HANDSHAKE_CALLER, own, link);

@@ -21,7 +21,7 @@ enum { HANDSHAKE_MAGIC_SIZE = 8, HANDSHAKE_VERSION = 1, HANDSHAKE_TERMS_SIZE = 1
 
 /* What a node says of itself. The texts are borrowed. Both sides must have the same `service`,
  * `cluster`, `group`, `terms` and `secret`. */
-struct credentials {
+struct introduction {
     const char *service; /* What the link is for, as a noun. */
     const char *cluster, *group;
     char terms[HANDSHAKE_TERMS_SIZE]; /* Settings that must agree, as "key=value". */
@@ -30,8 +30,8 @@ struct credentials {
     const char *address; /* Of its port for requests. */
 };
 
-struct credentials credentials_for_replication(const struct broker_config *config, int64_t id,
-                                               const char *address);
+struct introduction introduction_for_replication(const struct broker_config *config, int64_t id,
+                                                 const char *address);
 
 /* What the other side said of itself. */
 struct acquaintance {
@@ -42,7 +42,7 @@ struct acquaintance {
 
 /* The caller's whole side, on a link that has just been dialled. Blocks. CRK_EINVAL: one of the two
  * has refused the other, and the cause names the setting. */
-int handshake_call(struct link *link, const struct credentials *own, struct acquaintance *peer,
+int handshake_call(struct link *link, const struct introduction *own, struct acquaintance *peer,
                    crk_error *err);
 
 /* Either side, for a thread that must not block. */
@@ -57,9 +57,9 @@ struct handshake {
 };
 
 /* These two only take from the link's input and add to its `out`. */
-void handshake_begin(struct handshake *h, enum handshake_side side, const struct credentials *own,
+void handshake_begin(struct handshake *h, enum handshake_side side, const struct introduction *own,
                      struct link *link);
-int handshake_advance(struct handshake *h, const struct credentials *own, struct link *link,
+int handshake_advance(struct handshake *h, const struct introduction *own, struct link *link,
                       crk_error *err);
 void handshake_free(struct handshake *h);
 

@@ -73,7 +73,7 @@ static int converse(struct visitor *v, crk_error *err) {
     const struct port_options *o = &v->port->options;
     if (link_read(&v->link, err) != CRK_OK) return err->code;
     if (is_for_the_owner(v)) return CRK_OK;
-    struct credentials own = o->credentials(o->context);
+    struct introduction own = o->introduce(o->context);
     if (handshake_advance(&v->handshake, &own, &v->link, err) != CRK_OK) return err->code;
     return link_write(&v->link, err);
 }

@@ -14,7 +14,7 @@ enum { PORT_HANDSHAKES_MAX = 64 }; /* One more closes the oldest. */
 struct port_options {
     struct address address;
     uint64_t timeout_ms; /* For a whole handshake, and then the link's own. */
-    struct credentials (*credentials)(void *context); /* As they are now. */
+    struct introduction (*introduce)(void *context); /* As they are now. */
     /* The link may have input left, and output that is still to be sent. */
     int (*admit)(void *context, struct link *link, const struct acquaintance *peer, crk_error *err);
     /* The first HANDSHAKE_MAGIC_SIZE bytes of input are not the magic. NULL refuses all such. */

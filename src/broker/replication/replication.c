@@ -62,10 +62,10 @@ static void on_appended(void *context) {
     sources_ring(r->sources);
 }
 
-static struct credentials own_credentials(void *context) {
+static struct introduction introduce(void *context) {
     const struct replication_needs *needs = &((struct replication *)context)->needs;
-    return credentials_for_replication(needs->config, role_broker_id(needs->role),
-                                       identity_address(needs->identity));
+    return introduction_for_replication(needs->config, role_broker_id(needs->role),
+                                        identity_address(needs->identity));
 }
 
 static int admit(void *context, struct link *link, const struct acquaintance *peer,
@@ -103,7 +103,7 @@ int replication_listen(struct replication *r, crk_error *err) {
     const struct broker_config *config = r->needs.config;
     struct loop *loop = loops_at(r->needs.loops, 0);
     struct port_options options = {.timeout_ms = (uint64_t)config->ha_timeout_ms,
-                                   .credentials = own_credentials,
+                                   .introduce = introduce,
                                    .admit = admit,
                                    .admit_stranger = admit_classic,
                                    .context = r};

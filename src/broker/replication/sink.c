@@ -56,8 +56,8 @@ static uint64_t silence_limit_ms(const struct sink *sink) {
 
 static int call(struct sink *sink, const char *ha_address, crk_error *err) {
     const struct sink_needs *needs = &sink->needs;
-    struct credentials own =
-        credentials_for_replication(needs->config, needs->broker_id, needs->own_address);
+    struct introduction own =
+        introduction_for_replication(needs->config, needs->broker_id, needs->own_address);
     struct address address;
     struct acquaintance source;
     if (address_parse(slice_text(ha_address), &address, err) != CRK_OK ||

@@ -92,7 +92,7 @@ TEST(test_hello_that_is_taken_is_consistent_and_encodes_as_it_came) {
 }
 
 struct node {
-    struct credentials own;
+    struct introduction own;
     struct link link;
     struct handshake handshake;
     struct buf said;
@@ -144,7 +144,7 @@ TEST(test_nodes_with_one_secret_get_to_know_each_other) {
     node_free(&callee);
 }
 
-static void assert_both_are_told(struct credentials callers, const char *cause) {
+static void assert_both_are_told(struct introduction callers, const char *cause) {
     struct node caller = node_of(1, ""), callee = node_of(2, "secret");
     caller.own = callers;
     shake(&caller, &callee);
@@ -158,7 +158,7 @@ static void assert_both_are_told(struct credentials callers, const char *cause) 
 
 TEST(test_any_difference_is_refused_by_name) {
     static const struct {
-        struct credentials own;
+        struct introduction own;
         const char *cause;
     } cases[] = {
         {{"replication", "cluster", "group", "peers=3", "secret", 1, "a:1"},
