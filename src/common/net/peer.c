@@ -11,6 +11,7 @@ struct peer {
     struct loop *loop;
     struct address address;
     struct conn_handlers handlers;
+    struct peer_security security;
     struct list conns; /* The last is the current one; any before it are on their way out. */
     struct dial *dial; /* For the current one. */
     struct stop_hook stop_hook;
@@ -60,6 +61,10 @@ struct peer *peer_create_local(struct loop *loop, const char *path,
     peer->local = true;
     snprintf(peer->name, sizeof peer->name, "%s", path);
     return peer;
+}
+
+void peer_secure(struct peer *peer, const struct peer_security *security) {
+    peer->security = *security;
 }
 
 static void connect_peer(struct peer *peer) {

@@ -8,7 +8,15 @@
 #include "common/net/address.h"
 #include "common/net/conn.h"
 
+struct credentials;
 struct peer;
+struct tls_context;
+
+/* Either may be NULL. Both are borrowed, and outlive the peer. */
+struct peer_security {
+    struct tls_context *tls;               /* A client's. */
+    const struct credentials *credentials; /* Every call is signed with them. */
+};
 
 /* `handlers` is copied and may be NULL. Its `closed` is called for each connection that was
  * established and has ended, until peer_free. */
@@ -17,6 +25,8 @@ struct peer *peer_create(struct loop *loop, const struct address *address,
 /* The same for a server on a Unix socket. */
 struct peer *peer_create_local(struct loop *loop, const char *path,
                                const struct conn_handlers *handlers);
+/* Before the first call. `security` is copied. */
+void peer_secure(struct peer *peer, const struct peer_security *security);
 /* Calls under way fail with CRK_ENET before it returns. Not from the peer's own callbacks. */
 void peer_free(struct peer *peer);
 const char *peer_name(const struct peer *peer);  /* "host:port", or the path. */
