@@ -11,7 +11,7 @@ include(cmake/Components.cmake)
 
 # A component can include only itself and the components that it lists here.
 crocket_component(common PkgConfig::UV Threads::Threads crocket_checksum
-                  ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::ZSTD)
+                  ZLIB::ZLIB PkgConfig::LZ4 PkgConfig::ZSTD PkgConfig::SSL PkgConfig::CRYPTO)
 crocket_component(store crocket_common)
 crocket_component(access crocket_common PkgConfig::YAML PkgConfig::CRYPTO)
 crocket_component(http crocket_common PkgConfig::MICROHTTPD)
