@@ -70,11 +70,15 @@ struct frame_head {
     struct slice remark;
 };
 
+struct credentials;
+
 struct frame_writer {
     struct buf *out;
     size_t start;  /* Where the frame begins in `out`. */
     size_t fields; /* Where its extFields begin. */
     bool binary, in_body;
+    const struct credentials *credentials; /* See frame_sign in signature.h. */
+    size_t signature;                      /* Where it goes in `out`. */
 };
 
 void frame_begin(struct frame_writer *w, struct buf *out, const struct frame_head *head);

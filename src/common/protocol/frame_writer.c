@@ -2,6 +2,7 @@
 #include "common/protocol/codes.h"
 #include "common/protocol/frame.h"
 #include "common/protocol/json_writer.h"
+#include "common/protocol/signature.h"
 
 _Static_assert(VERSION_OURS == 513, "begin_json spells the version out");
 
@@ -101,6 +102,7 @@ void frame_add_int(struct frame_writer *w, const char *key, int64_t value) {
 
 void frame_body(struct frame_writer *w) {
     CRK_ASSERT(!w->in_body);
+    if (w->credentials != NULL) signature_reserve(w);
     w->in_body = true;
     if (w->binary)
         fill_length(w->out, w->fields, 0);
@@ -116,4 +118,7 @@ void frame_body(struct frame_writer *w) {
 void frame_end(struct frame_writer *w, size_t trailing_size) {
     if (!w->in_body) frame_body(w);
     fill_length(w->out, w->start + FRAME_LENGTH_SIZE, trailing_size);
+    if (w->credentials == NULL) return;
+    CRK_ASSERT(trailing_size == 0);
+    signature_fill(w);
 }
