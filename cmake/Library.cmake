@@ -42,5 +42,6 @@ get_target_property(common_libraries crocket_common LINK_LIBRARIES)
 target_link_libraries(crocket_shared PRIVATE ${common_libraries})
 
 # Plain flags, so that the installed packages need no other package's files.
-set(static_dependencies ${UV_LDFLAGS} ${LZ4_LDFLAGS} ${ZSTD_LDFLAGS} ${ISAL_LDFLAGS} -lz -pthread)
+set(static_dependencies ${UV_LDFLAGS} ${LZ4_LDFLAGS} ${ZSTD_LDFLAGS} ${ISAL_LDFLAGS}
+                        ${SSL_LDFLAGS} ${CRYPTO_LDFLAGS} -lz -pthread)
 target_link_libraries(crocket_static INTERFACE ${static_dependencies})
