@@ -3,12 +3,7 @@
 #include "broker/apache_keys.h"
 
 const struct foreign_keys broker_apache_keys[] = {
-    {FOREIGN_UNSAFE, "access control",
-     "rejectPullConsumerEnable=false aclEnable=false authenticationEnabled=false "
-     "authorizationEnabled=false migrateAuthFromV1Enabled=false"},
-    {FOREIGN_UNSAFE, "TLS",
-     "useTLS=false tls.enable=false tls.server.mode=disabled|permissive "
-     "tls.server.need.client.auth=none tls.client.authServer=false"},
+    {FOREIGN_UNSAFE, "a ban on pull consumers", "rejectPullConsumerEnable=false"},
     {FOREIGN_UNSAFE, "this variant of replication",
      "lockInStrictMode=false duplicationEnable=false allAckInSyncStateSet=false"},
     {FOREIGN_UNSAFE, "this variant of automatic failover",
@@ -19,11 +14,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "indexRocksDBEnable=false storeType=default rocksdbCQDoubleWriteEnable=false"},
     {FOREIGN_UNSAFE, "a delayed start",
      "startAcceptSendRequestTimeStamp=0 disappearTimeAfterStart=-1"},
-    {FOREIGN_UNSUPPORTED, "access control",
-     "configName= clusterName= authConfigPath= authenticationProvider= "
-     "authenticationMetadataProvider= authenticationStrategy= authenticationWhitelist= "
-     "initAuthenticationUser= innerClientAuthenticationCredentials= authorizationProvider= "
-     "authorizationMetadataProvider= authorizationStrategy= authorizationWhitelist="},
+    {FOREIGN_UNSUPPORTED, "names of its own for access control", "configName= clusterName="},
     {FOREIGN_UNSUPPORTED, "this variant of replication",
      "syncBrokerMemberGroupPeriod=1000 haFlowControlEnable=false "
      "maxHaTransferByteInSecond=104857600 haMaxTimeSlaveNotCatchup=15000 "
@@ -66,7 +57,7 @@ const struct foreign_keys broker_apache_keys[] = {
      "enableLmq=false enableMultiDispatch=false maxLmqConsumeQueueNum=20000 enableLmqQuota=false"},
     {FOREIGN_UNSUPPORTED, "this variant of POP consumption",
      "popPollingSize=1024 popPollingMapSize=100000 popPollingMapExpireTimeSeconds=600 "
-     "maxPopPollingSize=100000 reviveQueueNum=8 reviveInterval=1000 reviveMaxSlow=3 "
+     "reviveQueueNum=8 reviveInterval=1000 reviveMaxSlow=3 "
      "reviveScanTime=10000 enableSkipLongAwaitingAck=false reviveAckWaitMs=180000 "
      "enablePopLog=false enablePopBufferMerge=false popCkStayBufferTime=10000 "
      "popCkStayBufferTimeOut=3000 popCkOffsetMaxQueueSize=20000 "

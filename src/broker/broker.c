@@ -82,6 +82,7 @@ static int listen_for_clients(struct broker *b, crk_error *err) {
         .bind_host = config->bind_address,
         .idle_timeout_ms = (uint64_t)config->idle_timeout_s * 1000,
         .handlers = {.request = on_request, .closed = on_connection_closed, .context = b},
+        .limits = CONNECTION_LIMITS_OF(config),
     };
     b->server = server_create(b->loops, &options);
     if (server_listen(b->server, (uint16_t)config->listen_port, err) != CRK_OK) return err->code;

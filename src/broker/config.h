@@ -4,7 +4,12 @@
 #ifndef CROCKET_BROKER_CONFIG_H
 #define CROCKET_BROKER_CONFIG_H
 
+#include "access/config.h"
+#include "broker/pull/parking_settings.h"
+#include "broker/quotas/settings.h"
 #include "common/base/daemon.h"
+#include "common/net/conn_limits.h"
+#include "common/net/security.h"
 
 enum flush_disk_type { FLUSH_ASYNC, FLUSH_SYNC };
 enum broker_role { BROKER_ASYNC_MASTER, BROKER_SYNC_MASTER, BROKER_SLAVE };
@@ -329,6 +334,11 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_REVIVE_SETTINGS(X)                                                                      \
     BROKER_SCRIPT_SETTINGS(X)                                                                      \
     BROKER_MONITORING_SETTINGS(X)                                                                  \
+    TLS_SETTINGS(X)                                                                                \
+    ACCESS_SETTINGS(X)                                                                             \
+    CONNECTION_SETTINGS(X)                                                                         \
+    PARKING_SETTINGS(X)                                                                            \
+    QUOTA_SETTINGS(X)                                                                              \
     DAEMON_SETTINGS(X)
 
 struct broker_config { /* NOLINT(clang-analyzer-optin.performance.Padding): in reading order. */

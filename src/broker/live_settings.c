@@ -22,8 +22,8 @@ static void describe(void *context, void *copy, struct buf *out) {
     if (config->failover)
         config->broker_role =
             config->broker_id == MASTER_BROKER_ID ? BROKER_SYNC_MASTER : BROKER_SLAVE;
-    /* Apache 4's exportConfigs fails without these. */
-    buf_add_text(out, "filterServerNums=0\nuseTLS=false\n");
+    /* Apache 4's exportConfigs fails without this. */
+    buf_add_text(out, "filterServerNums=0\n");
 }
 
 struct reconfigure *live_settings_create(struct services *s) {

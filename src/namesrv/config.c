@@ -32,9 +32,6 @@ static const struct foreign_keys foreign[] = {
     {FOREIGN_UNSUPPORTED, "notices to brokers that their lowest id has changed",
      "notifyMinBrokerIdChanged=false"},
     {FOREIGN_UNSAFE, "a controller in the NameServer", "enableControllerInNamesrv=false"},
-    {FOREIGN_UNSAFE, "TLS",
-     "useTLS=false tls.enable=false tls.server.mode=disabled|permissive "
-     "tls.server.need.client.auth=none tls.client.authServer=false"},
     {0},
 };
 

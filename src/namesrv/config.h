@@ -2,7 +2,10 @@
 #ifndef CROCKET_NAMESRV_CONFIG_H
 #define CROCKET_NAMESRV_CONFIG_H
 
+#include "access/config.h"
 #include "common/base/daemon.h"
+#include "common/net/conn_limits.h"
+#include "common/net/security.h"
 
 #define NAMESRV_SETTINGS(X)                                                                        \
     X(INT, listen_port, "listenPort", "9876", "TCP port for clients and brokers.", .min = 1,       \
@@ -36,7 +39,10 @@
     X(TEXT, console_password, "consolePassword", "", "The password that the console asks for.",    \
       .secret = true)                                                                              \
     X(TEXT, console_allowed_hosts, "consoleAllowedHosts", "",                                      \
-      "Further host names under which browsers may reach the console, separated by commas.")
+      "Further host names under which browsers may reach the console, separated by commas.")     \
+    TLS_SETTINGS(X)                                                                                \
+    ACCESS_SETTINGS(X)                                                                             \
+    CONNECTION_SETTINGS(X)
 
 struct namesrv_config {
     NAMESRV_SETTINGS(SETTING_FIELD)

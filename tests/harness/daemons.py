@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import ssl
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -55,10 +56,11 @@ class Daemon:
         env: Mapping[str, str] | None = None,
         args: Sequence[str] = (),
         prefix: Sequence[str] = (),
+        tls: ssl.SSLContext | None = None,
         **settings: object,
     ) -> None:
         home.mkdir(parents=True, exist_ok=True)
-        self.home = home
+        self.home, self.tls = home, tls
         self.server = server or Crocket()
         self.env, self.args, self.prefix = dict(env or {}), list(args), list(prefix)
         self.config_path = home / f"{self.program}.conf"
@@ -101,7 +103,7 @@ class Daemon:
 
     def connect(self, address: str | None = None, **options: Any) -> Client:
         """A new connection, which is closed with the daemon. Options are `Connection`'s."""
-        self._clients.append(Client(address or self.address, **options))
+        self._clients.append(Client(address or self.address, **{"tls": self.tls, **options}))
         return self._clients[-1]
 
     def stdout(self) -> str:
@@ -211,12 +213,12 @@ class NameServer(Daemon):
         return {"kvConfigPath": self.home / "kvConfig.json"}
 
     def route(self, topic: str) -> Any:
-        with Client(self.address) as client:
+        with Client(self.address, tls=self.tls) as client:
             return client.route(topic)
 
     def members(self, broker_name: str) -> dict[int, str]:
         """The addresses of a master and its slaves, by broker id."""
-        with Client(self.address) as client:
+        with Client(self.address, tls=self.tls) as client:
             table = client.call(Request.GET_BROKER_CLUSTER_INFO).ok().json()["brokerAddrTable"]
         addresses = table.get(broker_name, {}).get("brokerAddrs", {})
         return {int(broker_id): address for broker_id, address in addresses.items()}
@@ -309,7 +311,7 @@ class Broker(Daemon):
 
     def create_topic(self, topic: str, queues: int = 4, **fields: Any) -> str:
         """Creates a topic, waits until it is routable, and returns its name."""
-        with Client(self.address) as client:
+        with Client(self.address, tls=self.tls) as client:
             client.create_topic(topic, queues, **fields)
         self.wait_routable(topic)
         return topic

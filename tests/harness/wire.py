@@ -3,6 +3,7 @@
 import itertools
 import json
 import socket
+import ssl
 import struct
 import time
 from collections.abc import Callable, Mapping
@@ -139,8 +140,12 @@ class Connection:
         version: int = VERSION_5_5_0,
         language: str = "JAVA",
         timeout: float = TIMEOUT_S,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.socket = _connect(address, timeout)
+        if tls:
+            host = address.rpartition(":")[0].strip("[]")
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self.binary, self.version, self.language = binary, version, language
         self.timeout = timeout
         self.requests: list[Frame] = []
