@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -103,7 +104,11 @@ void conn_fail_calls(struct conn *conn) {
 
 static void on_closed(struct stream *stream) {
     struct conn *conn = CONTAINER_OF(stream, struct conn, stream);
-    log_debug("the connection with %s ended: %s", conn->name, stream->reason);
+    if (conn->accepted && (stream->overdue || stream->failure == EPROTO))
+        log_limited(LOG_LEVEL_WARN, "closing the connection with %s: %s", conn->name,
+                    stream->reason);
+    else
+        log_debug("the connection with %s ended: %s", conn->name, stream->reason);
     free_slot(&stream->loop->conns, slot_index(conn->id));
     conn_fail_calls(conn);
     list_remove(&conn->link);
@@ -128,10 +133,10 @@ struct conn *conn_create(struct loop *loop, const char *name, const struct conn_
     return conn;
 }
 
-void conn_establish(struct conn *conn, int fd, const struct host *peer) {
+void conn_establish(struct conn *conn, struct transport transport, const struct host *peer) {
     conn->peer = *peer;
     conn->established = true;
-    stream_attach(&conn->stream, transport_plain(fd));
+    stream_attach(&conn->stream, transport);
 }
 
 conn_id conn_get_id(const struct conn *conn) {

@@ -12,7 +12,7 @@ struct conn {
     struct conn_handlers handlers;
     struct calls calls;
     struct host peer;
-    bool binary, established;
+    bool binary, established, accepted;
     struct list link; /* In its maker's list, until it has closed. */
     char name[ADDRESS_TEXT_SIZE];
 };
@@ -21,7 +21,7 @@ struct conn {
 struct conn *conn_create(struct loop *loop, const char *name, const struct conn_handlers *handlers,
                          const struct stream_limits *limits);
 /* Takes over a connected socket. Only after this is `handlers.closed` ever called. */
-void conn_establish(struct conn *conn, int fd, const struct host *peer);
+void conn_establish(struct conn *conn, struct transport transport, const struct host *peer);
 /* Fails the calls of a connection that is closing, without waiting for the end of the turn. */
 void conn_fail_calls(struct conn *conn);
 

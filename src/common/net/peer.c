@@ -34,7 +34,7 @@ static void on_dialled(void *context, int fd, const struct host *host, const crk
     if (err != NULL) {
         conn_close(conn, err->message);
     } else {
-        conn_establish(conn, fd, host);
+        conn_establish(conn, transport_plain(fd), host);
     }
 }
 

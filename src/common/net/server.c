@@ -49,7 +49,8 @@ static void adopt(struct share *share, int fd, const struct host *peer) {
     struct conn *conn = conn_create(share->loop, host_format(peer, name), &share->server->handlers,
                                     &share->server->limits);
     list_append(&share->conns, &conn->link);
-    conn_establish(conn, fd, peer);
+    conn->accepted = true;
+    conn_establish(conn, transport_plain(fd), peer);
 }
 
 static void on_arrival(struct task *task) {
@@ -85,7 +86,8 @@ struct server *server_create(struct loops *loops, const struct server_options *o
     server->bind_host = mem_strdup(options->bind_host);
     server->handlers = options->handlers;
     server->limits =
-        (struct stream_limits){CONN_BACKLOG_MAX, CONN_BACKLOG_LIMIT, options->idle_timeout_ms};
+        (struct stream_limits){CONN_BACKLOG_MAX, CONN_BACKLOG_LIMIT, options->idle_timeout_ms,
+                               (uint64_t)options->limits.unfinished_ms_max};
     server->share_count = count;
     for (size_t i = 0; i < count; i++) {
         server->shares[i] = (struct share){.server = server, .loop = loops_at(loops, i)};

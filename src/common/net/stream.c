@@ -62,8 +62,16 @@ static void salvage_input(struct stream *stream) {
     if (more) {
         stream_schedule(stream);
     } else {
-        stream_close(stream, strerror(stream->failure));
+        stream_close(stream, stream_failure_text(stream));
     }
+}
+
+static void await_socket(struct stream *stream) {
+    int wanted = (stream_is_reading(stream) ? TRANSPORT_READ : 0) |
+                 (stream->blocked ? TRANSPORT_WRITE : 0);
+    wanted = transport_awaits(&stream->transport, wanted);
+    watch_set(stream->watch, ((wanted & TRANSPORT_READ) != 0 ? WATCH_READ : 0) |
+                                 ((wanted & TRANSPORT_WRITE) != 0 ? WATCH_WRITE : 0));
 }
 
 static void settle(struct task *task) {
@@ -82,14 +90,18 @@ static void settle(struct task *task) {
         stream_schedule(stream);
     } else if (stream->failure != 0) {
         salvage_input(stream);
+    } else if (stream_is_reading(stream) && transport_has_input(&stream->transport)) {
+        stream_read(stream);
+        stream_schedule(stream);
     } else {
-        int reads = stream_is_reading(stream) ? WATCH_READ : 0;
-        watch_set(stream->watch, reads | (stream->blocked ? WATCH_WRITE : 0));
+        if (stream->transport.ops->layer != NULL) stream_watch_deadlines(stream);
+        await_socket(stream);
     }
 }
 
 static void on_ready(void *context, int events) {
     struct stream *stream = context;
+    if (stream->transport.ops->layer != NULL) events |= WATCH_READ | WATCH_WRITE;
     if ((events & WATCH_ERROR) != 0) {
         socklen_t size = sizeof stream->failure;
         getsockopt(stream->transport.fd, SOL_SOCKET, SO_ERROR, &stream->failure, &size);
@@ -98,18 +110,6 @@ static void on_ready(void *context, int events) {
     if ((events & WATCH_WRITE) != 0) stream->blocked = false;
     if (events != WATCH_READ) stream_schedule(stream);
     if ((events & WATCH_READ) != 0 && stream_is_reading(stream)) stream_read(stream);
-}
-
-/* Traffic only notes the time, and leaves the timer alone until it fires. */
-static void on_timer(struct timer *timer) {
-    struct stream *stream = CONTAINER_OF(timer, struct stream, timer);
-    uint64_t due_ms = stream->active_ms + stream->limits.idle_timeout_ms;
-    uint64_t now_ms = loop_now_ms(stream->loop);
-    if (stream->state == STREAM_OPEN && due_ms > now_ms) {
-        timer_start(timer, stream->loop, due_ms - now_ms);
-    } else {
-        stream_close(stream, "it was idle for too long");
-    }
 }
 
 static void on_loop_stop(struct stop_hook *hook) {
@@ -123,7 +123,7 @@ void stream_init(struct stream *stream, struct loop *loop, const struct stream_h
                               .handlers = handlers,
                               .limits = *limits,
                               .task.run = settle,
-                              .timer.fire = on_timer,
+                              .timer.fire = stream_check_deadlines,
                               .stop_hook.run = on_loop_stop};
     list_append(&loop->stream_stop_hooks, &stream->stop_hook.link);
 }

@@ -26,6 +26,7 @@ struct stream_limits {
     size_t pause_backlog;     /* Input waits while more than this is unsent. */
     size_t close_backlog;     /* The stream closes when more than this is. */
     uint64_t idle_timeout_ms; /* It closes after so long without traffic. */
+    uint64_t unfinished_ms;   /* And when the owner has had part of something for so long. */
 };
 
 enum stream_state {
@@ -48,7 +49,10 @@ struct stream {
     bool blocked;    /* The socket is full. */
     bool input_held; /* `input` may have more for the owner without another read. */
     bool deaf, scheduled;
+    bool overdue; /* It was closed for taking too long over a handshake or a frame. */
     uint64_t active_ms;
+    uint64_t handshake_due_ms; /* 0 unless the transport is in one. */
+    uint64_t input_since_ms;   /* When the first byte of `input` came. */
     struct task task;
     struct timer timer;
     struct stop_hook stop_hook;

@@ -9,11 +9,16 @@ enum { CARRY_MAX = 32 * KIB };
 /* `bytes` is the loop's buffer or the stream's own. */
 static void offer(struct stream *stream, uint8_t *bytes, size_t size) {
     size_t taken = stream->handlers->received(stream, bytes, size);
+    bool begins_anew = taken > 0 || stream->input.size == 0 || stream->input_held;
     if (bytes != stream->input.data || taken > 0) {
         struct buf rest = {0};
         buf_add(&rest, slice_of(bytes + taken, size - taken));
         buf_free(&stream->input);
         stream->input = rest;
+    }
+    if (taken < size && begins_anew) {
+        stream->input_since_ms = loop_now_ms(stream->loop);
+        stream_watch_deadlines(stream);
     }
     stream->input_held = taken < size && !stream_is_reading(stream);
 }
@@ -22,10 +27,16 @@ void stream_offer_held(struct stream *stream) {
     offer(stream, stream->input.data, stream->input.size);
 }
 
+const char *stream_failure_text(const struct stream *stream) {
+    const char *text = transport_failure(&stream->transport);
+    if (text != NULL) return text;
+    return stream->failure != 0 ? strerror(stream->failure) : "closed by the peer";
+}
+
 static void note_end(struct stream *stream, int cause) {
     if (cause == EAGAIN) return;
     if (stream->failure == 0) stream->failure = cause;
-    stream_finish(stream, stream->failure != 0 ? strerror(stream->failure) : "closed by the peer");
+    stream_finish(stream, stream_failure_text(stream));
 }
 
 bool stream_read(struct stream *stream) {

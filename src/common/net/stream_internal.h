@@ -8,6 +8,14 @@
 /* Has the end of this turn write, and act on any change of state. */
 void stream_schedule(struct stream *stream);
 
+/* Why the transport has failed or ended. */
+const char *stream_failure_text(const struct stream *stream);
+
+/* The timer's handler. Traffic only notes the time, and leaves the timer alone until it fires. */
+void stream_check_deadlines(struct timer *timer);
+/* Brings the timer forward if a handshake or unfinished input needs that. */
+void stream_watch_deadlines(struct stream *stream);
+
 /* One read, which is offered to the owner. False if it gave nothing. */
 bool stream_read(struct stream *stream);
 void stream_offer_held(struct stream *stream);
