@@ -9,7 +9,7 @@
 struct replacement {
     struct catalog *catalog;
     enum meta_kind kind;
-    size_t count_max;
+    size_t count_max; /* Not a quota: what a store already has must open. */
     struct meta_batch *changes;
     struct table listed; /* A set of names. Starts zeroed. */
 };

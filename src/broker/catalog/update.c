@@ -5,12 +5,17 @@
 /* Small configs grow when their defaults are filled in, so the frame's limit is not enough. */
 enum { UPDATE_SIZE_MAX = 16 * MIB };
 
+int update_reserve(struct update *update, struct slice name, crk_error *err) {
+    if (catalog_find(update->catalog, name, NULL)) return CRK_OK;
+    size_t count = catalog_count(update->catalog) + ++update->created;
+    if (count <= update->count_max) return CRK_OK;
+    return crk_fail(err, CRK_ELIMIT, "cannot create %s %.*s: that would make %zu, and %s is %zu",
+                    update->noun, SLICE_ARG(name), count, update->limit_key, update->count_max);
+}
+
 int update_put(struct update *update, enum meta_op op, struct slice name, struct slice json,
                crk_error *err) {
-    if (!catalog_find(update->catalog, name, NULL) &&
-        catalog_count(update->catalog) + ++update->created > update->count_max)
-        return crk_fail(err, CRK_ELIMIT, "cannot create %s %.*s: a broker holds at most %zu",
-                        update->noun, SLICE_ARG(name), update->count_max);
+    if (update_reserve(update, name, err) != CRK_OK) return err->code;
     if (update->batch.changes.size > UPDATE_SIZE_MAX)
         return crk_fail(err, CRK_EINVAL, "the configs are larger than %d bytes", UPDATE_SIZE_MAX);
     meta_batch_add(&update->batch, op, update->kind, name, json);

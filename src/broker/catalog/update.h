@@ -10,13 +10,17 @@
 struct update {
     struct catalog *catalog;
     enum meta_kind kind;
-    const char *noun; /* "topic" */
-    size_t count_max; /* The most that the catalog may hold. */
+    const char *noun;      /* "topic" */
+    const char *limit_key; /* The setting that `count_max` is from. */
+    size_t count_max;      /* The most that the catalog may hold. */
     size_t created;
+    int64_t queues_added; /* By a change of topics. */
     struct meta_batch batch;
 };
 
-/* CRK_ELIMIT if the name is new and the catalog is full. */
+/* Counts the name if it is new. CRK_ELIMIT if the catalog is then full. */
+int update_reserve(struct update *update, struct slice name, crk_error *err);
+/* Reserves the name, and adds the change. */
 int update_put(struct update *update, enum meta_op op, struct slice name, struct slice json,
                crk_error *err);
 

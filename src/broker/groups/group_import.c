@@ -21,7 +21,7 @@ static int import_group(struct replacement *r, const struct json *json, crk_erro
 
 int groups_import(struct groups *groups, const struct json *root, struct meta_batch *changes,
                   crk_error *err) {
-    struct replacement r = {groups->catalog, META_GROUP, GROUPS_MAX, changes, {0}};
+    struct replacement r = {groups->catalog, META_GROUP, SIZE_MAX, changes, {0}};
     int status = CRK_OK;
     JSON_FOR_EACH (json, json_get(root, "subscriptionGroupTable")) {
         if (import_group(&r, json, err) == CRK_OK) continue;

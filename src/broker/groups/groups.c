@@ -99,8 +99,11 @@ bool groups_forbids(struct groups *groups, struct slice group, struct slice topi
 }
 
 struct update groups_begin_update(struct groups *groups) {
-    return (struct update){
-        .catalog = groups->catalog, .kind = META_GROUP, .noun = "group", .count_max = GROUPS_MAX};
+    return (struct update){.catalog = groups->catalog,
+                           .kind = META_GROUP,
+                           .noun = "group",
+                           .limit_key = "maxGroupCount",
+                           .count_max = (size_t)groups->config->groups_max};
 }
 
 static int check_creation(const struct groups *groups, struct slice name, crk_error *err) {
@@ -124,6 +127,8 @@ int groups_ensure(struct groups *groups, struct slice name, struct group_config 
     struct update update = groups_begin_update(groups);
     status = update_put(&update, META_PUT_IF_ABSENT, name, buf_slice(&json), err);
     buf_free(&json);
+    /* With this result, a heartbeat still counts for the client's other groups. */
+    if (status == CRK_ELIMIT) status = err->code = RESULT_GROUP_NOT_EXIST;
     status = update_finish(&update, status, groups->store, NULL, err);
     /* A slave stores nothing, but serves a group that its master would create. */
     if (status != CRK_OK && status != CRK_EREADONLY) return status;

@@ -14,8 +14,6 @@ struct commit_wait;
 struct json;
 struct meta_batch;
 
-enum { GROUPS_MAX = 100000 };
-
 struct group_config {
     bool consume_enable, consume_from_min_enable, consume_broadcast_enable;
     bool consume_message_orderly, notify_consumer_ids_changed_enable;
@@ -37,8 +35,8 @@ bool groups_find(struct groups *groups, struct slice name, struct group_config *
 /* Appends the whole config in Apache's JSON, for what `struct group_config` leaves out. */
 bool groups_find_json(struct groups *groups, struct slice name, struct buf *out);
 /* As groups_find, but creates a missing group if autoCreateSubscriptionGroup allows. Otherwise,
- * and for a bad name, RESULT_GROUP_NOT_EXIST. Under SYNC_FLUSH groups_find misses a new group until
- * the next sync. */
+ * for a bad name and at maxGroupCount, RESULT_GROUP_NOT_EXIST. Under SYNC_FLUSH groups_find misses
+ * a new group until the next sync. */
 int groups_ensure(struct groups *groups, struct slice name, struct group_config *found,
                   crk_error *err);
 /* Whether an admin has forbidden the group to read the topic. */

@@ -20,6 +20,8 @@ static const struct metric metrics[] = {
     {SERIES_SENT, COUNT, 1, "rocketmq_messages_in_total", "Messages stored for producers."},
     {SERIES_SENT, SUM, 1, "rocketmq_throughput_in_total", "Bytes stored for producers."},
     {SERIES_SENT, HISTOGRAM, 1, "rocketmq_message_size", "Sizes of stored messages, in bytes."},
+    {SERIES_THROTTLED, COUNT, 1, "crocket_throttled_messages_total",
+     "Messages refused for a limit on the rate of sends."},
     {SERIES_SERVED, COUNT, 1, "rocketmq_messages_out_total", "Messages given to consumers."},
     {SERIES_SERVED, SUM, 1, "rocketmq_throughput_out_total", "Bytes given to consumers."},
     {SERIES_SENT_BACK, COUNT, 1, "crocket_sent_back_messages_total",

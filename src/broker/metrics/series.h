@@ -29,6 +29,7 @@ enum series_kind {
     SERIES_REVIVED, /* Popped, and not acknowledged in time. */
     SERIES_COMMITTED,
     SERIES_ROLLED_BACK,
+    SERIES_THROTTLED, /* Refused for a rate, by topic. Without bytes. */
     /* Events, and how long they took in microseconds. */
     SERIES_VERDICTS,
     SERIES_REQUESTS,

@@ -80,6 +80,14 @@ static bool group_exists(struct offsets *offsets, const struct offset_key *key) 
            clients_group_subscribes(offsets->clients, key->group, key->topic, &to_topic);
 }
 
+/* A topic that was made smaller keeps the messages of its other queues. */
+static bool queue_exists(struct offsets *offsets, const struct offset_key *key) {
+    struct topic_config topic;
+    return (topics_find(offsets->topics, key->topic, &topic) &&
+            key->queue_id < MAX(topic.read_queues, topic.write_queues)) ||
+           store_find_queue(offsets->store, key->topic, key->queue_id) != NULL;
+}
+
 int offsets_handle_update(void *service, struct request *request, crk_error *err) {
     struct offsets *offsets = service;
     struct args args = {request->frame, err, CRK_OK};
@@ -91,6 +99,10 @@ int offsets_handle_update(void *service, struct request *request, crk_error *err
                         SLICE_ARG(key.group));
     if (!find_generation(offsets, &key))
         return crk_fail(err, RESULT_TOPIC_NOT_EXIST, "topic %.*s does not exist",
+                        SLICE_ARG(key.topic));
+    /* Each id up to the highest takes room, which all groups share. */
+    if (!queue_exists(offsets, &key))
+        return crk_fail(err, CRK_EINVAL, "queueId %d is not a queue of topic %.*s", key.queue_id,
                         SLICE_ARG(key.topic));
     if (offsets_commit(offsets, &key, offset, err) != CRK_OK) return err->code;
     reply_ok(request->loop, &request->reply_to, SLICE_NONE);

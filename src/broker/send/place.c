@@ -53,11 +53,23 @@ int place_check_size(const struct placer *placer, const struct send_header *head
     return CRK_OK;
 }
 
+/* A group's own two topics are made past the limits, since the number of groups bounds them. A
+ * sender can make up any number of other names with those prefixes. */
+static int ensure_for_group(struct placer *placer, struct slice name, struct slice group,
+                            int32_t sys_flag, struct topic_config *topic, crk_error *err) {
+    const struct send_needs *needs = placer->needs;
+    if (!groups_find(needs->groups, group, &(struct group_config){0}) &&
+        topics_check_room(needs->topics, name, 1, err) != CRK_OK)
+        return err->code;
+    return topics_ensure_for_group(needs->topics, name, 1, sys_flag, topic, err);
+}
+
 static int create_topic(struct placer *placer, const struct send_header *header,
                         struct topic_config *topic, crk_error *err) {
     if (is_retry_topic(header->topic))
-        return topics_ensure_for_group(placer->needs->topics, header->topic, 1,
-                                       header->unit_mode ? TOPIC_FLAG_HAS_UNIT_SUB : 0, topic, err);
+        return ensure_for_group(placer, header->topic,
+                                slice_skip(header->topic, strlen(RETRY_TOPIC_PREFIX)),
+                                header->unit_mode ? TOPIC_FLAG_HAS_UNIT_SUB : 0, topic, err);
     return topics_ensure_from_template(placer->needs->topics, header->topic, header->template_topic,
                                        header->template_queues,
                                        header->unit_mode ? TOPIC_FLAG_UNIT : 0, topic, err);
@@ -137,11 +149,12 @@ int place_judge_retry(struct placer *placer, const struct send_header *header, b
 
 int place_among_dead(struct placer *placer, struct record *draft, struct buf *name,
                      crk_error *err) {
+    struct slice group = group_of(draft->topic);
     name->size = 0;
     buf_add_text(name, DLQ_TOPIC_PREFIX);
-    buf_add(name, group_of(draft->topic));
+    buf_add(name, group);
     draft->topic = buf_slice(name);
     draft->queue_id = 0;
     struct topic_config topic;
-    return topics_ensure_for_group(placer->needs->topics, draft->topic, 1, 0, &topic, err);
+    return ensure_for_group(placer, draft->topic, group, 0, &topic, err);
 }

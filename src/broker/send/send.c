@@ -5,6 +5,7 @@
 #include "broker/delay/levels.h"
 #include "broker/identity.h"
 #include "broker/metrics/series.h"
+#include "broker/quotas/throttle.h"
 #include "broker/send/divert.h"
 #include "broker/send/outbox.h"
 #include "broker/send/place.h"
@@ -32,6 +33,7 @@ struct send {
     struct send_needs needs;
     struct wakeup *wakeup;
     struct commit_wait *slave_wait;
+    struct throttle *throttle; /* NULL without a limit. */
     size_t lane_count;
     struct lane lanes[];
 };
@@ -40,6 +42,8 @@ struct send {
 struct intake {
     struct lane *lane;
     const struct send_needs *needs;
+    struct throttle *throttle;
+    const struct request *request;
     struct round *round;
     struct send_header header;
     struct send_properties properties; /* The header's. */
@@ -85,6 +89,17 @@ static void count_accepted(const struct intake *in, enum series_kind kind, struc
                    in->draft.body.size);
 }
 
+/* The last check, so that only messages that would be stored use up a rate. */
+static int check_rate(const struct intake *in, uint32_t count, crk_error *err) {
+    if (in->throttle == NULL || in->checks_only) return CRK_OK;
+    int status = throttle_admit(in->throttle, in->header.topic, in->request->user, count,
+                                clock_monotonic_ns(), err);
+    if (status != CRK_OK)
+        series_add(&(struct series_key){.kind = SERIES_THROTTLED, .topic = in->header.topic},
+                   &(struct amounts){.volume.count = count});
+    return status;
+}
+
 static int add_dead_letter(struct intake *in, crk_error *err) {
     in->properties.drops |= DROP_HOLDS;
     if (place(in, err) != CRK_OK ||
@@ -106,7 +121,7 @@ static int add_by_kind(struct intake *in, crk_error *err) {
     } else if (kind.type != MESSAGE_TYPE_NORMAL && in->properties.priority.size > 0) {
         in->properties.drops |= DROP_PRIORITY;
     }
-    if (place(in, err) != CRK_OK) return err->code;
+    if (place(in, err) != CRK_OK || check_rate(in, 1, err) != CRK_OK) return err->code;
     struct slice added = added_properties(in);
     if (kind.hold != HOLD_NONE) {
         divert(&in->lane->diverter, &kind, in->properties.unique_key, &in->draft);
@@ -148,24 +163,26 @@ static int take_entry(struct intake *in, struct slice *rest, crk_error *err) {
     return check_batched(in, &properties, err);
 }
 
-static int check_batch(struct intake *in, struct slice rest, crk_error *err) {
+static int check_batch(struct intake *in, struct slice rest, uint32_t *count, crk_error *err) {
     in->draft.properties = in->properties.all;
     if (check_batched(in, &in->properties, err) != CRK_OK) return err->code;
     in->placing.types = 0; /* Only the messages have one. */
-    for (size_t number = 1; rest.size > 0; number++) {
-        if (number > BATCH_MESSAGES_MAX)
+    while (rest.size > 0) {
+        if (++*count > BATCH_MESSAGES_MAX)
             return crk_fail(err, RESULT_MESSAGE_ILLEGAL, "a batch holds at most %d messages",
                             BATCH_MESSAGES_MAX);
         if (take_entry(in, &rest, err) != CRK_OK)
-            return error_wrap(err, "message %zu of the batch", number);
+            return error_wrap(err, "message %u of the batch", *count);
     }
     return CRK_OK;
 }
 
 /* As in Apache, the messages of a batch are given none of the broker's properties. */
 static int add_batch(struct intake *in, struct slice rest, crk_error *err) {
-    if (check_batch(in, rest, err) != CRK_OK ||
-        place_in_queue(&in->lane->placer, &in->header, &in->placing, &in->draft, err) != CRK_OK)
+    uint32_t count = 0;
+    if (check_batch(in, rest, &count, err) != CRK_OK ||
+        place_in_queue(&in->lane->placer, &in->header, &in->placing, &in->draft, err) != CRK_OK ||
+        check_rate(in, count, err) != CRK_OK)
         return err->code;
     in->queue_id = in->draft.queue_id;
     for (bool joined = false; rest.size > 0; joined = true)
@@ -219,6 +236,8 @@ static int accept_send(struct send *send, struct intake *in, const struct reques
                        crk_error *err) {
     in->lane = &send->lanes[loop_index(request->loop)];
     in->needs = &send->needs;
+    in->throttle = send->throttle;
+    in->request = request;
     in->placing.priority = -1;
     int status = take_in(in, request, err);
     if (status != CRK_OK) send_log_refusal(request->conn, in->header.topic, err);
@@ -261,6 +280,8 @@ struct send *send_create(struct loops *loops, const struct send_needs *needs) {
     send->needs = *needs;
     send->wakeup = wakeup_create(loops, on_progress, send);
     send->slave_wait = slave_wait_create(loops, &send->needs);
+    send->throttle =
+        throttle_create(needs->config->topic_send_rate_max, needs->config->user_send_rate_max);
     send->lane_count = loops_count(loops);
     for (size_t i = 0; i < send->lane_count; i++) {
         struct lane *lane = &send->lanes[i];
@@ -289,6 +310,7 @@ void send_free(struct send *send) {
     }
     commit_wait_free(send->slave_wait);
     wakeup_free(send->wakeup);
+    throttle_free(send->throttle);
     free(send);
 }
 

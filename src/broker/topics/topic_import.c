@@ -61,7 +61,7 @@ static void keep_unlisted(void *context, struct slice name) {
 
 int topics_mirror(struct topics *topics, const struct json *root, struct meta_batch *changes,
                   replacement_visitor *unlisted, void *context, crk_error *err) {
-    struct replacement r = {topics->catalog, META_TOPIC, TOPICS_MAX, changes, {0}};
+    struct replacement r = {topics->catalog, META_TOPIC, SIZE_MAX, changes, {0}};
     int status = CRK_OK;
     JSON_FOR_EACH (json, json_get(root, "topicConfigTable")) {
         if (import_topic(topics, &r, json, err) == CRK_OK) continue;

@@ -44,6 +44,8 @@ static int write_draft(const struct topics *topics, const struct draft *draft,
 static int add_draft(struct topics *topics, struct update *update, const struct draft *draft,
                      crk_error *err) {
     int status = check_name(topics, draft->name, err);
+    if (status == CRK_OK)
+        status = topics_reserve_queues(topics, update, draft->name, &draft->config, err);
     if (status != CRK_OK) return status;
     struct stored_config stored = stored_config_find(topics->catalog, draft->name);
     struct buf json = {0};

@@ -9,11 +9,31 @@
 #include "broker/topics/topic_json.h"
 #include "common/base/log.h"
 
+static int32_t queues_of(const struct topic_config *config) {
+    return MAX(config->read_queues, config->write_queues);
+}
+
+static int32_t queues_held(struct topics *topics, struct slice name) {
+    struct topic_config held;
+    return topics_find(topics, name, &held) ? queues_of(&held) : 0;
+}
+
+static void put(struct topics *topics, struct slice name, struct slice json,
+                const struct topic_config *config) {
+    topics->queue_count += queues_of(config) - queues_held(topics, name);
+    catalog_put(topics->catalog, name, json, config);
+}
+
+static void drop(struct topics *topics, struct slice name) {
+    topics->queue_count -= queues_held(topics, name);
+    catalog_remove(topics->catalog, name);
+}
+
 static void put_built_in(struct topics *topics, struct slice name,
                          const struct system_topic *topic) {
     struct buf json = {0};
     topic_json_write(&json, name, &topic->config);
-    catalog_put(topics->catalog, name, buf_slice(&json), &topic->config);
+    put(topics, name, buf_slice(&json), &topic->config);
     buf_free(&json);
 }
 
@@ -32,7 +52,7 @@ static int64_t generation_of(const struct topics *topics, const struct meta_entr
 static void apply_change(void *context, const struct meta_entry *entry) {
     struct topics *topics = context;
     if (entry->value.data == NULL) {
-        catalog_remove(topics->catalog, entry->key);
+        drop(topics, entry->key);
         series_forget_topic(entry->key);
         uv_mutex_lock(&topics->deleted_lock);
         if (topics->deleted != NULL) topics->deleted(topics->deleted_context, entry->key);
@@ -47,7 +67,7 @@ static void apply_change(void *context, const struct meta_entry *entry) {
     crk_error err;
     if (json_parse(entry->value, &json, &err) == CRK_OK &&
         topic_json_read(json, &config, &err) == CRK_OK)
-        catalog_put(topics->catalog, entry->key, entry->value, &config);
+        put(topics, entry->key, entry->value, &config);
     else
         log_error("ignoring the stored config of topic %.*s: %s", SLICE_ARG(entry->key),
                   err.message);
@@ -91,7 +111,7 @@ void topics_offer_template(struct topics *topics) {
 }
 
 void topics_forget_built_in(struct topics *topics) {
-    TABLE_FOR_EACH (entry, &topics->system) catalog_remove(topics->catalog, entry->key);
+    TABLE_FOR_EACH (entry, &topics->system) drop(topics, entry->key);
     store_follow_meta(topics->store, META_TOPIC, apply_change, topics);
 }
 
@@ -112,8 +132,34 @@ bool topics_find(struct topics *topics, struct slice name, struct topic_config *
 }
 
 struct update topics_begin_update(struct topics *topics) {
-    return (struct update){
-        .catalog = topics->catalog, .kind = META_TOPIC, .noun = "topic", .count_max = TOPICS_MAX};
+    return (struct update){.catalog = topics->catalog,
+                           .kind = META_TOPIC,
+                           .noun = "topic",
+                           .limit_key = "maxTopicCount",
+                           .count_max = (size_t)topics->config->topics_max};
+}
+
+int topics_reserve_queues(struct topics *topics, struct update *update, struct slice name,
+                          const struct topic_config *config, crk_error *err) {
+    /* Shrinking earns nothing within one update, since a list may name a topic many times. */
+    int32_t added = queues_of(config) - queues_held(topics, name);
+    if (added <= 0) return CRK_OK;
+    update->queues_added += added;
+    int64_t count = topics->queue_count + update->queues_added;
+    if (count <= topics->config->queues_max) return CRK_OK;
+    return crk_fail(err, CRK_ELIMIT,
+                    "cannot give topic %.*s %d queues: that would make %jd in all, and "
+                    "maxQueueCount is %jd",
+                    SLICE_ARG(name), queues_of(config), (intmax_t)count,
+                    (intmax_t)topics->config->queues_max);
+}
+
+int topics_check_room(struct topics *topics, struct slice name, int32_t queues, crk_error *err) {
+    if (topics_find(topics, name, NULL)) return CRK_OK;
+    struct update trial = topics_begin_update(topics);
+    if (update_reserve(&trial, name, err) != CRK_OK) return err->code;
+    return topics_reserve_queues(topics, &trial, name,
+                                 &(struct topic_config){.write_queues = queues}, err);
 }
 
 /* `config` is what to create, and becomes what there is: another thread may have been first. */
@@ -122,6 +168,7 @@ static int create_on_demand(struct topics *topics, struct slice name, struct top
     struct buf json = {0};
     topic_json_write(&json, name, config);
     struct update update = topics_begin_update(topics);
+    update.count_max = SIZE_MAX; /* The caller has asked for room, if the limits apply. */
     int status = update_put(&update, META_PUT_IF_ABSENT, name, buf_slice(&json), err);
     buf_free(&json);
     status = update_finish(&update, status, topics->store, NULL, err);
@@ -170,6 +217,7 @@ int topics_ensure_from_template(struct topics *topics, struct slice name,
         .sys_flag = sys_flag,
         .multi_tag = template.multi_tag,
     };
+    if (topics_check_room(topics, name, found->write_queues, err) != CRK_OK) return err->code;
     return create_on_demand(topics, name, found, err);
 }
 

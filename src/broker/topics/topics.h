@@ -16,7 +16,7 @@ struct commit_wait;
 struct json;
 struct meta_batch;
 
-enum { TOPICS_MAX = 200000, TOPIC_QUEUES_MAX = STORE_QUEUES_PER_TOPIC_MAX };
+enum { TOPIC_QUEUES_MAX = STORE_QUEUES_PER_TOPIC_MAX };
 enum { TOPIC_FLAG_UNIT = 1, TOPIC_FLAG_HAS_UNIT_SUB = 2 }; /* Bits of `sys_flag`. */
 /* The `generation` of a built-in topic, and of one whose creation is not yet readable. */
 enum { TOPIC_GENERATION_BUILT_IN = -1, TOPIC_GENERATION_PENDING = -2 };
@@ -57,13 +57,18 @@ bool topics_find(struct topics *topics, struct slice name, struct topic_config *
  * topic until the next sync. Errors are ready for reply_error. */
 
 /* For a send, with its defaultTopic and defaultTopicQueueNums. RESULT_TOPIC_NOT_EXIST if the
- * settings or the template do not allow it, and CRK_EINVAL for a bad name. */
+ * settings or the template do not allow it, CRK_EINVAL for a bad name, and CRK_ELIMIT. */
 int topics_ensure_from_template(struct topics *topics, struct slice name,
                                 struct slice template_name, int32_t queues, int32_t sys_flag,
                                 struct topic_config *found, crk_error *err);
-/* For a whole %RETRY% or %DLQ% name, whatever autoCreateTopicEnable says. */
+/* For a whole %RETRY% or %DLQ% name, whatever autoCreateTopicEnable and the limits say: a message
+ * that was accepted must have somewhere to go. For any other purpose, ask topics_check_room first.
+ */
 int topics_ensure_for_group(struct topics *topics, struct slice name, int32_t queues,
                             int32_t sys_flag, struct topic_config *found, crk_error *err);
+
+/* CRK_ELIMIT if the topic is missing, and maxTopicCount or maxQueueCount leaves no room for it. */
+int topics_check_room(struct topics *topics, struct slice name, int32_t queues, crk_error *err);
 
 /* Sets the one function that hears of each deletion as it takes effect; NULL removes it. It runs
  * as a meta_listener does: quickly, with the store's locks held, and without appending. */
