@@ -85,12 +85,13 @@ class Consumer(Actor):
 
 
 class Library:
-    """Starts actors in one driver, and stops them when a test ends."""
+    """Starts actors in one driver, and stops them when a test ends. All get `options`."""
 
-    def __init__(self, name: str, driver: Driver, namesrv: str) -> None:
+    def __init__(self, name: str, driver: Driver, namesrv: str, **options: object) -> None:
         self.name = name
         self.driver = driver
         self.namesrv = namesrv
+        self._options = options
         self._actors: list[Actor] = []
 
     def producer(self, **options: object) -> Producer:
@@ -110,4 +111,4 @@ class Library:
             actor.stop()
 
     def _with(self, options: dict[str, object]) -> dict[str, object]:
-        return {"namesrv": self.namesrv, **options}
+        return {"namesrv": self.namesrv, **self._options, **options}

@@ -18,4 +18,23 @@
       <version>2.10.1</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <!-- The signing hook is not part of the 4.9 client. -->
+    <profile>
+      <id>separate-acl</id>
+      <activation>
+        <property>
+          <name>pinned.version</name>
+          <value>4.9.5</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.rocketmq</groupId>
+          <artifactId>rocketmq-acl</artifactId>
+          <version>${pinned.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

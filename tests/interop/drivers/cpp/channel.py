@@ -30,3 +30,8 @@ def describe(message: Any, property_names: list[str]) -> dict[str, object]:
         "queue": message.queue_id,
         "offset": message.queue_offset,
     }
+
+
+def sign(client: Any, args: Args) -> None:
+    if "access_key" in args:
+        client.set_session_credentials(args["access_key"], args["secret_key"], "ALIYUN")

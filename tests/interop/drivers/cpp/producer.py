@@ -3,7 +3,7 @@ from typing import Any
 
 from rocketmq.client import Message, Producer, SendStatus
 
-from interop.drivers.cpp.channel import Args
+from interop.drivers.cpp.channel import Args, sign
 
 SEND_TIMEOUT_MS = 30_000
 _producers: dict[str, Any] = {}
@@ -12,6 +12,7 @@ _producers: dict[str, Any] = {}
 def start(args: Args) -> None:
     producer = Producer(args["group"], timeout=SEND_TIMEOUT_MS)
     producer.set_namesrv_addr(args["namesrv"])
+    sign(producer, args)
     producer.start()
     _producers[args["name"]] = producer
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from rocketmq.client import PullConsumer
 
-from interop.drivers.cpp.channel import Args, describe
+from interop.drivers.cpp.channel import Args, describe, sign
 
 _consumers: dict[str, Any] = {}
 
@@ -10,6 +10,7 @@ _consumers: dict[str, Any] = {}
 def start(args: Args) -> None:
     consumer = PullConsumer(args["group"])
     consumer.set_namesrv_addr(args["namesrv"])
+    sign(consumer, args)
     consumer.start()
     _consumers[args["name"]] = consumer
 

@@ -3,7 +3,7 @@ from typing import Any
 from rocketmq.client import PushConsumer
 from rocketmq.ffi import MessageModel
 
-from interop.drivers.cpp.channel import Args, describe, write
+from interop.drivers.cpp.channel import Args, describe, sign, write
 
 _consumers: dict[str, Any] = {}
 
@@ -17,6 +17,7 @@ def start(args: Args) -> None:
     consumer.set_namesrv_addr(args["namesrv"])
     consumer.set_instance_name(args["name"])
     consumer.subscribe(args["topic"], listener, args["tags"])
+    sign(consumer, args)
     consumer.start()
     _consumers[args["name"]] = consumer
 

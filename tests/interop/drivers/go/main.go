@@ -20,7 +20,10 @@ type args struct {
 	Queue, Queues                 int
 	Retries                       int32
 	Offset                        int64
-	TimeMs                        int64 `json:"time_ms"`
+	TimeMs                        int64  `json:"time_ms"`
+	TLS                           bool   // The library keeps this choice for the whole process.
+	AccessKey                     string `json:"access_key"`
+	SecretKey                     string `json:"secret_key"`
 	Messages                      []messageSpec
 }
 
@@ -34,6 +37,10 @@ var (
 
 func (a args) resolver() primitive.NsResolver {
 	return primitive.NewPassthroughResolver([]string{a.Namesrv})
+}
+
+func (a args) credentials() primitive.Credentials {
+	return primitive.Credentials{AccessKey: a.AccessKey, SecretKey: a.SecretKey}
 }
 
 func write(line object) {

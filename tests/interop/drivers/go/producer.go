@@ -32,14 +32,20 @@ func (s selector) Select(
 	return s.fallback.Select(message, queues, lastBroker)
 }
 
-func startProducer(a args) (any, error) {
-	p, err := rocketmq.NewProducer(
+func producerOptions(a args) []producer.Option {
+	return []producer.Option{
 		producer.WithNsResolver(a.resolver()),
 		producer.WithGroupName(a.Group),
 		producer.WithInstanceName(a.Name),
 		producer.WithSendMsgTimeout(sendTimeout),
-		producer.WithQueueSelector(selector{producer.NewRoundRobinQueueSelector()}),
-	)
+		producer.WithCredentials(a.credentials()),
+		producer.WithTls(a.TLS),
+	}
+}
+
+func startProducer(a args) (any, error) {
+	p, err := rocketmq.NewProducer(append(producerOptions(a),
+		producer.WithQueueSelector(selector{producer.NewRoundRobinQueueSelector()}))...)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ func consumerOptions(a args) []consumer.Option {
 		consumer.WithNsResolver(a.resolver()),
 		consumer.WithGroupName(a.Group),
 		consumer.WithInstance(a.Name),
+		consumer.WithCredentials(a.credentials()),
+		consumer.WithTls(a.TLS),
 		consumer.WithConsumerModel(model),
 		consumer.WithConsumerOrder(a.Orderly),
 		consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset),

@@ -22,12 +22,8 @@ func init() {
 
 func startTraced(a args) (any, error) {
 	trace := primitive.TraceConfig{GroupName: a.Group, Access: primitive.Local, Resolver: a.resolver()}
-	traced, err := rocketmq.NewProducer(
-		producer.WithTrace(&trace),
-		producer.WithNsResolver(a.resolver()),
-		producer.WithGroupName(a.Group),
-		producer.WithInstanceName(a.Name),
-	)
+	trace.Credentials = a.credentials()
+	traced, err := rocketmq.NewProducer(append(producerOptions(a), producer.WithTrace(&trace))...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/rocketmq-client-go/v2"
 	"github.com/apache/rocketmq-client-go/v2/primitive"
-	"github.com/apache/rocketmq-client-go/v2/producer"
 )
 
 var transactors = map[string]rocketmq.TransactionProducer{}
@@ -39,13 +38,7 @@ func verdict(word string) primitive.LocalTransactionState {
 }
 
 func startTransactor(a args) (any, error) {
-	p, err := rocketmq.NewTransactionProducer(
-		judge{a.Name},
-		producer.WithNsResolver(a.resolver()),
-		producer.WithGroupName(a.Group),
-		producer.WithInstanceName(a.Name),
-		producer.WithSendMsgTimeout(sendTimeout),
-	)
+	p, err := rocketmq.NewTransactionProducer(judge{a.Name}, producerOptions(a)...)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import java.util.Map;
 import org.apache.rocketmq.client.apis.ClientConfiguration;
 import org.apache.rocketmq.client.apis.ClientException;
 import org.apache.rocketmq.client.apis.ClientServiceProvider;
+import org.apache.rocketmq.client.apis.StaticSessionCredentialsProvider;
 import org.apache.rocketmq.client.apis.consumer.FilterExpression;
 import org.apache.rocketmq.client.apis.consumer.SimpleConsumer;
 import org.apache.rocketmq.client.apis.message.Message;
@@ -35,10 +36,14 @@ final class GrpcCommands {
     private GrpcCommands() {}
 
     static void start(Args args) throws ClientException {
-        configuration = ClientConfiguration.newBuilder()
+        var builder = ClientConfiguration.newBuilder()
             .setEndpoints(args.text("endpoint"))
-            .setRequestTimeout(REQUEST_TIMEOUT)
-            .build();
+            .setRequestTimeout(REQUEST_TIMEOUT);
+        if (args.has("access_key")) {
+            builder.setCredentialProvider(new StaticSessionCredentialsProvider(
+                args.text("access_key"), args.text("secret_key")));
+        }
+        configuration = builder.build();
         producer = PROVIDER.newProducerBuilder()
             .setClientConfiguration(configuration)
             .setTopics(args.text("transactional_topic")) // Or it is never checked back.

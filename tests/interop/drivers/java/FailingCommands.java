@@ -18,8 +18,7 @@ final class FailingCommands {
 
     static void start(Args args) throws Exception {
         String name = args.text("name");
-        var consumer = new DefaultMQPushConsumer(args.text("group"));
-        Clients.configure(consumer, args);
+        var consumer = Clients.pushConsumer(args);
         consumer.setMaxReconsumeTimes((int) args.number("retries"));
         consumer.setSuspendCurrentQueueTimeMillis(SUSPEND_MS);
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);

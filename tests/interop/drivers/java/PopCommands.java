@@ -19,8 +19,7 @@ final class PopCommands {
 
     /** Consumes on one thread, and fails the first delivery of each body that starts "fail". */
     static void start(Args args) throws Exception {
-        var consumer = new DefaultMQPushConsumer(args.text("group"));
-        Clients.configure(consumer, args);
+        var consumer = Clients.pushConsumer(args);
         consumer.setConsumeThreadMin(1);
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
         consumer.getClass().getMethod("setClientRebalance", boolean.class).invoke(consumer, false);

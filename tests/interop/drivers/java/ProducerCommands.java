@@ -25,7 +25,7 @@ final class ProducerCommands {
         // The one way to choose a codec that 4.9 and 5.x share. The constructor reads it.
         String codec = args.has("codec") ? args.text("codec") : "ZLIB";
         System.setProperty("rocketmq.message.compressType", codec);
-        var producer = new DefaultMQProducer(args.text("group"));
+        var producer = new DefaultMQProducer(args.text("group"), Clients.signer(args));
         Clients.configure(producer, args);
         producer.setSendMsgTimeout(SEND_TIMEOUT_MS);
         producer.start();

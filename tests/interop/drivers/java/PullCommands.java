@@ -15,7 +15,7 @@ final class PullCommands {
     private PullCommands() {}
 
     static void start(Args args) throws Exception {
-        var consumer = new DefaultLitePullConsumer(args.text("group"));
+        var consumer = new DefaultLitePullConsumer(args.text("group"), Clients.signer(args));
         Clients.configure(consumer, args);
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
         consumer.setAutoCommit(false);

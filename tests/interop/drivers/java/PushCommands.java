@@ -19,8 +19,7 @@ final class PushCommands {
     private PushCommands() {}
 
     static void start(Args args) throws Exception {
-        var consumer = new DefaultMQPushConsumer(args.text("group"));
-        Clients.configure(consumer, args);
+        var consumer = Clients.pushConsumer(args);
         consumer.setConsumeThreadMin(THREADS);
         // Otherwise a stop can commit offsets before the last listener has returned.
         consumer.setAwaitTerminationMillisWhenShutdown(DRAIN_TIMEOUT_MS);

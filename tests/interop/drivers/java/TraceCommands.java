@@ -15,7 +15,7 @@ final class TraceCommands {
     private TraceCommands() {}
 
     static void start(Args args) throws Exception {
-        var producer = new DefaultMQProducer(args.text("group"), true, null);
+        var producer = new DefaultMQProducer(args.text("group"), Clients.signer(args), true, null);
         Clients.configure(producer, args);
         producer.start();
         TRACED.put(args.text("name"), producer);

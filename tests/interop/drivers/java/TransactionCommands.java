@@ -29,7 +29,7 @@ final class TransactionCommands {
     private TransactionCommands() {}
 
     static void start(Args args) throws Exception {
-        var producer = new TransactionMQProducer(args.text("group"));
+        var producer = new TransactionMQProducer(args.text("group"), Clients.signer(args));
         Clients.configure(producer, args);
         producer.setSendMsgTimeout(SEND_TIMEOUT_MS);
         producer.setHeartbeatBrokerInterval(200); // Only a heartbeat makes it reachable for checks.
