@@ -27,9 +27,13 @@ struct principal {
     struct slice name; /* Proved by a signature; empty for a caller that needed none. */
     bool is_super;     /* Proved to be a super user or an admin account. */
     bool is_exempt;    /* Whitelisted, or authorization is off: access_authorize allows all. */
-    const struct user *user;
+    struct user *user;
     struct host from;
 };
+
+/* Makes `who`, or a copy of it, valid on any thread until it is released. */
+void principal_retain(const struct principal *who);
+void principal_release(const struct principal *who);
 
 struct access;
 
@@ -49,8 +53,8 @@ int access_denial_code(const struct access *access);
 int access_authenticate(struct access *access, const struct frame *frame, const struct host *from,
                         struct principal *who, crk_error *err);
 /* Any one of `actions` is enough. A topic that is a group's %RETRY% topic is judged as that group.
- * Under ACL 1.0, creating, updating and deleting need an admin; with ACCESS_GET or ACCESS_LIST any
- * account may ask, unless the topic or group is listed as DENY. */
+ * Under ACL 1.0, an account's permissions decide if `actions` has ACCESS_PUB or ACCESS_SUB. Else
+ * any account may get or list what is not listed as DENY, and all other actions need an admin. */
 int access_authorize(const struct access *access, const struct principal *who,
                      enum access_resource type, struct slice name, unsigned actions,
                      crk_error *err);
@@ -58,7 +62,10 @@ int access_authorize(const struct access *access, const struct principal *who,
 /* The users and policies of ACL 2.0, for replication. Their version is 0 until the first change
  * by request, and then rises with each, never below the wall clock's milliseconds. */
 int64_t access_version(struct access *access);
-/* Appends them, passwords included, and returns their version. Free with access_wipe. */
+/* Rises after every change and import, and starts afresh with the process. One atomic load. */
+uint64_t access_generation(const struct access *access);
+/* Appends them, passwords included, and returns their version. Free with access_wipe. A daemon
+ * that has never had a user exports nothing, and importing nothing changes nothing. */
 int64_t access_export(struct access *access, struct buf *out);
 /* Replaces them durably, whatever the version. Blocks. On an error nothing changes. */
 int access_import(struct access *access, struct slice exported, crk_error *err);

@@ -5,11 +5,18 @@
 #define CROCKET_BROKER_ACCESS_ACCESS_REQUESTS_H
 
 #include "access/access.h"
-#include "common/net/request.h"
+#include "broker/commit_wait.h"
 
 struct access_requests;
 
-struct access_requests *access_requests_create(struct access *access);
+struct access_requests_needs {
+    struct access *access;
+    struct store *store;
+    struct commit_wait *commit_wait;
+    const char *cluster_name, *broker_name, *address; /* These outlive the service. */
+};
+
+struct access_requests *access_requests_create(const struct access_requests_needs *needs);
 /* Finishes what is queued, while the loops still run. Later requests are refused. */
 void access_requests_stop(struct access_requests *service);
 void access_requests_free(struct access_requests *service); /* Both take NULL. */
