@@ -29,6 +29,9 @@
       "At start, makes users and policies of the ACL 1.0 accounts that are not users yet.")        \
     X(BOOL, reveal_passwords, "superUserReadsPasswords", "false",                                  \
       "Lets a super user read passwords, which Apache's proxy and copyUser need.")                 \
+    X(PATH, audit_file, "auditLogFile", "",                                                        \
+      "File for denials and administrative changes. Without it they go to the log while access "   \
+      "control is on.")                                                                            \
     X(PATH, auth_config_path, "authConfigPath", "",                                                \
       "Where Apache RocketMQ kept its users, if not in the store's config directory. They are "    \
       "noticed, not read.")                                                                        \
