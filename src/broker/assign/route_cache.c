@@ -4,7 +4,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/config.h"
-#include "common/net/peer.h"
+#include "common/net/security.h"
 #include "common/protocol/codes.h"
 
 /* Leaves time to try other NameServers within the three seconds that a client waits. */
@@ -120,8 +120,10 @@ static void on_reply(void *context, const struct frame *reply, const crk_error *
 
 static void ask(struct fetch *fetch) {
     struct peer **peer = &dialler_of(fetch)->peers[fetch->name_server];
-    if (*peer == NULL)
+    if (*peer == NULL) {
         *peer = peer_create(fetch->loop, &fetch->cache->name_servers[fetch->name_server], NULL);
+        peer_secure(*peer, &security_get()->outgoing);
+    }
     struct frame_writer w;
     peer_call(*peer, &w, REQ_GET_ROUTEINFO_BY_TOPIC, FETCH_TIMEOUT_MS, on_reply, fetch);
     frame_add(&w, "topic", fetch->topic);

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/net/security.h"
 #include "common/protocol/codes.h"
 
 enum {
@@ -171,6 +172,7 @@ struct link *link_create(struct loop *loop, const struct address *address,
     };
     link->peer = peer_create(loop, address,
                              &(struct conn_handlers){.closed = connection_closed, .context = link});
+    peer_secure(link->peer, &security_get()->outgoing);
     advance(link);
     return link;
 }

@@ -14,6 +14,7 @@
 #include "common/base/overrides.h"
 #include "common/base/pid_file.h"
 #include "common/base/supervisor.h"
+#include "common/net/security.h"
 
 enum { EXIT_USAGE = 2 };
 enum { SUMMONS = SIGURG }; /* No socket of ours raises it, and by default it does nothing. */
@@ -101,6 +102,7 @@ static int open_log(const struct daemon *daemon, const void *config, crk_error *
 static int serve_until_signalled(const struct daemon *daemon, const void *config,
                                  const sigset_t *awaited, crk_error *err) {
     void *service;
+    if (security_open(daemon->schema, config, err) != CRK_OK) return err->code;
     if (daemon->start(config, &service, err) != CRK_OK) return err->code;
     int number = 0;
     while (sigwait(awaited, &number) == 0 && number == SUMMONS)
@@ -138,6 +140,7 @@ static int configure(const struct daemon *daemon, const struct daemon_flags *fla
         setting_set(settings_find(schema, SLICE("namesrvAddr")), config,
                     slice_trim(slice_text(flags->namesrv_addr)), err) != CRK_OK)
         return error_wrap(err, "-n");
+    if (security_gather(schema, config, err) != CRK_OK) return err->code;
     if (overrides_load(schema, config, err) != CRK_OK) return err->code;
     return settings_check(schema, config, err);
 }
@@ -150,7 +153,10 @@ static int act(const struct daemon *daemon, const struct daemon_flags *flags, vo
     switch (flags->action) {
     case ACTION_RUN: return run(daemon, config, err);
     case ACTION_PRINT: settings_print(daemon->schema, config, out); break;
-    case ACTION_CHECK: buf_add_text(out, "The settings are valid.\n"); break;
+    case ACTION_CHECK:
+        if (security_open(daemon->schema, config, err) != CRK_OK) return err->code;
+        buf_add_text(out, "The settings are valid.\n");
+        break;
     case ACTION_HELP: daemon_flags_help(daemon, out); break;
     case ACTION_VERSION: buf_printf(out, "%s (Crocket) %s\n", daemon->name, CROCKET_VERSION); break;
     }
@@ -170,6 +176,7 @@ int daemon_main(const struct daemon *daemon, int argc, char **argv) {
     struct buf out = {0};
     int status = act(daemon, &flags, config, &out, &err);
     if (status != CRK_OK) log_error("%s", err.message);
+    security_close();
     buf_free(&out);
     settings_free(daemon->schema, config);
     return status == CRK_OK ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -6,6 +6,8 @@
 #include "common/net/conn_internal.h"
 #include "common/net/dial.h"
 #include "common/net/local.h"
+#include "common/net/tls.h"
+#include "common/protocol/signature.h"
 
 struct peer {
     struct loop *loop;
@@ -34,7 +36,10 @@ static void on_dialled(void *context, int fd, const struct host *host, const crk
     if (err != NULL) {
         conn_close(conn, err->message);
     } else {
-        conn_establish(conn, transport_plain(fd), host);
+        conn_establish(conn,
+                       peer->local ? transport_plain(fd)
+                                   : transport_connect(fd, peer->security.tls, peer->address.host),
+                       host);
     }
 }
 
@@ -127,6 +132,7 @@ void peer_call_as(struct peer *peer, struct frame_writer *w, int32_t code, bool 
         connect_peer(peer);
     }
     conn_call_as(conn, w, code, binary || conn_speaks_binary(conn), timeout_ms, done, context);
+    frame_sign(w, peer->security.credentials);
 }
 
 void peer_call(struct peer *peer, struct frame_writer *w, int32_t code, uint64_t timeout_ms,

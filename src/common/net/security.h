@@ -63,6 +63,6 @@ const struct security *security_get(void);
 /* Adds the tls.* settings of JAVA_OPT, JAVA_OPT_EXT and tls.config.file, in that order. */
 int security_gather(const struct settings_schema *schema, void *config, crk_error *err);
 int security_open(const struct settings_schema *schema, const void *config, crk_error *err);
-void security_close(void); /* Once nothing uses it. */
+void security_close(void); /* Once nothing uses it, and after a failure to open. */
 
 #endif

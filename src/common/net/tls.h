@@ -7,7 +7,7 @@
 #include "common/base/error.h"
 #include "common/net/transport.h"
 
-enum { TLS_RELOAD_CHECK_MS = 1000, TLS_FILE_SIZE_MAX = 4 * MIB };
+enum { TLS_RELOAD_CHECK_MS = 1000, TLS_FILE_SIZE_MAX = 4 * MIB, TLS_KEY_SIZE = 32 };
 
 enum tls_mode { TLS_DISABLED, TLS_PERMISSIVE, TLS_ENFORCING };
 enum tls_client_auth { TLS_CLIENT_AUTH_NONE, TLS_CLIENT_AUTH_OPTIONAL, TLS_CLIENT_AUTH_REQUIRE };
@@ -16,9 +16,9 @@ enum tls_client_auth { TLS_CLIENT_AUTH_NONE, TLS_CLIENT_AUTH_OPTIONAL, TLS_CLIEN
 struct tls_options {
     const char *cert_path; /* Our certificate, then its chain. */
     const char *key_path, *key_password;
-    const char *trust_path; /* Authorities. Without it a client trusts the system's. */
-    const char *ciphers;    /* IANA's or OpenSSL's names, separated by commas. */
-    const char *protocols;  /* "TLSv1.2", "TLSv1.3" or both, likewise. */
+    const char *trust_path;           /* Authorities. Without it a client trusts the system's. */
+    const char *ciphers;              /* IANA's or OpenSSL's names, separated by commas. */
+    const char *protocols;            /* "TLSv1.2", "TLSv1.3" or both, likewise. */
     enum tls_client_auth client_auth; /* For a server. */
     bool unverified;                  /* Accepts any certificate from the other end. */
     bool reload; /* A thread follows the files, if there are any. It logs what it does. */
@@ -42,5 +42,11 @@ void tls_context_unref(struct tls_context *tls);
 struct transport transport_accept(int fd, struct tls_context *tls, enum tls_mode mode);
 /* The server's certificate must name `host`, a name or an address. Plain if `tls` is NULL. */
 struct transport transport_connect(int fd, struct tls_context *tls, const char *host);
+
+/* All three take any transport, and are false unless it has finished a TLS handshake. */
+bool tls_is_on(const struct transport *t);
+bool tls_peer_is_verified(const struct transport *t); /* It showed a certificate that we trust. */
+/* A secret that only the two ends of this session share, to tie a proof to it (RFC 5705). */
+bool tls_export_key(const struct transport *t, const char *label, uint8_t key[TLS_KEY_SIZE]);
 
 #endif

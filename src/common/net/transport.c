@@ -35,10 +35,11 @@ static void plain_close(struct transport *t) {
     close(t->fd);
 }
 
+const struct transport_ops transport_plain_ops = {plain_read, plain_writev, plain_close,
+                                                  plain_send_file, NULL};
+
 struct transport transport_plain(int fd) {
-    static const struct transport_ops ops = {plain_read, plain_writev, plain_close,
-                                             plain_send_file, NULL};
     int on = 1; /* Output is gathered for a whole turn already; more delay would gain nothing. */
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return (struct transport){.ops = &ops, .fd = fd};
+    return (struct transport){.ops = &transport_plain_ops, .fd = fd};
 }

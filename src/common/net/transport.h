@@ -37,6 +37,8 @@ struct transport_layer {
     const char *(*failure)(const struct transport *t);
 };
 
+extern const struct transport_ops transport_plain_ops;
+
 /* Takes over a connected TCP socket. */
 struct transport transport_plain(int fd);
 
