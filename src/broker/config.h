@@ -7,6 +7,7 @@
 #include "access/config.h"
 #include "broker/pull/parking_settings.h"
 #include "broker/quotas/settings.h"
+#include "broker/replication/admission_settings.h"
 #include "common/base/daemon.h"
 #include "common/net/conn_limits.h"
 #include "common/net/security.h"
@@ -323,6 +324,7 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
     BROKER_STORE_SETTINGS(X)                                                                       \
     BROKER_RETENTION_SETTINGS(X)                                                                   \
     BROKER_REPLICATION_SETTINGS(X)                                                                 \
+    ADMISSION_SETTINGS(X)                                                                          \
     BROKER_FAILOVER_SETTINGS(X)                                                                    \
     BROKER_TOPIC_SETTINGS(X)                                                                       \
     BROKER_TRANSACTION_SETTINGS(X)                                                                 \

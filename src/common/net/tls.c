@@ -88,6 +88,7 @@ static struct tls_context *allocate(const struct tls_options *given, bool server
     tls->options.trust_path = own(given->trust_path);
     tls->options.ciphers = own(given->ciphers);
     tls->options.protocols = own(given->protocols);
+    tls->options.server_name = own(given->server_name);
     pthread_mutex_init(&tls->lock, NULL);
     return tls;
 }
@@ -148,10 +149,14 @@ void tls_context_unref(struct tls_context *tls) {
     pthread_mutex_destroy(&tls->lock);
     const struct tls_options *o = &tls->options;
     explicit_bzero((char *)o->key_password, strlen(o->key_password));
-    const char *texts[] = {o->cert_path,  o->key_path, o->key_password,
-                           o->trust_path, o->ciphers,  o->protocols};
+    const char *texts[] = {o->cert_path, o->key_path,  o->key_password, o->trust_path,
+                           o->ciphers,   o->protocols, o->server_name};
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) free((char *)texts[i]);
     free(tls);
+}
+
+const char *tls_context_server_name(const struct tls_context *tls, const char *dialled) {
+    return tls->options.server_name[0] != '\0' ? tls->options.server_name : dialled;
 }
 
 SSL *tls_context_session(struct tls_context *tls) {

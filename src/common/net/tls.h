@@ -16,9 +16,10 @@ enum tls_client_auth { TLS_CLIENT_AUTH_NONE, TLS_CLIENT_AUTH_OPTIONAL, TLS_CLIEN
 struct tls_options {
     const char *cert_path; /* Our certificate, then its chain. */
     const char *key_path, *key_password;
-    const char *trust_path;           /* Authorities. Without it a client trusts the system's. */
-    const char *ciphers;              /* IANA's or OpenSSL's names, separated by commas. */
-    const char *protocols;            /* "TLSv1.2", "TLSv1.3" or both, likewise. */
+    const char *trust_path;  /* Authorities. Without it a client trusts the system's. */
+    const char *ciphers;     /* IANA's or OpenSSL's names, separated by commas. */
+    const char *protocols;   /* "TLSv1.2", "TLSv1.3" or both, likewise. */
+    const char *server_name; /* For a client: what certificates must name, whatever is dialled. */
     enum tls_client_auth client_auth; /* For a server. */
     bool unverified;                  /* Accepts any certificate from the other end. */
     bool reload; /* A thread follows the files, if there are any. It logs what it does. */

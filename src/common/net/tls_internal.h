@@ -19,6 +19,7 @@ int tls_self_sign(SSL_CTX *ctx, crk_error *err);
 /* The first cause in this thread's queue of OpenSSL errors, which it empties. */
 const char *tls_take_cause(void);
 
+const char *tls_context_server_name(const struct tls_context *tls, const char *dialled);
 /* A session with the context's present certificate, or NULL. */
 SSL *tls_context_session(struct tls_context *tls);
 /* Puts TLS over a plain transport, as a server if `host` is NULL. Calls report any failure. */

@@ -128,7 +128,7 @@ struct transport transport_connect(int fd, struct tls_context *tls, const char *
     static const struct transport_ops dialled = {dialled_read, dialled_writev, close_socket, NULL,
                                                  &layer};
     struct transport t = transport_plain(fd);
-    if (tls != NULL) return tls_transport(t, tls, host);
+    if (tls != NULL) return tls_transport(t, tls, tls_context_server_name(tls, host));
     t.ops = &dialled;
     return t;
 }
