@@ -212,6 +212,8 @@ int config_file_parse(struct slice text, const char *name, config_visitor *visit
 }
 
 static void add_escaped(struct buf *out, struct slice text, bool is_key) {
+    /* At the start of a line, the reader would drop it. */
+    if (is_key && slice_starts_with(text, SLICE(UTF8_MARK))) buf_add_u8(out, '\\');
     for (size_t i = 0; i < text.size; i++) {
         uint8_t c = text.data[i];
         bool at_edge = i == 0 || i == text.size - 1;

@@ -9,9 +9,10 @@ static const struct flag {
     const char *letter, *name, *argument, *help;
     enum daemon_action action;
 } known_flags[] = {
-    [FLAG_CONFIG] = {"-c", "--configFile", "FILE", "Read settings from a Java-properties file."},
+    [FLAG_CONFIG] = {"-c", "--configFile", "FILE", "Read settings from a Java-properties file.",
+                     ACTION_RUN},
     [FLAG_NAMESRV] = {"-n", "--namesrvAddr", "ADDRS",
-                      "NameServers, as 'host:port;host:port'. Overrides the file."},
+                      "NameServers, as 'host:port;host:port'. Overrides the file.", ACTION_RUN},
     [FLAG_PRINT] = {"-p", "--printConfigItem", NULL, "Print the effective settings and exit.",
                     ACTION_PRINT},
     [FLAG_CHECK] = {NULL, "--check", NULL, "Validate the settings and exit.", ACTION_CHECK},
