@@ -25,3 +25,5 @@ if(sanitizer_flags)
   add_compile_options(${sanitizer_flags} -O1 -g1 -fno-omit-frame-pointer) # Reports need only lines.
   add_link_options(${sanitizer_flags})
 endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/Hardening.cmake)

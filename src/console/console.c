@@ -70,7 +70,8 @@ static int start(struct console *console, const struct console_options *options,
     console->api.logins = logins_create(options->password);
     console->api.history = history_create();
     console->api.sampler = sampler_start(console->api.remoting, console->api.history);
-    struct http_options http = {options->host, options->port, REQUEST_SIZE_MAX, handle, console};
+    struct http_options http = {options->host, options->port, REQUEST_SIZE_MAX,
+                                handle,        console,       .follows_tls = true};
     return http_start(&http, &console->server, err);
 }
 

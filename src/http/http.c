@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "common/net/listener.h"
+#include "http/gateway.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 struct http_server {
     struct MHD_Daemon *daemon;
+    struct gateway *gateway; /* Or NULL, if the daemon listens by itself. */
     struct http_options options;
 };
 
@@ -118,35 +120,50 @@ static void on_finished(void *context, struct MHD_Connection *connection, void *
     *state = NULL;
 }
 
-int http_start(const struct http_options *options, struct http_server **server, crk_error *err) {
-    struct address address;
-    int fd;
-    if (address_parse_host(slice_text(options->host), &address, err) != CRK_OK) return err->code;
-    address.port = options->port;
-    if (listener_bind(&address, &fd, err) != CRK_OK) return err->code;
-    struct http_server *s = mem_alloc(sizeof *s);
-    s->options = *options;
+static void on_connected(void *context, int fd) {
+    struct http_server *server = context;
+    struct sockaddr_in unused = {.sin_family = AF_INET};
+    MHD_add_connection(server->daemon, fd, (struct sockaddr *)&unused, sizeof unused);
+}
+
+/* `fd` listens, or is -1. */
+static int start_daemon(struct http_server *server, int fd, crk_error *err) {
     struct MHD_OptionItem items[] = {
-        {MHD_OPTION_LISTEN_SOCKET, fd, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, HTTP_CONNECTIONS_MAX, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HTTP_HEAD_SIZE_MAX, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, HTTP_IDLE_TIMEOUT_S, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_finished, NULL},
+        {fd >= 0 ? MHD_OPTION_LISTEN_SOCKET : MHD_OPTION_END, fd, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    s->daemon = MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, &s->options, MHD_OPTION_ARRAY, items, MHD_OPTION_END);
-    if (s->daemon == NULL) {
-        free(s);
-        return crk_fail(err, CRK_ENET, "cannot start the HTTP server on port %u", options->port);
-    }
-    *server = s;
-    return CRK_OK;
+    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC;
+    if (fd < 0) flags |= MHD_USE_NO_LISTEN_SOCKET;
+    server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, &server->options,
+                                      MHD_OPTION_ARRAY, items, MHD_OPTION_END);
+    if (server->daemon != NULL) return CRK_OK;
+    return crk_fail(err, CRK_ENET, "cannot start the HTTP server on port %u", server->options.port);
+}
+
+int http_start(const struct http_options *options, struct http_server **server, crk_error *err) {
+    struct address address;
+    if (address_parse_host(slice_text(options->host), &address, err) != CRK_OK) return err->code;
+    address.port = options->port;
+    struct http_server *s = mem_alloc(sizeof *s);
+    s->options = *options;
+    int fd = -1, status = options->follows_tls ? CRK_OK : listener_bind(&address, &fd, err);
+    if (status == CRK_OK) status = start_daemon(s, fd, err);
+    if (status == CRK_OK && options->follows_tls)
+        status = gateway_open(&address, on_connected, s, &s->gateway, err);
+    if (status == CRK_OK)
+        *server = s;
+    else
+        http_stop(s);
+    return status;
 }
 
 void http_stop(struct http_server *server) {
     if (server == NULL) return;
-    MHD_stop_daemon(server->daemon);
+    gateway_close(server->gateway);
+    if (server->daemon != NULL) MHD_stop_daemon(server->daemon);
     free(server);
 }

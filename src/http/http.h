@@ -69,6 +69,7 @@ struct http_options {
     size_t body_size_max; /* A request with more is refused. */
     http_handler *handle;
     void *context;
+    bool follows_tls; /* The port takes or demands TLS as the daemon's own do. */
 };
 
 struct http_server;

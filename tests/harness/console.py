@@ -1,10 +1,11 @@
-"""A NameServer with its web console on, and plain HTTP to that."""
+"""A NameServer with its web console on, and HTTP to that."""
 
 import json
+import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.message import Message
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 from typing import Any
 from urllib.parse import urlencode
 
@@ -26,13 +27,14 @@ class Answer:
 
 
 class Console:
-    """Keyword arguments are the NameServer's. `headers` go with every request."""
+    """Keyword arguments are the NameServer's. `headers` and `tls` apply to every request."""
 
     def __init__(self, cluster: Cluster, *, start: bool = True, **settings: Any) -> None:
         self.namesrv = cluster.namesrv(start=False, **settings)
         self.port = self.namesrv.port + 1
         self.url = f"http://127.0.0.1:{self.port}"
         self.headers: dict[str, str] = {}
+        self.tls: ssl.SSLContext | None = None
         self.namesrv.settings["consolePort"] = self.port
         if start:
             self.namesrv.start()
@@ -45,6 +47,8 @@ class Console:
         headers: Mapping[str, str] | None = None,
     ) -> Answer:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
+        if self.tls:
+            connection = HTTPSConnection("127.0.0.1", self.port, timeout=60, context=self.tls)
         try:
             connection.request(method, path, body, {**self.headers, **(headers or {})})
             response = connection.getresponse()

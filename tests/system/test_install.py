@@ -83,6 +83,14 @@ def test_the_deb_names_its_libraries_and_marks_its_settings(deb, root):
     assert (root / "usr/include/crocket/crocket.h").exists()
 
 
+@pytest.mark.parametrize("program", [name for name in PROGRAMS if name != "mqshutdown"])
+def test_each_program_is_hardened(root, program):
+    elf = run("readelf", "-W", "--dynamic", "--segments", "--dyn-syms", root / "usr/bin" / program)
+    assert all(mark in elf for mark in ("GNU_RELRO", "BIND_NOW", "__stack_chk_fail", "printf_chk"))
+    assert re.search(r"FLAGS_1.* PIE", elf)
+    assert re.search(r"GNU_STACK.* RW ", elf)
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_each_program_has_a_man_page_that_formats_cleanly(root, program):
     page = root / f"usr/share/man/man1/{program}.1"
