@@ -46,6 +46,7 @@ struct management {
     const struct frame *request;
     bool is_super;      /* The caller may change super users. */
     bool reads_secrets; /* The caller is given passwords. */
+    bool is_copy;
     struct access_answer *answer;
 };
 

@@ -11,9 +11,11 @@ struct access_answer {
     bool changed_users;
 };
 
-/* `caller` is the name that the request's signature proved, or empty. `answer` starts zeroed. */
+/* `caller` is the name that the request's signature proved, or empty. `answer` starts zeroed.
+ * mqadmin sends a change to slaves too, before or after their master. So with `is_copy`, one that
+ * has arrived already is no error, and the version stays: the master's next users replace these. */
 int access_manage(struct access *access, const struct frame *request, struct slice caller,
-                  struct access_answer *answer, crk_error *err);
+                  bool is_copy, struct access_answer *answer, crk_error *err);
 void access_answer_free(struct access_answer *answer);
 
 #endif

@@ -10,8 +10,7 @@
 
 static int replace_permissions(struct user *account, enum access_resource type, struct slice list,
                                crk_error *err) {
-    /* 4.9's mqadmin sends an empty list for a flag that was left out. */
-    if (list.size == 0) return CRK_OK;
+    if (list.data == NULL) return CRK_OK;
     for (size_t i = account->entry_count; i-- > 0;)
         if (!account->entries[i].is_default && account->entries[i].resource.type == type)
             user_remove_entry(account, &account->entries[i]);

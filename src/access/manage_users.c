@@ -24,7 +24,7 @@ static int commit(const struct management *m, struct slice name, struct user *us
         return status;
     }
     struct rules *users = rules_copy(m->access->users);
-    users->version = MAX(users->version + 1, (int64_t)clock_wall_ms());
+    if (!m->is_copy) users->version = MAX(users->version + 1, (int64_t)clock_wall_ms());
     rules_remove(users, name);
     if (user != NULL && rules_put(users, user, err) != CRK_OK) {
         rules_release(users);
@@ -58,10 +58,14 @@ static int on_user(const struct management *m, const struct json *body, crk_erro
     struct user *old = rules_find(m->access->users, name), *user;
     switch (m->request->code) {
     case REQ_AUTH_CREATE_USER:
-        if (old != NULL)
+        if (old != NULL && !m->is_copy)
             return crk_fail(err, RESULT_NO_PERMISSION, "user %s exists already", old->name);
         if (user_create(name, json_text(json_get(body, "password")), &user, err) != CRK_OK)
             return err->code;
+        if (old != NULL) { /* The master's came first, and its policies stay. */
+            user_release(user);
+            user = user_copy(old);
+        }
         return commit(m, name, user, user_read_json(user, body, err), err);
     case REQ_AUTH_UPDATE_USER:
         if (old == NULL) return refuse_unknown(name, err);
@@ -80,7 +84,6 @@ static int delete_policies(const struct frame *request, struct user *user, crk_e
     struct slice text = frame_field(request, "resource");
     struct resource resource;
     bool is_default;
-    if (user->entry_count == 0) return crk_fail(err, CRK_EINVAL, "%s has no policy", user->name);
     if (text.size == 0) {
         while (user->entry_count > 0)
             user_remove_entry(user, &user->entries[user->entry_count - 1]);
@@ -115,6 +118,8 @@ static int on_policies(const struct management *m, const struct json *body, crk_
         if (old->entry_count > 0) write_one(m, old, &(struct json_writer){.out = &m->answer->body});
         return CRK_OK;
     }
+    if (m->request->code == REQ_AUTH_DELETE_ACL && old->entry_count == 0 && !m->is_copy)
+        return crk_fail(err, CRK_EINVAL, "%s has no policy", old->name);
     struct user *user = user_copy(old);
     if (m->request->code == REQ_AUTH_DELETE_ACL)
         status = delete_policies(m->request, user, err);

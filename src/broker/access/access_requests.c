@@ -23,6 +23,7 @@ struct job {
     struct reply_to reply_to;
     struct frame *frame;
     char *caller;
+    bool is_copy;
     struct access_answer answer;
     int status;
     crk_error err;
@@ -67,7 +68,7 @@ static void reply_with_versions(struct job *job) {
 static void answer(struct task *task) {
     struct job *job = CONTAINER_OF(task, struct job, task);
     if (job->status == CRK_OK) {
-        if (job->answer.changed_users)
+        if (job->answer.changed_users && !job->is_copy)
             job->status = reply_once_replicated(job);
         else if (job->answer.version.size > 0)
             reply_with_versions(job);
@@ -81,7 +82,7 @@ static void answer(struct task *task) {
 static void work(struct task *task) {
     struct job *job = CONTAINER_OF(task, struct job, task);
     job->status = access_manage(job->needs->access, job->frame, slice_text(job->caller),
-                                &job->answer, &job->err);
+                                job->is_copy, &job->answer, &job->err);
     job->task.run = answer;
     loop_post(job->loop, &job->task);
 }
@@ -104,7 +105,8 @@ int access_requests_handle(void *service, struct request *request, crk_error *er
                         .loop = request->loop,
                         .reply_to = request->reply_to,
                         .frame = frame_clone(request->frame),
-                        .caller = slice_dup(request->user)};
+                        .caller = slice_dup(request->user),
+                        .is_copy = role_broker_id(s->needs.role) != MASTER_BROKER_ID};
     if (submit(s, job)) return CRK_OK;
     job_free(job);
     return crk_fail(err, RESULT_SYSTEM_BUSY,

@@ -6,11 +6,13 @@
 
 #include "access/access.h"
 #include "broker/commit_wait.h"
+#include "broker/role.h"
 
 struct access_requests;
 
 struct access_requests_needs {
     struct access *access;
+    struct role *role;
     struct store *store;
     struct commit_wait *commit_wait;
     const char *cluster_name, *broker_name, *address; /* These outlive the service. */
