@@ -3,6 +3,7 @@
 import hmac
 import os
 import socket
+import ssl
 import struct
 import zlib
 from enum import IntEnum
@@ -26,6 +27,7 @@ class Kind(IntEnum):
     DATA = 19
     HEARTBEAT = 21
     ACK = 22
+    USERS = 28
 
 
 class Verdict(NamedTuple):
@@ -47,9 +49,11 @@ def _sized(data: bytes, width: int) -> bytes:
 
 
 class MockFollower:
-    def __init__(self, broker: Broker) -> None:
+    def __init__(self, broker: Broker, tls: ssl.SSLContext | None = None) -> None:
         self.broker = broker
         self.socket = socket.create_connection(("127.0.0.1", broker.ha_port), TIMEOUT_S)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname="127.0.0.1")
         self._input = self.socket.makefile("rb")
         self.log = bytearray()
 

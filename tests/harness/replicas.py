@@ -1,10 +1,12 @@
 """Waiting for a master's slaves, and losing a disk's contents as an accident would."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from harness.access import Login, SigningClient
 from harness.client import Client
 from harness.codes import Request
 from harness.daemons import Broker
@@ -14,9 +16,18 @@ COPY_TIMEOUT_S = 60
 METADATA_TIMEOUT_S = 120  # A 5.5.0 slave first asks for its master's topics after a minute.
 
 
+def as_peer(broker: Broker) -> SigningClient:
+    """A new connection, with the TLS and the credentials that the group's brokers use."""
+    client = SigningClient(broker.address, tls=broker.tls)
+    if setting := broker.settings.get("innerClientAuthenticationCredentials"):
+        keys = json.loads(str(setting))
+        client.signed_as(Login(keys["accessKey"], keys["secretKey"]))
+    return client
+
+
 def ha_status(broker: Broker) -> Any:
     """The body of request 907, which Apache 4.9 lacks."""
-    with Client(broker.address) as client:
+    with as_peer(broker) as client:
         return client.call(Request.GET_BROKER_HA_STATUS).ok().json()
 
 
@@ -33,7 +44,7 @@ def wait_in_sync(master: Broker, slaves: int = 1) -> None:
 
 def wait_copied(master: Broker, slave: Broker, topic: str, queues: int = 1) -> None:
     """Waits until the slave's queues are as long as the master's now are. Any server will do."""
-    with Client(master.address) as ours, Client(slave.address) as theirs:
+    with as_peer(master) as ours, as_peer(slave) as theirs:
         ends = [ours.max_offset(topic, queue) for queue in range(queues)]
         wait_until(
             lambda: all(theirs.max_offset(topic, queue) >= end for queue, end in enumerate(ends)),

@@ -5,6 +5,7 @@
 
 #include "broker/failover/mesh_line.h"
 #include "broker/failover/mesh_route.h"
+#include "broker/replication/admission.h"
 #include "broker/replication/port.h"
 #include "common/base/log.h"
 
@@ -67,6 +68,10 @@ static struct introduction introduce(void *context) {
 static int admit(void *context, struct link *link, const struct acquaintance *peer,
                  crk_error *err) {
     struct mesh *mesh = context;
+    if (admission_judge(mesh->options.config, link, err) != CRK_OK) {
+        link_refuse(link, err->message);
+        return err->code;
+    }
     if (peer->id >= mesh->peers.count) return crk_fail(err, CRK_EPROTO, "it is no member");
     if (peer->id == mesh->peers.self)
         return crk_fail(err, CRK_EINVAL, "its dLegerSelfId is %s too", mesh->peers.at[peer->id].id);

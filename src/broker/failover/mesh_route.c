@@ -6,6 +6,7 @@
 #include "broker/failover/mesh_line.h"
 #include "common/base/log.h"
 #include "common/net/dial.h"
+#include "common/net/security.h"
 
 /* The other side logs every refusal, and only an operator can end them. */
 enum { REDIAL_AFTER_REFUSAL_MS = 5000 };
@@ -77,7 +78,9 @@ static void on_readable(void *context, int events) {
 
 static int greet(struct mesh_route *r, int fd, const struct host *peer, crk_error *err) {
     struct link link;
-    link_adopt(&link, fd, peer, MESH_SILENCE_MS);
+    const char *host = r->peers->at[r->member].address.host;
+    link_adopt(&link, transport_connect(fd, security_get()->outgoing.tls, host), peer,
+               MESH_SILENCE_MS);
     if (line_open(&r->line, r->loop, &link, on_readable, r, err) != CRK_OK) {
         link_close(&link);
         return err->code;

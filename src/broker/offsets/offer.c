@@ -32,8 +32,7 @@ static int ask(const char *address, const struct rpc *rpc, int32_t *result, int6
 static int offer_to_crocket(const struct offsets *offsets, const char *address, struct slice rows,
                             crk_error *err) {
     struct field name = {SLICE("brokerName"), slice_text(offsets->config->broker_name)};
-    struct rpc rpc = {
-        .code = REQ_OFFER_OFFSETS, .fields = &name, .field_count = 1, .body = rows, .stop_fd = -1};
+    struct rpc rpc = {.code = REQ_OFFER_OFFSETS, .fields = &name, .field_count = 1, .body = rows};
     int32_t result = RESULT_OK;
     if (ask(address, &rpc, &result, NULL, err) != CRK_OK || result != RESULT_OK) return err->code;
     return CRK_OK;
@@ -53,10 +52,8 @@ static int offer_queue_to_apache(const char *address, struct slice key,
                              {SLICE("queueId"), slice_text(id_text)},
                              {SLICE("setZeroIfNotFound"), SLICE("false")},
                              {SLICE("commitOffset"), slice_text(offset_text)}};
-    struct rpc rpc = {.code = REQ_QUERY_CONSUMER_OFFSET,
-                      .fields = fields,
-                      .field_count = ARRAY_SIZE(fields),
-                      .stop_fd = -1};
+    struct rpc rpc = {
+        .code = REQ_QUERY_CONSUMER_OFFSET, .fields = fields, .field_count = ARRAY_SIZE(fields)};
     int32_t result = RESULT_OK;
     if (ask(address, &rpc, &result, &masters, err) != CRK_OK ||
         (result != RESULT_OK && result != RESULT_QUERY_NOT_FOUND))

@@ -10,13 +10,13 @@
 enum { ASK_TIMEOUT_MS = 10000, DECIMAL_SIZE = 24 };
 
 void apache_master_hang_up(struct apache_master *master) {
-    rpc_hang_up(&master->connection);
+    link_close(&master->connection);
 }
 
 static int exchange(struct apache_master *master, struct rpc *rpc, struct frame **reply,
                     crk_error *err) {
     rpc->timeout_ms = ASK_TIMEOUT_MS;
-    rpc->stop_fd = master->stop_fd;
+    rpc->bell = master->bell;
     rpc->kept = &master->connection;
     *reply = NULL;
     int status = rpc_exchange(master->address, rpc, reply, err);

@@ -12,8 +12,8 @@ struct broker_config;
 /* Set the first two, and zero the rest. */
 struct apache_master {
     const char *address;
-    int stop_fd;                 /* Calls fail once this is readable. */
-    struct transport connection; /* Kept between calls, since Apache logs every connection. */
+    struct bell *bell;      /* Calls fail once it is cancelled. */
+    struct link connection; /* Kept between calls, since Apache logs every connection. */
 };
 
 void apache_master_hang_up(struct apache_master *master);

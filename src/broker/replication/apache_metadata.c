@@ -147,7 +147,7 @@ int apache_metadata_start(const struct classic_sink_needs *needs, struct apache_
     }
     *metadata = m;
     m->needs = needs;
-    m->master = (struct apache_master){.address = needs->address, .stop_fd = m->bell.fd};
+    m->master = (struct apache_master){.address = needs->address, .bell = &m->bell};
     m->held_until = -1;
     mirror_init(&m->mirror, needs->store, needs->owners);
     m->chore = chore_start("ha-metadata", run, m);

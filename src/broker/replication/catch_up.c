@@ -1,6 +1,7 @@
 #include "broker/replication/catch_up.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "broker/identity.h"
 #include "broker/replication/discovery.h"
@@ -69,15 +70,28 @@ static int copy_to_end(struct sink *sink, crk_error *err) {
     return CRK_OK;
 }
 
+/* The users come too, or a master that has lost its disk would take the slaves' away. No service
+ * runs yet, so their file is opened just for this. */
+static int copy_from(struct sink_needs needs, const char *ha_address, crk_error *err) {
+    const struct broker_config *config = needs.config;
+    struct access_config settings = {ACCESS_SETTINGS(ACCESS_SETTING_OF_CONFIG)};
+    char *directory = mem_printf("%s/crocket", config->store_root);
+    struct sink sink = {0};
+    int status = access_open(&settings, directory, NULL, &needs.access, err);
+    if (status == CRK_OK) status = sink_open(&sink, &needs, ha_address, INTENT_FETCH, err);
+    if (status == CRK_OK) status = copy_to_end(&sink, err);
+    sink_close(&sink);
+    access_close(needs.access);
+    free(directory);
+    return status;
+}
+
 /* Returns whether the log has grown. */
 static bool fetch(struct recovery *r, const char *ha_address) {
     int64_t before = store_appended_offset(r->sink.store);
     uint64_t began_ms = clock_monotonic_ms();
-    struct sink sink;
     crk_error err;
-    int status = sink_open(&sink, &r->sink, ha_address, INTENT_FETCH, &err);
-    if (status == CRK_OK) status = copy_to_end(&sink, &err);
-    sink_close(&sink);
+    int status = copy_from(r->sink, ha_address, &err);
     if (status != CRK_OK) log_warn("cannot fetch from %s: %s", ha_address, err.message);
     int64_t after = store_appended_offset(r->sink.store);
     if (after == before) return false;

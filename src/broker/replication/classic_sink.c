@@ -6,6 +6,7 @@
 #include "broker/replication/link.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/net/security.h"
 #include "store/copy.h"
 
 enum { RETRY_BUSY_MS = 5 };
@@ -53,6 +54,8 @@ static int examine(const struct classic_sink_needs *needs, struct apache_master 
                    struct log_range *range, crk_error *err) {
     if (needs->config->ha_secret[0] != '\0')
         return crk_fail(err, CRK_EINVAL, "it is Apache RocketMQ, which cannot prove haSecret");
+    if (needs->config->ha_trust_certificates)
+        return crk_fail(err, CRK_EINVAL, "it is Apache RocketMQ, whose stream has no certificates");
     int status = apache_master_check(master, needs->config, err);
     if (status == CRK_OK) status = apache_master_range(master, range, err);
     if (status != CRK_OK) return no_verdict(status, err);
@@ -132,6 +135,8 @@ static int follow(struct classic_sink *sink, struct log_range range, crk_error *
     master_set_state(needs->master, FOLLOW_COPYING, NULL);
     log_info("copying from the Apache master %s, from log offset %jd", needs->ha_address,
              (intmax_t)sink->stream.offset);
+    if (security_get()->outgoing.tls != NULL)
+        log_warn("Apache's stream has no TLS, so the log arrives unencrypted");
     int status = copy_until_failure(sink, err);
     apache_metadata_stop(metadata);
     classic_stream_free(&sink->stream);
@@ -144,14 +149,15 @@ static int dial_and_follow(const struct classic_sink_needs *needs, struct log_ra
     struct address address;
     uint64_t timeout_ms = (uint64_t)needs->config->ha_timeout_ms;
     int status = address_parse(slice_text(needs->ha_address), &address, err);
-    if (status == CRK_OK) status = link_dial(&sink.link, &address, needs->bell, timeout_ms, err);
+    if (status == CRK_OK)
+        status = link_dial(&sink.link, &address, NULL, needs->bell, timeout_ms, err);
     if (status == CRK_OK) status = follow(&sink, range, err);
     link_close(&sink.link);
     return no_verdict(status, err);
 }
 
 int classic_sink_run(const struct classic_sink_needs *needs, crk_error *err) {
-    struct apache_master master = {.address = needs->address, .stop_fd = needs->bell->fd};
+    struct apache_master master = {.address = needs->address, .bell = needs->bell};
     struct log_range range;
     int status = examine(needs, &master, &range, err);
     apache_master_hang_up(&master);

@@ -32,7 +32,7 @@ static int read_node(const struct frame *reply, struct node *node, crk_error *er
 }
 
 int discovery_ask(const char *address, struct bell *bell, struct node *node, crk_error *err) {
-    struct rpc rpc = {.code = REQ_GET_REPLICATION_INFO, .stop_fd = bell != NULL ? bell->fd : -1};
+    struct rpc rpc = {.code = REQ_GET_REPLICATION_INFO, .bell = bell};
     struct frame *reply;
     if (rpc_exchange(address, &rpc, &reply, err) != CRK_OK) return err->code;
     int status = read_node(reply, node, err);
@@ -50,8 +50,7 @@ static void add_listed(const struct json *root, const char *group, struct member
 
 static int ask_namesrv(const char *address, const char *group, struct members *slaves,
                        crk_error *err) {
-    struct rpc rpc = {
-        .code = REQ_GET_BROKER_CLUSTER_INFO, .timeout_ms = NAMESRV_TIMEOUT_MS, .stop_fd = -1};
+    struct rpc rpc = {.code = REQ_GET_BROKER_CLUSTER_INFO, .timeout_ms = NAMESRV_TIMEOUT_MS};
     struct frame *reply;
     if (rpc_exchange(address, &rpc, &reply, err) != CRK_OK) return err->code;
     struct json *root;

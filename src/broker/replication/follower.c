@@ -13,6 +13,7 @@ enum { PAUSE_MIN_MS = 50, PAUSE_MAX_MS = 1000, MEMBER_PAUSE_MAX_MS = 200 };
 struct follower {
     struct follower_needs needs;
     const struct group_hooks *group; /* NULL unless the master is elected. */
+    struct access *access;           /* Or NULL. */
     void (*on_spent)(void);
     struct chore *chore;
     atomic_bool spent;
@@ -140,7 +141,7 @@ static bool run_errand(struct follower *f, struct bell *bell) {
     const struct follower_needs *n = &f->needs;
     int64_t id = f->group != NULL ? f->group->own_id : role_broker_id(n->role);
     struct session session = {
-        .sink = {n->config, n->store, id, identity_address(n->identity), bell, f->group},
+        .sink = {n->config, n->store, id, identity_address(n->identity), bell, f->group, f->access},
         .role = n->role,
         .master = n->master,
         .owners = &n->owners,
@@ -183,6 +184,10 @@ static void on_master_moved(void *context) {
     pthread_mutex_lock(&f->lock);
     interrupt(f);
     pthread_mutex_unlock(&f->lock);
+}
+
+void follower_share_users(struct follower *f, struct access *access) {
+    f->access = access;
 }
 
 void follower_join_group(struct follower *f, const struct group_hooks *hooks) {

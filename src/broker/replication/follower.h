@@ -19,9 +19,12 @@ struct follower_needs {
     struct document_owners owners;
 };
 
+struct access;
 struct follower;
 
 struct follower *follower_create(const struct follower_needs *needs);
+/* Before follower_start: the master's users replace those of `access`, which is borrowed. */
+void follower_share_users(struct follower *f, struct access *access);
 void follower_free(struct follower *f); /* Once stopped. */
 
 /* These two may alternate, while the loops run. The store is a copy in between. `spent` is called,

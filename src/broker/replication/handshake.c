@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <sys/random.h>
 
-enum { CHALLENGE_SIZE = 32, PROOF_SIZE = 32 };
+#define BINDING_LABEL "EXPORTER-crocket-handshake"
+
+enum { CHALLENGE_SIZE = 32, PROOF_SIZE = SEAL_KEY_SIZE, BINDING_SIZE = 32 };
+enum { PURPOSE_SEAL = 2 }; /* The others are the two sides' proofs. */
 
 struct introduction introduction_for_replication(const struct broker_config *config, int64_t id,
                                                  const char *address) {
@@ -73,10 +76,18 @@ static int take_greeting(struct handshake *h, const struct introduction *own,
     return CRK_OK;
 }
 
-/* Naming the side keeps one's proof from being handed back as the other's. */
-static int make_proof(struct handshake *h, enum handshake_side side, const char *secret,
-                      uint8_t proof[PROOF_SIZE], crk_error *err) {
-    buf_add_u8(&h->transcript, (uint8_t)side);
+static int bind_to_session(struct handshake *h, const struct link *link, crk_error *err) {
+    if (!tls_is_on(&link->transport)) return CRK_OK;
+    if (tls_export_key(&link->transport, BINDING_LABEL, buf_extend(&h->transcript, BINDING_SIZE)))
+        return CRK_OK;
+    return crk_fail(err, CRK_ENOTSUP, "OpenSSL cannot derive a key from the TLS session");
+}
+
+/* Naming the purpose keeps one side's proof from being handed back as the other's, or as the key.
+ */
+static int derive(struct handshake *h, uint8_t purpose, const char *secret,
+                  uint8_t proof[PROOF_SIZE], crk_error *err) {
+    buf_add_u8(&h->transcript, purpose);
     bool made = HMAC(EVP_sha256(), secret, (int)strlen(secret), h->transcript.data,
                      h->transcript.size, proof, NULL) != NULL;
     h->transcript.size--;
@@ -87,7 +98,7 @@ static int make_proof(struct handshake *h, enum handshake_side side, const char 
 static int proof_of(struct handshake *h, enum handshake_side side, const char *secret,
                     uint8_t proof[PROOF_SIZE], crk_error *err) {
     memset(proof, 0, PROOF_SIZE);
-    return secret[0] == '\0' ? CRK_OK : make_proof(h, side, secret, proof, err);
+    return secret[0] == '\0' ? CRK_OK : derive(h, (uint8_t)side, secret, proof, err);
 }
 
 static int add_proof(struct handshake *h, const char *secret, struct buf *out, crk_error *err) {
@@ -99,32 +110,42 @@ static int add_proof(struct handshake *h, const char *secret, struct buf *out, c
     return CRK_OK;
 }
 
-static int take_proof(struct handshake *h, const char *secret, const struct wire_frame *frame,
-                      crk_error *err) {
+static int take_proof(struct handshake *h, const char *secret, bool bound,
+                      const struct wire_frame *frame, crk_error *err) {
     uint8_t expected[PROOF_SIZE];
     enum handshake_side other = h->side == HANDSHAKE_CALLER ? HANDSHAKE_CALLEE : HANDSHAKE_CALLER;
     if (frame->type != WIRE_PROOF || frame->fields.size < PROOF_SIZE)
         return crk_fail(err, CRK_EPROTO, "the proof is malformed");
     if (proof_of(h, other, secret, expected, err) != CRK_OK) return err->code;
     if (CRYPTO_memcmp(expected, frame->fields.data, PROOF_SIZE) != 0)
-        return crk_fail(err, CRK_EINVAL, "the two brokers differ in haSecret");
+        return crk_fail(err, CRK_EINVAL, "the two brokers differ in haSecret%s",
+                        bound ? ", or something between them ends the TLS session" : "");
+    return CRK_OK;
+}
+
+static int finish(struct handshake *h, const char *secret, struct link *link, crk_error *err) {
+    bool keyed = secret[0] != '\0' || tls_is_on(&link->transport);
+    if (keyed && derive(h, PURPOSE_SEAL, secret, link->seal.key, err) != CRK_OK) return err->code;
+    link->seal.keyed = keyed;
+    h->stage = HANDSHAKE_DONE;
     return CRK_OK;
 }
 
 static int take_frame(struct handshake *h, const struct introduction *own,
-                      const struct wire_frame *frame, struct buf *out, crk_error *err) {
+                      const struct wire_frame *frame, struct link *link, crk_error *err) {
+    struct buf *out = &link->out;
     bool calling = h->side == HANDSHAKE_CALLER;
     if (h->stage == AWAITING_GREETING) {
         if (take_greeting(h, own, frame, err) != CRK_OK) return err->code;
         h->stage = AWAITING_PROOF;
-        if (calling) return add_proof(h, own->secret, out, err);
-        add_greeting(h, own, out);
-        return CRK_OK;
+        if (!calling) add_greeting(h, own, out);
+        if (bind_to_session(h, link, err) != CRK_OK) return err->code;
+        return calling ? add_proof(h, own->secret, out, err) : CRK_OK;
     }
-    if (take_proof(h, own->secret, frame, err) != CRK_OK) return err->code;
+    if (take_proof(h, own->secret, tls_is_on(&link->transport), frame, err) != CRK_OK)
+        return err->code;
     if (!calling && add_proof(h, own->secret, out, err) != CRK_OK) return err->code;
-    h->stage = HANDSHAKE_DONE;
-    return CRK_OK;
+    return finish(h, own->secret, link, err);
 }
 
 static int take_magic(struct handshake *h, struct link *link, crk_error *err) {
@@ -152,7 +173,7 @@ int handshake_advance(struct handshake *h, const struct introduction *own, struc
         struct wire_frame frame;
         if (link_next(link, &frame, err) != CRK_OK) return err->code;
         if (frame.type == WIRE_NONE) break;
-        if (take_frame(h, own, &frame, &link->out, err) == CRK_OK) continue;
+        if (take_frame(h, own, &frame, link, err) == CRK_OK) continue;
         wire_add_refusal(&link->out, err->message);
         return err->code;
     }

@@ -3,8 +3,9 @@
  *     caller: magic, GREETING     callee: GREETING     caller: PROOF     callee: PROOF
  *
  * A proof is an HMAC-SHA256 of both greetings, each of which holds a random challenge. The caller
- * proves itself first, so merely connecting yields nothing to test guesses against. What follows
- * the handshake is neither encrypted nor signed.
+ * proves itself first, so merely connecting yields nothing to test guesses against. Under TLS it
+ * also covers a key of that session, so that nobody in the middle can pass it on. Without TLS, what
+ * follows is neither encrypted nor signed, except what is sealed with the link's key.
  * Thread: the link's. */
 #ifndef CROCKET_BROKER_REPLICATION_HANDSHAKE_H
 #define CROCKET_BROKER_REPLICATION_HANDSHAKE_H
@@ -56,7 +57,7 @@ struct handshake {
     struct buf transcript;
 };
 
-/* These two only take from the link's input and add to its `out`. */
+/* These two only take from the link's input, add to its `out`, and at last key its seal. */
 void handshake_begin(struct handshake *h, enum handshake_side side, const struct introduction *own,
                      struct link *link);
 int handshake_advance(struct handshake *h, const struct introduction *own, struct link *link,

@@ -14,14 +14,15 @@ enum {
     SEND_FILE_SIZE_MIN = 128 * KIB, /* Below this, a second system call costs more than a copy. */
 };
 
-void link_adopt(struct link *link, int fd, const struct host *peer, uint64_t timeout_ms) {
+void link_adopt(struct link *link, struct transport transport, const struct host *peer,
+                uint64_t timeout_ms) {
     uint64_t now_ms = clock_monotonic_ms();
     *link = (struct link){.timeout_ms = timeout_ms,
                           .frame_size_max = WIRE_SMALL_FRAME_MAX,
                           .peer = *peer,
                           .heard_ms = now_ms,
                           .spoke_ms = now_ms,
-                          .transport = transport_plain(fd),
+                          .transport = transport,
                           .read_size = READ_SIZE_MIN};
     host_format(peer, link->name);
 }
@@ -30,6 +31,7 @@ void link_close(struct link *link) {
     if (link->transport.ops != NULL) link->transport.ops->close(&link->transport);
     link->transport = (struct transport){.fd = -1};
     link->consumed = 0;
+    seal_wipe(&link->seal);
     buf_free(&link->in);
     buf_free(&link->out);
 }
@@ -43,9 +45,16 @@ static uint64_t time_left_ms(uint64_t deadline_ms) {
     return deadline_ms > now_ms ? deadline_ms - now_ms : 0;
 }
 
-static int await_room(int fd, struct bell *bell, uint64_t timeout_ms, crk_error *err) {
+static short poll_events(const struct link *link, int wanted) {
+    int awaited = transport_awaits(&link->transport, wanted);
+    return (short)(((awaited & TRANSPORT_READ) ? POLLIN : 0) |
+                   ((awaited & TRANSPORT_WRITE) ? POLLOUT : 0));
+}
+
+static int await_room(int fd, short events, struct bell *bell, uint64_t timeout_ms,
+                      crk_error *err) {
     uint64_t deadline_ms = clock_monotonic_ms() + timeout_ms;
-    while (!bell_wait(bell, fd, POLLOUT, time_left_ms(deadline_ms))) {
+    while (!bell_wait(bell, fd, events, time_left_ms(deadline_ms))) {
         if (check_bell(bell, err) != CRK_OK) return err->code;
         if (time_left_ms(deadline_ms) == 0)
             return crk_fail(err, CRK_ETIMEOUT, "the other side has taken nothing for %ju ms",
@@ -58,50 +67,72 @@ static int connect_socket(int fd, const union endpoint *to, struct bell *bell, u
                           crk_error *err) {
     if (connect(fd, &to->any, endpoint_size(to)) != 0 && errno != EINPROGRESS)
         return crk_fail(err, CRK_ENET, "%s", strerror(errno));
-    int status = await_room(fd, bell, timeout_ms, err);
+    int status = await_room(fd, POLLOUT, bell, timeout_ms, err);
     if (status == CRK_ENET) return status;
     int cause = status == CRK_OK ? endpoint_connect_result(fd, to) : ETIMEDOUT;
     return cause == 0 ? CRK_OK : crk_fail(err, CRK_ENET, "%s", strerror(cause));
 }
 
-static int dial_endpoint(struct link *link, const union endpoint *to, struct bell *bell,
-                         uint64_t timeout_ms, crk_error *err) {
+/* The socket, or -1. */
+static int dial_endpoint(const union endpoint *to, struct bell *bell, uint64_t timeout_ms,
+                         crk_error *err) {
     int fd = endpoint_socket(to);
-    if (fd < 0) return crk_fail(err, CRK_ENET, "%s", strerror(errno));
-    if (connect_socket(fd, to, bell, MIN(timeout_ms, DIAL_TIMEOUT_MS), err) != CRK_OK) {
-        close(fd);
-        return err->code;
+    if (fd < 0) {
+        error_set(err, CRK_ENET, "%s", strerror(errno));
+        return -1;
     }
-    struct host peer = endpoint_host(to);
-    link_adopt(link, fd, &peer, timeout_ms);
-    link->bell = bell;
-    return CRK_OK;
+    if (connect_socket(fd, to, bell, MIN(timeout_ms, DIAL_TIMEOUT_MS), err) == CRK_OK) return fd;
+    close(fd);
+    return -1;
 }
 
-int link_dial(struct link *link, const struct address *address, struct bell *bell,
-              uint64_t timeout_ms, crk_error *err) {
+int link_dial(struct link *link, const struct address *address, struct tls_context *tls,
+              struct bell *bell, uint64_t timeout_ms, crk_error *err) {
     struct endpoints found;
     char name[ADDRESS_TEXT_SIZE];
     *link = (struct link){.transport.fd = -1};
     if (endpoints_resolve(address, &found, err) != CRK_OK) return err->code;
-    for (size_t i = 0; i < found.count; i++)
-        if (dial_endpoint(link, &found.at[i], bell, timeout_ms, err) == CRK_OK) return CRK_OK;
+    for (size_t i = 0; i < found.count; i++) {
+        int fd = dial_endpoint(&found.at[i], bell, timeout_ms, err);
+        if (fd < 0) continue;
+        struct host peer = endpoint_host(&found.at[i]);
+        link_adopt(link, transport_connect(fd, tls, address->host), &peer, timeout_ms);
+        link->bell = bell;
+        return CRK_OK;
+    }
     return error_wrap(err, "cannot connect to %s", address_format(address, name));
 }
 
+/* `result` is that of a transport's call which failed, or met the end of the input. */
+static int explain(const struct link *link, ssize_t result, crk_error *err) {
+    const char *cause = transport_failure(&link->transport);
+    if (cause == NULL)
+        cause = result == 0 ? "the other side closed the connection" : strerror((int)-result);
+    return crk_fail(err, result == -EPROTO ? CRK_EINVAL : CRK_ENET, "%s", cause);
+}
+
 /* The buffer grows with what arrives, never with what a header claims. */
-int link_read(struct link *link, crk_error *err) {
-    if (link->consumed > 0) buf_drop_front(&link->in, link->consumed);
-    link->consumed = 0;
+static ssize_t read_once(struct link *link) {
     uint8_t *room = buf_reserve(&link->in, link->read_size);
     ssize_t count = link->transport.ops->read(&link->transport, room, link->read_size);
-    if (count == -EAGAIN) return CRK_OK;
-    if (count == 0) return crk_fail(err, CRK_ENET, "the other side closed the connection");
-    if (count < 0) return crk_fail(err, CRK_ENET, "%s", strerror((int)-count));
+    if (count <= 0) return count;
     link->in.size += (size_t)count;
     link->heard_ms = clock_monotonic_ms();
     if ((size_t)count == link->read_size && link->read_size < READ_SIZE_MAX) link->read_size *= 2;
-    return CRK_OK;
+    return count;
+}
+
+/* No poll would announce what TLS has taken off the socket already, so that is read too. */
+int link_read(struct link *link, crk_error *err) {
+    if (link->consumed > 0) buf_drop_front(&link->in, link->consumed);
+    link->consumed = 0;
+    size_t before = link->in.size;
+    ssize_t count = read_once(link);
+    while (count > 0 && transport_has_input(&link->transport) &&
+           link->in.size - before < READ_SIZE_MAX)
+        count = read_once(link);
+    /* The last words may be a refusal, so an end is left for the next read to find again. */
+    return count == -EAGAIN || link->in.size > before ? CRK_OK : explain(link, count, err);
 }
 
 struct slice link_input(const struct link *link) {
@@ -128,7 +159,9 @@ int link_next(struct link *link, struct wire_frame *frame, crk_error *err) {
 int link_wait(struct link *link, uint64_t wait_ms, crk_error *err) {
     uint64_t left_ms = time_left_ms(link->heard_ms + link->timeout_ms);
     wait_ms = MIN(wait_ms, left_ms);
-    bool ready = wait_ms == 0 || bell_wait(link->bell, link->transport.fd, POLLIN, wait_ms);
+    bool ready =
+        wait_ms == 0 || transport_has_input(&link->transport) ||
+        bell_wait(link->bell, link->transport.fd, poll_events(link, TRANSPORT_READ), wait_ms);
     if (check_bell(link->bell, err) != CRK_OK) return err->code;
     if (!ready) return CRK_OK;
     size_t before = link_input(link).size;
@@ -151,7 +184,8 @@ static int count_written(struct link *link, ssize_t result, size_t *count, crk_e
     *count = result > 0 ? (size_t)result : 0;
     if (result > 0) link->spoke_ms = clock_monotonic_ms();
     if (result > 0 || result == -EAGAIN) return CRK_OK;
-    return crk_fail(err, CRK_ENET, "cannot send: %s", strerror(result == 0 ? EIO : (int)-result));
+    explain(link, result == 0 ? -EIO : result, err);
+    return error_wrap(err, "cannot send");
 }
 
 static int write_some(struct link *link, struct slice *bulk, crk_error *err) {
@@ -178,10 +212,15 @@ void link_refuse(struct link *link, const char *cause) {
 }
 
 int link_send_with(struct link *link, struct slice bulk, crk_error *err) {
-    for (bool first = true; link->out.size + bulk.size > 0; first = false) {
-        if (!first && await_room(link->transport.fd, link->bell, link->timeout_ms, err) != CRK_OK)
+    struct transport *t = &link->transport;
+    for (bool full = false; link->out.size + bulk.size > 0;) {
+        if (full && await_room(t->fd, poll_events(link, TRANSPORT_WRITE), link->bell,
+                               link->timeout_ms, err) != CRK_OK)
             return err->code;
+        size_t before = link->out.size + bulk.size;
         if (write_some(link, &bulk, err) != CRK_OK) return err->code;
+        /* TLS may stop after one record although the socket has room. */
+        full = !tls_is_on(t) || link->out.size + bulk.size == before;
     }
     return CRK_OK;
 }
@@ -196,7 +235,8 @@ int link_send_extent(struct link *link, const struct log_extent *extent, crk_err
         return link_send_with(link, extent->bytes, err);
     if (link_send(link, err) != CRK_OK) return err->code;
     for (size_t sent = 0, count = 0; sent < extent->bytes.size; sent += count) {
-        if (await_room(t->fd, link->bell, link->timeout_ms, err) != CRK_OK) return err->code;
+        if (await_room(t->fd, POLLOUT, link->bell, link->timeout_ms, err) != CRK_OK)
+            return err->code;
         ssize_t result = t->ops->send_file(t, extent->fd, extent->file_position + (int64_t)sent,
                                            extent->bytes.size - sent);
         if (count_written(link, result, &count, err) != CRK_OK) return err->code;

@@ -5,9 +5,10 @@
 #define CROCKET_BROKER_REPLICATION_LINK_H
 
 #include "broker/replication/bell.h"
+#include "broker/replication/seal.h"
 #include "broker/replication/wire.h"
 #include "common/net/address.h"
-#include "common/net/transport.h"
+#include "common/net/tls.h"
 
 struct link {
     /* For the owner to set at any time. */
@@ -21,19 +22,22 @@ struct link {
     char name[ADDRESS_TEXT_SIZE];
     uint64_t heard_ms, spoke_ms; /* On the monotonic clock. */
 
+    struct seal seal; /* Keyed by a handshake that had a secret or TLS. */
     struct transport transport;
     struct buf in;
     size_t consumed, read_size;
 };
 
-/* Takes over `fd`, which is connected and non-blocking. A link may be moved by assignment. */
-void link_adopt(struct link *link, int fd, const struct host *peer, uint64_t timeout_ms);
-/* Blocks. On failure the link is closed. */
-int link_dial(struct link *link, const struct address *address, struct bell *bell,
-              uint64_t timeout_ms, crk_error *err);
+/* Takes over a transport. A link may be moved by assignment. */
+void link_adopt(struct link *link, struct transport transport, const struct host *peer,
+                uint64_t timeout_ms);
+/* Blocks. With `tls`, the first write shakes hands. On failure the link is closed. */
+int link_dial(struct link *link, const struct address *address, struct tls_context *tls,
+              struct bell *bell, uint64_t timeout_ms, crk_error *err);
 void link_close(struct link *link); /* Harmless if it is closed, or zeroed. */
 
-/* These never block. What they lend stays valid until the link next reads. */
+/* These never block. What they lend stays valid until the link next reads. A refusal by TLS is
+ * CRK_EINVAL. */
 int link_read(struct link *link, crk_error *err); /* The end of the input is CRK_ENET. */
 struct slice link_input(const struct link *link);
 void link_consume(struct link *link, size_t size);
@@ -52,7 +56,7 @@ int link_receive(struct link *link, struct wire_frame *frame, crk_error *err); /
 int link_send(struct link *link, crk_error *err);                              /* All of `out`. */
 /* `out` and then `bulk`, in one write if possible. */
 int link_send_with(struct link *link, struct slice bulk, crk_error *err);
-/* The same for a run of the log; a long one goes by sendfile. */
+/* The same for a run of the log; a long one goes by sendfile, unless there is TLS. */
 int link_send_extent(struct link *link, const struct log_extent *extent, crk_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/net/listener.h"
+#include "common/net/security.h"
 #include "common/net/watch.h"
 
 struct port {
@@ -42,7 +43,8 @@ static void dismiss(struct visitor *v) {
 
 /* Health checks connect and say nothing, which is not worth a warning. */
 static void turn_away(struct visitor *v, const char *cause) {
-    log_limited(v->link.in.size > 0 ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG,
+    bool spoke = v->link.in.size > 0 || transport_failure(&v->link.transport) != NULL;
+    log_limited(spoke ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG,
                 "closing the connection from %s to port %d: %s", v->link.name,
                 v->port->options.address.port, cause);
     dismiss(v);
@@ -69,9 +71,29 @@ static bool is_for_the_owner(const struct visitor *v) {
            input.size >= HANDSHAKE_MAGIC_SIZE && !slice_starts_with(input, SLICE(HANDSHAKE_MAGIC));
 }
 
+/* The transport would refuse it too, but could not tell the caller why. */
+static int check_tls(struct link *link, crk_error *err) {
+    struct slice input = link_input(link);
+    if (security_get()->mode != TLS_ENFORCING || tls_is_on(&link->transport) || input.size == 0)
+        return CRK_OK;
+    if (input.data[0] != (uint8_t)HANDSHAKE_MAGIC[0])
+        return crk_fail(err, CRK_EINVAL,
+                        "it has no TLS, and tls.server.mode=enforcing rules out Apache's stream");
+    error_set(err, CRK_EINVAL, "tls.server.mode is enforcing, so the caller needs tls.enable=true");
+    wire_add_refusal(&link->out, err->message);
+    return err->code;
+}
+
+static int watch_events(const struct link *link) {
+    int wanted = TRANSPORT_READ | (link->out.size > 0 ? TRANSPORT_WRITE : 0);
+    int awaited = transport_awaits(&link->transport, wanted);
+    return ((awaited & TRANSPORT_READ) ? WATCH_READ : 0) |
+           ((awaited & TRANSPORT_WRITE) ? WATCH_WRITE : 0);
+}
+
 static int converse(struct visitor *v, crk_error *err) {
     const struct port_options *o = &v->port->options;
-    if (link_read(&v->link, err) != CRK_OK) return err->code;
+    if (link_read(&v->link, err) != CRK_OK || check_tls(&v->link, err) != CRK_OK) return err->code;
     if (is_for_the_owner(v)) return CRK_OK;
     struct introduction own = o->introduce(o->context);
     if (handshake_advance(&v->handshake, &own, &v->link, err) != CRK_OK) return err->code;
@@ -88,7 +110,7 @@ static void on_ready(void *context, int events) {
     else if (is_for_the_owner(v))
         hand_over(v);
     else
-        watch_set(v->watch, WATCH_READ | (v->link.out.size > 0 ? WATCH_WRITE : 0));
+        watch_set(v->watch, watch_events(&v->link));
 }
 
 static void on_deadline(struct timer *timer) {
@@ -107,7 +129,10 @@ static void on_accepted(void *context, int fd, const struct host *peer) {
     *v = (struct visitor){.port = port, .deadline.fire = on_deadline};
     list_append(&port->visitors, &v->place);
     port->visitor_count++;
-    link_adopt(&v->link, fd, peer, port->options.timeout_ms);
+    const struct security *security = security_get();
+    enum tls_mode mode = security->mode == TLS_DISABLED ? TLS_DISABLED : TLS_PERMISSIVE;
+    link_adopt(&v->link, transport_accept(fd, security->server, mode), peer,
+               port->options.timeout_ms);
     handshake_begin(&v->handshake, HANDSHAKE_CALLEE, NULL, &v->link);
     crk_error err;
     if (watch_create(port->loop, fd, on_ready, v, &v->watch, &err) != CRK_OK) {

@@ -1,5 +1,6 @@
 /* port.h: a listening port for the nodes of one group. It takes each connection through the
  * handshake, and hands over only those that pass, so a stranger costs no thread and little memory.
+ * It takes TLS as security.h says.
  * Thread: its loop. */
 #ifndef CROCKET_BROKER_REPLICATION_PORT_H
 #define CROCKET_BROKER_REPLICATION_PORT_H

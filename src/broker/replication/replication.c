@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "broker/replication/admission.h"
 #include "broker/replication/ha_status.h"
 #include "broker/replication/master.h"
 #include "broker/replication/port.h"
@@ -49,6 +50,10 @@ void replication_observe(struct replication *r, const struct slave_observer *obs
     r->source_needs.observer = *observer;
 }
 
+void replication_share_users(struct replication *r, struct access *access) {
+    r->source_needs.access = access;
+}
+
 void replication_join_group(struct replication *r, const struct group_hooks *hooks) {
     r->source_needs.group = hooks;
 }
@@ -71,10 +76,10 @@ static struct introduction introduce(void *context) {
 static int admit(void *context, struct link *link, const struct acquaintance *peer,
                  crk_error *err) {
     struct replication *r = context;
-    int status =
-        peer->id == role_broker_id(r->needs.role)
-            ? crk_fail(err, CRK_EINVAL, "both brokers have brokerId %jd", (intmax_t)peer->id)
-            : sources_serve(r->sources, link, peer, err);
+    int status = admission_judge(r->needs.config, link, err);
+    if (status == CRK_OK && peer->id == role_broker_id(r->needs.role))
+        status = crk_fail(err, CRK_EINVAL, "both brokers have brokerId %jd", (intmax_t)peer->id);
+    if (status == CRK_OK) status = sources_serve(r->sources, link, peer, err);
     if (status != CRK_OK) link_refuse(link, err->message);
     return status;
 }
@@ -87,9 +92,7 @@ static int admit_classic(void *context, struct link *link, crk_error *err) {
     if (r->source_needs.group != NULL)
         return crk_fail(err, CRK_EINVAL,
                         "it has no handshake, and enableDLegerCommitLog rules out Apache's stream");
-    if (r->needs.config->ha_secret[0] != '\0')
-        return crk_fail(err, CRK_EINVAL,
-                        "it has no handshake, and haSecret rules out Apache's stream");
+    if (admission_judge_classic(r->needs.config, &link->peer, err) != CRK_OK) return err->code;
     if (report < 0 || report > end)
         return crk_fail(err, CRK_EPROTO,
                         "it is no slave, or one that has diverged: it reports offset %jd, and "
@@ -107,6 +110,7 @@ int replication_listen(struct replication *r, crk_error *err) {
                                    .admit = admit,
                                    .admit_stranger = admit_classic,
                                    .context = r};
+    if (admission_check_config(config, err) != CRK_OK) return err->code;
     if (address_parse_host(slice_text(config->bind_address), &options.address, err) != CRK_OK)
         return err->code;
     options.address.port = config_ha_port(config);

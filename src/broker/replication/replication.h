@@ -26,6 +26,8 @@ struct replication_needs {
 struct replication *replication_create(const struct replication_needs *needs);
 /* Before the loops run. It is copied. */
 void replication_observe(struct replication *r, const struct slave_observer *observer);
+/* Before the loops run: those that are vouched for get its users too. It is borrowed. */
+void replication_share_users(struct replication *r, struct access *access);
 /* Before the loops run: only the group's members are served from then on. `hooks` is borrowed. */
 void replication_join_group(struct replication *r, const struct group_hooks *hooks);
 /* Any thread, under the group's lock. Ends every link: none reads the log once this returns. It may

@@ -63,7 +63,7 @@ static int ask_apache(void *context, const struct log_probe *probe, enum probe_v
 
 static int compare_with_apache(const struct sink_needs *needs, const char *address,
                                int64_t *common_end, crk_error *err) {
-    struct apache_log log = {.master = {.address = address, .stop_fd = needs->bell->fd},
+    struct apache_log log = {.master = {.address = address, .bell = needs->bell},
                              .store = needs->store};
     int status = apache_master_range(&log.master, &log.range, err);
     if (status == CRK_OK) status = find_common_end(needs->store, ask_apache, &log, common_end, err);

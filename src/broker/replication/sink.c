@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "broker/replication/admission.h"
+#include "broker/replication/users_copy.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/net/security.h"
 #include "store/confirm.h"
 #include "store/copy.h"
 
@@ -37,12 +40,37 @@ static int say_hello(struct sink *sink, enum intent intent, crk_error *err) {
     return link_send(&sink->link, err);
 }
 
-/* Passes over heartbeats. */
+/* A master's word holds, for as long as it is followed. One that fetches from its slave may itself
+ * have newer users, since they reach its disk before the log does. */
+static int store_users(struct sink *sink, int64_t version, struct slice users, crk_error *err) {
+    struct access *access = sink->needs.access;
+    if (access == NULL || (sink->intent != INTENT_FOLLOW && version <= access_version(access)))
+        return CRK_OK;
+    if (group_sink_lock(&sink->group, &sink->link, err) != CRK_OK) return err->code;
+    int status = access_import(access, users, err);
+    group_sink_unlock(&sink->group);
+    return status == CRK_OK ? CRK_OK : error_wrap(err, "cannot take its users");
+}
+
+static int take_users(struct sink *sink, const struct wire_frame *frame, crk_error *err) {
+    struct buf users = {0};
+    int64_t version = 0;
+    int status = users_read(sink->needs.config, &sink->link, frame, &version, &users, err);
+    if (status == CRK_OK) status = store_users(sink, version, buf_slice(&users), err);
+    access_wipe(&users);
+    return status;
+}
+
+/* Passes over heartbeats, and takes the users that come before a seed. */
 static int await_frame(struct sink *sink, enum wire_type type, struct wire_frame *frame,
                        crk_error *err) {
     for (;;) {
         if (link_receive(&sink->link, frame, err) != CRK_OK) return err->code;
         if (frame->type == type) return CRK_OK;
+        if (frame->type == WIRE_USERS && type == WIRE_SEED) {
+            if (take_users(sink, frame, err) != CRK_OK) return err->code;
+            continue;
+        }
         if (frame->type != WIRE_HEARTBEAT)
             return crk_fail(err, CRK_EPROTO, "frame %d came in place of %d", frame->type, type);
     }
@@ -61,9 +89,11 @@ static int call(struct sink *sink, const char *ha_address, crk_error *err) {
     struct address address;
     struct acquaintance source;
     if (address_parse(slice_text(ha_address), &address, err) != CRK_OK ||
-        link_dial(&sink->link, &address, needs->bell, silence_limit_ms(sink), err) != CRK_OK)
+        link_dial(&sink->link, &address, security_get()->outgoing.tls, needs->bell,
+                  silence_limit_ms(sink), err) != CRK_OK ||
+        handshake_call(&sink->link, &own, &source, err) != CRK_OK)
         return err->code;
-    return handshake_call(&sink->link, &own, &source, err);
+    return admission_judge(needs->config, &sink->link, err);
 }
 
 static int get_verdict(struct sink *sink, enum intent intent, crk_error *err) {
@@ -81,7 +111,7 @@ static int get_verdict(struct sink *sink, enum intent intent, crk_error *err) {
 
 int sink_open(struct sink *sink, const struct sink_needs *needs, const char *ha_address,
               enum intent intent, crk_error *err) {
-    *sink = (struct sink){.needs = *needs, .source_min = -1};
+    *sink = (struct sink){.needs = *needs, .intent = intent, .source_min = -1};
     if (intent == INTENT_FOLLOW) sink->group.hooks = needs->group;
     if (call(sink, ha_address, err) != CRK_OK) return err->code;
     if (sink->group.hooks != NULL &&
@@ -195,6 +225,7 @@ static int take_frame(struct sink *sink, const struct wire_frame *frame, crk_err
     case WIRE_DATA:
     case WIRE_DAMAGE: return take_run(sink, frame, err);
     case WIRE_HEARTBEAT: return take_heartbeat(sink, frame, err);
+    case WIRE_USERS: return take_users(sink, frame, err);
     case WIRE_CONFIRM: return group_sink_take_confirm(&sink->group, frame, err);
     default: return CRK_OK;
     }

@@ -4,6 +4,7 @@
 #ifndef CROCKET_BROKER_REPLICATION_SINK_H
 #define CROCKET_BROKER_REPLICATION_SINK_H
 
+#include "access/access.h"
 #include "broker/replication/group_sink.h"
 #include "broker/replication/handshake.h"
 
@@ -14,6 +15,7 @@ struct sink_needs {
     const char *own_address;
     struct bell *bell;               /* Cancelling it ends any wait. May be NULL. */
     const struct group_hooks *group; /* NULL unless the master is elected. */
+    struct access *access;           /* Takes the source's users. May be NULL. */
 };
 
 struct sink {
@@ -26,6 +28,7 @@ struct sink {
     struct group_sink group;
 
     struct wire_heartbeat unreached; /* The earliest whose end this log has yet to reach. */
+    enum intent intent;
     struct sink_needs needs;
     struct link link;
 };

@@ -80,6 +80,8 @@ static int frame_batch(struct source *s, struct log_extent *extent, crk_error *e
     if (bell_hold(s->link->bell, err) != CRK_OK) return err->code;
     int status = store_feed_records(s->feed, s->offset, SOURCE_BATCH_SIZE, extent, err);
     if (status == CRK_OK) status = check_lineage(s, err);
+    /* Only after the read, which may have met the mark of a change. */
+    if (status == CRK_OK) status = users_add_if_new(&s->users, s->link, err);
     if (status == CRK_OK && !is_unreported_damage(s, extent))
         wire_add_number(&s->link->out, extent->damaged ? WIRE_DAMAGE : WIRE_DATA, extent->offset,
                         extent->bytes);
@@ -94,6 +96,11 @@ static int send_batch(struct source *s, uint64_t now_ms, crk_error *err) {
     s->offset = extent.next_offset;
     if (s->replica != NULL) replica_sent(s->replica, s->offset, now_ms);
     return link_send_extent(s->link, &extent, err);
+}
+
+static int send_without_batch(struct source *s, crk_error *err) {
+    if (users_add_if_new(&s->users, s->link, err) != CRK_OK) return source_refuse(s, err);
+    return link_send(s->link, err);
 }
 
 static int await_news(struct source *s, crk_error *err) {
@@ -115,7 +122,7 @@ static int serve(struct source *s, crk_error *err) {
         uint64_t now_ms = clock_monotonic_ms();
         add_heartbeat_if_due(s, now_ms);
         group_source_add_confirm(&s->group, s->offset, now_ms);
-        status = has_more(s) ? send_batch(s, now_ms, err) : link_send(s->link, err);
+        status = has_more(s) ? send_batch(s, now_ms, err) : send_without_batch(s, err);
         if (status == CRK_OK) status = await_news(s, err);
     }
     return err->code;

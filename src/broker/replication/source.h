@@ -3,6 +3,7 @@
 #ifndef CROCKET_BROKER_REPLICATION_SOURCE_H
 #define CROCKET_BROKER_REPLICATION_SOURCE_H
 
+#include "access/access.h"
 #include "broker/replication/group_hooks.h"
 #include "broker/replication/handshake.h"
 #include "broker/replication/replicas.h"
@@ -18,6 +19,7 @@ struct source_needs {
     const struct broker_config *config;
     struct store *store;
     struct replicas *replicas;
+    struct access *access; /* Or NULL. */
     struct slave_observer observer;
     const struct group_hooks *group; /* NULL unless the master is elected. */
 };

@@ -70,6 +70,8 @@ static int join(struct source *s, enum replica_state state, int64_t start, crk_e
 }
 
 static int begin_stream(struct source *s, crk_error *err) {
+    s->users = users_source_for(s->needs->config, s->needs->access, s->link);
+    if (users_add_if_new(&s->users, s->link, err) != CRK_OK) return source_refuse(s, err);
     if (s->verdict.seeding && send_seed(s, err) != CRK_OK) return err->code;
     if (link_send(s->link, err) != CRK_OK || take_start(s, err) != CRK_OK ||
         join(s, REPLICA_COPYING, s->offset, err) != CRK_OK)

@@ -7,6 +7,7 @@
 #include "broker/replication/group_source.h"
 #include "broker/replication/pace.h"
 #include "broker/replication/source.h"
+#include "broker/replication/users_copy.h"
 
 enum { SOURCE_BATCH_SIZE = MIB };
 
@@ -18,10 +19,11 @@ struct source {
     struct group_source group;
     struct wire_hello hello;
     struct wire_verdict verdict;
-    bool lineage_settled;    /* The store took writes at the verdict. */
-    struct replica *replica; /* Only for a slave. */
-    struct store_feed *feed; /* Only once there is a stream. */
-    int64_t offset;          /* Of what is to be sent next. */
+    bool lineage_settled;      /* The store took writes at the verdict. */
+    struct replica *replica;   /* Only for a slave. */
+    struct store_feed *feed;   /* Only once there is a stream. */
+    int64_t offset;            /* Of what is to be sent next. */
+    struct users_source users; /* Likewise. */
     struct pace pace;
     int64_t told_min;
     uint64_t heartbeat_due_ms;

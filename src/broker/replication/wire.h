@@ -10,7 +10,7 @@
  *
  * With any verdict but VERDICT_ACCEPTED, or with INTENT_INSPECT, no seed and no stream follow. The
  * source then answers each PROBE with a PROBE_RESULT, and sends heartbeats, until the link closes.
- * Either side may end with a REFUSAL.
+ * USERS may come at any point after an accepting verdict. Either side may end with a REFUSAL.
  *
  * In a group that elects its master, only INTENT_INSPECT may begin with HELLO. A stream begins with
  *
@@ -47,6 +47,7 @@ enum wire_type {
     WIRE_MEMBER_HELLO,    /* A number: the readable offset. The bulk is member_hello's. */
     WIRE_MEMBER_GREETING, /* Likewise, with member_greet's. */
     WIRE_CONFIRM,         /* A number: a majority holds the log up to there. */
+    WIRE_USERS,           /* A number: their version. The bulk is sealed; see users_copy.h. */
     WIRE_ELECTION = 64,   /* This and the next are the messages of failover/mesh.h. */
     WIRE_CONTROL,
 };
@@ -54,7 +55,7 @@ enum wire_type {
 static inline bool wire_is_known(uint16_t type) {
     return (type >= WIRE_GREETING && type <= WIRE_REFUSAL) ||
            (type >= WIRE_ELECTION && type <= WIRE_CONTROL) ||
-           (type >= WIRE_HELLO && type <= WIRE_CONFIRM);
+           (type >= WIRE_HELLO && type <= WIRE_USERS);
 }
 
 struct wire_frame {

@@ -132,6 +132,39 @@ static void shake(struct node *caller, struct node *callee) {
     }
 }
 
+static int pass_sealed(struct node *to, int64_t label, struct slice sealed, const char *text) {
+    struct buf plain = {0};
+    struct seal seal = to->link.seal;
+    crk_error err;
+    int status = seal_open(&seal, label, sealed, &plain, &err);
+    assert_true(slice_is(buf_slice(&plain), status == CRK_OK ? text : ""));
+    if (status == CRK_OK) to->link.seal = seal;
+    buf_free(&plain);
+    return status;
+}
+
+TEST(test_what_is_sealed_opens_once_unchanged_and_only_on_its_link) {
+    struct node nodes[] = {node_of(0, "s"), node_of(1, "s"), node_of(0, "s"), node_of(1, "s")};
+    shake(&nodes[0], &nodes[1]);
+    shake(&nodes[2], &nodes[3]);
+    struct buf sealed = {0};
+    crk_error err;
+    assert_int_equal(seal_close(&nodes[1].link.seal, 7, SLICE("password"), &sealed, &err), CRK_OK);
+    assert_null(memmem(sealed.data, sealed.size, "password", strlen("password")));
+    for (size_t i = 0; i < sealed.size; i++) {
+        assert_int_equal(pass_sealed(&nodes[0], 7, slice_of(sealed.data, i), ""), CRK_EPROTO);
+        sealed.data[i] ^= 1;
+        assert_int_equal(pass_sealed(&nodes[0], 7, buf_slice(&sealed), ""), CRK_EPROTO);
+        sealed.data[i] ^= 1;
+    }
+    assert_int_equal(pass_sealed(&nodes[0], 8, buf_slice(&sealed), ""), CRK_EPROTO);
+    assert_int_equal(pass_sealed(&nodes[2], 7, buf_slice(&sealed), ""), CRK_EPROTO);
+    assert_int_equal(pass_sealed(&nodes[0], 7, buf_slice(&sealed), "password"), CRK_OK);
+    assert_int_equal(pass_sealed(&nodes[0], 7, buf_slice(&sealed), ""), CRK_EPROTO);
+    buf_free(&sealed);
+    for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) node_free(&nodes[i]);
+}
+
 TEST(test_nodes_with_one_secret_get_to_know_each_other) {
     struct node caller = node_of(1, "secret"), callee = node_of(2, "secret");
     shake(&caller, &callee);
@@ -221,6 +254,7 @@ int main(void) {
         cmocka_unit_test(test_acknowledgement_without_an_epoch_is_no_member_s),
         cmocka_unit_test(test_hello_that_is_taken_is_consistent_and_encodes_as_it_came),
         cmocka_unit_test(test_nodes_with_one_secret_get_to_know_each_other),
+        cmocka_unit_test(test_what_is_sealed_opens_once_unchanged_and_only_on_its_link),
         cmocka_unit_test(test_any_difference_is_refused_by_name),
         cmocka_unit_test(test_recorded_handshake_does_not_pass_again),
         cmocka_unit_test(test_damaged_greeting_with_a_good_checksum_is_answered_or_refused),
