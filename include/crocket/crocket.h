@@ -237,7 +237,8 @@ CRK_API crk_status crk_consumer_subscribe(crk_consumer *consumer, const char *to
 CRK_API crk_status crk_consumer_subscribe_sql(crk_consumer *consumer, const char *topic,
                                               const char *expression);
 CRK_API crk_status crk_consumer_unsubscribe(crk_consumer *consumer, const char *topic);
-/* Joins the group. Blocks, and fails if a broker refuses an expression. */
+/* Joins the group. Blocks, and fails if a broker refuses an expression. After CRK_ERR_DENIED, close
+ * the consumer: it cannot be started again. */
 CRK_API crk_status crk_consumer_start(crk_consumer *consumer);
 /* Waits up to `timeout_ms` for brokers, and as long as it takes for running callbacks; commits,
  * leaves the group, and frees the consumer whatever it returns. */

@@ -66,14 +66,22 @@ const char *call_result_name(int32_t result) {
     return NULL;
 }
 
+/* ACL 1.0 denies with the result that otherwise means "try again". */
+static int32_t result_of(const struct frame *reply) {
+    struct slice mark = SLICE("AclException");
+    bool denied = reply->code == RESULT_SYSTEM_ERROR && reply->remark.size > 0 &&
+                  memmem(reply->remark.data, reply->remark.size, mark.data, mark.size) != NULL;
+    return denied ? RESULT_NO_PERMISSION : reply->code;
+}
+
 int call_refused(const struct frame *reply, crk_error *err) {
     /* A peer's number must not pass for success, or for one of our own codes. */
     if (reply->code <= 0) return crk_fail(err, CRK_EPROTO, "unexpected result %d", reply->code);
-    const char *name = call_result_name(reply->code);
+    int32_t result = result_of(reply);
+    const char *name = call_result_name(result);
     struct slice remark = reply->remark.size > 0 ? reply->remark : SLICE("no reason was given");
-    if (name == NULL)
-        return crk_fail(err, reply->code, "result %d: %.*s", reply->code, SLICE_ARG(remark));
-    return crk_fail(err, reply->code, "%s: %.*s", name, SLICE_ARG(remark));
+    if (name == NULL) return crk_fail(err, result, "result %d: %.*s", result, SLICE_ARG(remark));
+    return crk_fail(err, result, "%s: %.*s", name, SLICE_ARG(remark));
 }
 
 int call_check(const struct frame *reply, crk_error *err) {

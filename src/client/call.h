@@ -37,7 +37,8 @@ void call_start(const struct call *call, struct peer *peer, reply_callback *done
 
 /* CRK_OK if the reply's result is RESULT_OK. Otherwise as call_refused. */
 int call_check(const struct frame *reply, crk_error *err);
-/* Fails with the reply's result as the code, which is positive, and its remark as the cause. */
+/* Fails with the reply's result as the code, which is positive, and its remark as the cause.
+ * A denial is RESULT_NO_PERMISSION under either ACL. */
 int call_refused(const struct frame *reply, crk_error *err);
 /* Turns a failure of `struct args` on a reply into CRK_EPROTO, so that it is no refusal. */
 int call_malformed(crk_error *err);

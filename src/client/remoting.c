@@ -7,6 +7,7 @@
 struct remoting {
     struct loops *loops;
     struct conn_handlers handlers;
+    struct peer_security security, name_server_security;
     struct table peers; /* By "host:port". */
     char (*name_servers)[ADDRESS_TEXT_SIZE];
     size_t name_server_count;
@@ -49,6 +50,9 @@ static int read_name_servers(struct remoting *r, const char *list, crk_error *er
 int remoting_create(const struct remoting_options *options, struct remoting **r, crk_error *err) {
     struct remoting *made = mem_alloc(sizeof *made);
     made->handlers = options->handlers;
+    made->security = made->name_server_security = options->security;
+    if (options->name_server_security != NULL)
+        made->name_server_security = *options->name_server_security;
     int status = read_name_servers(made, options->name_servers, err);
     if (status == CRK_OK) status = loops_create(1, &made->loops, err);
     if (status == CRK_OK) status = loops_try_start(made->loops, err);
@@ -96,6 +100,12 @@ const char *remoting_name_server(const struct remoting *r, size_t index) {
     return r->name_servers[index];
 }
 
+static const struct peer_security *security_for(const struct remoting *r, const char *address) {
+    for (size_t i = 0; i < r->name_server_count; i++)
+        if (strcmp(r->name_servers[i], address) == 0) return &r->name_server_security;
+    return &r->security;
+}
+
 int remoting_call(struct remoting *r, const char *address, const struct call *call,
                   reply_callback *done, void *context, crk_error *err) {
     if (r->closing) return crk_fail(err, CRK_ENET, "%s: the client is closing", address);
@@ -105,6 +115,7 @@ int remoting_call(struct remoting *r, const char *address, const struct call *ca
         int status = address_parse(slice_text(address), &parsed, err);
         if (status != CRK_OK) return status;
         peer = peer_create(remoting_loop(r), &parsed, &r->handlers);
+        peer_secure(peer, security_for(r, address));
         table_put(&r->peers, slice_text(address), peer);
     }
     call_start(call, peer, done, context);

@@ -12,6 +12,9 @@ struct remoting;
 struct remoting_options {
     const char *name_servers;      /* "host:port;host:port". NULL or empty if none is needed. */
     struct conn_handlers handlers; /* For requests from servers, and closed connections. */
+    struct peer_security security; /* What it points to outlives the remoting. */
+    /* For the NameServers, if they are to be treated otherwise. Copied. */
+    const struct peer_security *name_server_security;
 };
 
 int remoting_create(const struct remoting_options *options, struct remoting **r, crk_error *err);

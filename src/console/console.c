@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/net/address.h"
+#include "common/net/security.h"
 #include "console/api/api.h"
 #include "console/assets.h"
 #include "console/guard.h"
@@ -15,6 +16,7 @@ struct console {
     struct guard guard;
     struct api api;
     struct http_server *server;
+    struct tls_context *own_tls;
 };
 
 /* Trusted types make the browser refuse any string as markup, should a page ever try. */
@@ -57,15 +59,28 @@ static int local_address(const char *host, uint16_t port, char text[ADDRESS_TEXT
     return CRK_OK;
 }
 
-static int start(struct console *console, const struct console_options *options, crk_error *err) {
+/* Brokers are called as the daemon would call them. Its NameServer is this very process, at an
+ * address that the certificate need not name, so there is nobody to verify. */
+static int open_client(struct console *console, const struct console_options *options,
+                       crk_error *err) {
     char name_server[ADDRESS_TEXT_SIZE];
+    int status =
+        local_address(options->name_server_host, options->name_server_port, name_server, err);
+    const struct security *security = security_get();
+    struct tls_options tls = options->client_identity;
+    tls.unverified = tls.reload = true;
+    if (status == CRK_OK && security->mode == TLS_ENFORCING)
+        status = tls_client_create(&tls, &console->own_tls, err);
+    if (status != CRK_OK) return status;
+    struct peer_security own = {console->own_tls, security->outgoing.credentials};
+    struct remoting_options client = {
+        .name_servers = name_server, .security = security->outgoing, .name_server_security = &own};
+    return remoting_create(&client, &console->api.remoting, err);
+}
+
+static int start(struct console *console, const struct console_options *options, crk_error *err) {
     int status = guard_check_allowed_hosts(options->allowed_hosts, err);
-    if (status == CRK_OK)
-        status =
-            local_address(options->name_server_host, options->name_server_port, name_server, err);
-    if (status == CRK_OK)
-        status = remoting_create(&(struct remoting_options){.name_servers = name_server},
-                                 &console->api.remoting, err);
+    if (status == CRK_OK) status = open_client(console, options, err);
     if (status != CRK_OK) return status;
     console->api.logins = logins_create(options->password);
     console->api.history = history_create();
@@ -104,5 +119,6 @@ void console_stop(struct console *console) {
     history_free(api->history);
     logins_free(api->logins);
     remoting_free(api->remoting);
+    tls_context_unref(console->own_tls);
     free(console);
 }

@@ -3,6 +3,7 @@
 #ifndef CROCKET_CONSOLE_CONSOLE_H
 #define CROCKET_CONSOLE_CONSOLE_H
 
+#include "common/net/tls.h"
 #include "http/health.h"
 
 /* All that it points to outlives the console. */
@@ -13,6 +14,7 @@ struct console_options {
     const char *allowed_hosts;    /* Separated by commas. */
     const char *name_server_host; /* Its bindAddress. */
     uint16_t name_server_port;
+    struct tls_options client_identity; /* Shown to its NameServer, if that enforces TLS. */
     const struct health *health;
 };
 

@@ -27,6 +27,9 @@ static int start_console(struct program *program, const struct namesrv_config *c
         .allowed_hosts = config->console_allowed_hosts,
         .name_server_host = config->bind_address,
         .name_server_port = (uint16_t)config->listen_port,
+        .client_identity = {.cert_path = config->tls_client_cert,
+                            .key_path = config->tls_client_key,
+                            .key_password = config->tls_client_key_password},
         .health = namesrv_health(program->namesrv),
     };
     return options.port == 0 ? CRK_OK : console_start(&options, &program->console, err);

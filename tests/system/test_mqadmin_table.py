@@ -114,7 +114,7 @@ def test_the_manual_is_valid_roff():
     ("word", "complaint"),
     [
         ("updateStaticTopic", "updateStaticTopic is not supported: Crocket has no static topics"),
-        ("LISTUSER", "no users or ACLs"),
+        ("ADDBROKER", "no broker containers"),
         ("kvconfig", "did you mean updateKvConfig or deleteKvConfig?"),
         ("-n", "the command comes before flags"),
     ],

@@ -4,13 +4,17 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "admin/login.h"
 #include "common/base/clock.h"
 #include "common/base/nearest.h"
+
+#define LOGIN_ROW(field, flag, valued, variable, text)                                             \
+    {0, flag, (valued) ? FLAG_TEXT : FLAG_SWITCH, .help = text " Default: $" variable "."},
 
 static const struct flag common_flags[] = {
     {'n', "namesrvAddr", FLAG_TEXT,
      .help = "NameServers as host:port;host:port. Default: $NAMESRV_ADDR."},
-    {0, "json", FLAG_SWITCH, .help = "Prints the result as one JSON object."},
+    LOGIN_FLAGS(LOGIN_ROW){0, "json", FLAG_SWITCH, .help = "Prints the result as one JSON object."},
     {'h', "help", FLAG_SWITCH, .help = "Prints this help."},
 };
 
@@ -177,5 +181,6 @@ int invocation_parse(struct invocation *in, const struct command *command, char 
 
 void invocation_free(struct invocation *in) {
     remoting_free(in->remoting);
+    protection_close(&in->protection);
     for (size_t i = 0; i < in->value_count; i++) free(in->values[i].text);
 }

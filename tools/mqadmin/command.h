@@ -4,6 +4,7 @@
 #ifndef CROCKET_MQADMIN_COMMAND_H
 #define CROCKET_MQADMIN_COMMAND_H
 
+#include "client/protection.h"
 #include "client/remoting.h"
 
 #define TIME_FORMAT "yyyy-MM-dd#HH:mm:ss:SSS"
@@ -32,7 +33,7 @@ struct flag {
     int64_t min, max;    /* Of a FLAG_INT. */
 };
 
-enum { COMMAND_FLAGS_MAX = 32 };
+enum { COMMAND_FLAGS_MAX = 40 };
 
 struct invocation;
 
@@ -45,6 +46,7 @@ struct command {
     const char
         *example; /* What follows the command's name, as typed in a shell; one on each line. */
     const char *details; /* A paragraph for the help, or NULL. */
+    const char *alias;   /* An older name of Apache's, or NULL. */
 };
 
 /* The commands under one heading of the help. An area's array of them ends with a zeroed one. */
@@ -73,6 +75,7 @@ struct invocation {
     const struct command *command;
     const char *operand;
     struct remoting *remoting; /* NULL in an offline command. */
+    struct protection protection;
     struct flag_value values[COMMAND_FLAGS_MAX];
     size_t value_count;
 };

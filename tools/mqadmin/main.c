@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "admin/login.h"
 #include "common/base/log.h"
 #include "help/help.h"
 #include "output.h"
@@ -22,9 +23,15 @@ static int refuse(const crk_error *err) {
     return EXIT_USAGE;
 }
 
+#define LOGIN_VALUE(field, flag, valued, ...)                                                      \
+    .field = !(valued) && flag_given(in, flag) ? "true" : flag_text(in, flag),
+
 static int execute(struct invocation *in, crk_error *err) {
     if (in->command->operand != NULL) return in->command->run(in, err);
+    struct login_flags login = {LOGIN_FLAGS(LOGIN_VALUE)};
+    if (login_open(&login, &in->protection, err) != CRK_OK) return err->code;
     struct remoting_options options = {
+        .security = in->protection.security,
         .name_servers = flag_given(in, 'n') ? flag_text(in, 'n') : getenv("NAMESRV_ADDR")};
     int status = remoting_create(&options, &in->remoting, err);
     if (status == CRK_OK) status = in->command->run(in, err);

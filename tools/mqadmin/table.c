@@ -4,7 +4,7 @@
 #include "unsupported.h"
 
 static const struct command_list *const areas[] = {settings_area, messages_area, consumers_area,
-                                                   cluster_area};
+                                                   cluster_area, access_area};
 
 const struct command_list *table_list(size_t index) {
     for (size_t i = 0; i < ARRAY_SIZE(areas); i++)
@@ -55,7 +55,9 @@ static void explain_unknown(const char *name, crk_error *err) {
 const struct command *table_find(const char *name, crk_error *err) {
     const struct command *command;
     for (size_t i = 0; (command = table_command(i)) != NULL; i++)
-        if (slice_is_nocase(slice_text(name), command->name)) return command;
+        if (slice_is_nocase(slice_text(name), command->name) ||
+            (command->alias != NULL && slice_is_nocase(slice_text(name), command->alias)))
+            return command;
     explain_unknown(name, err);
     return NULL;
 }

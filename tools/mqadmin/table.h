@@ -5,6 +5,7 @@
 #include "command.h"
 
 extern const struct command_list cluster_area[], consumers_area[], messages_area[], settings_area[];
+extern const struct command_list access_area[];
 
 /* Each gives NULL after the last. */
 const struct command_list *table_list(size_t index);

@@ -19,10 +19,6 @@ static const struct {
     {"addBroker removeBroker", "Crocket has no broker containers; run one mqbroker for each"},
     {"getControllerConfig updateControllerConfig cleanBrokerMetadata",
      "Crocket has no separate controller; see getSyncStateSet and electMaster"},
-    {"createUser updateUser deleteUser getUser listUser copyUser createAcl updateAcl deleteAcl "
-     "getAcl listAcl copyAcl updateAclConfig deleteAclConfig deleteAccessConfig getAclConfig "
-     "getAccessConfigSubCommand clusterAclConfigVersion updateGlobalWhiteAddr",
-     "Crocket has no users or ACLs yet"},
 };
 
 const char *unsupported_reason(const char *name) {

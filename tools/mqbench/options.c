@@ -15,6 +15,14 @@ enum {
     IN_FLIGHT_BYTES_MAX = GIB,
 };
 
+#define LOGIN_HELP(field, flag, valued, variable, help)                                            \
+    "  --" flag ", $" variable "\n      " help "\n"
+#define LOGIN_ID(field, ...) FLAG_LOGIN_##field,
+#define LOGIN_OPTION(field, flag, valued, ...)                                                     \
+    {flag, (valued) ? required_argument : no_argument, NULL, FLAG_LOGIN_##field},
+#define LOGIN_CASE(field, flag, valued, ...)                                                       \
+    case FLAG_LOGIN_##field: o->login.field = (valued) ? optarg : "true"; break;
+
 const char options_help[] =
     "Usage: mqbench produce|consume -n ADDRS -t TOPIC [options]\n"
     "\n"
@@ -44,7 +52,10 @@ const char options_help[] =
     "  --sql EXPRESSION     subscribe with this SQL92 filter, such as \"marked = 1\"\n"
     "  --broker-id N        read from the slave with this id, and not from the master\n"
     "\n"
-    "Exits with 0 if nothing failed, 1 if anything did, and 2 for a bad command line.\n";
+    "Credentials and TLS, as for mqadmin ($CROCKET_ACCESS_KEY and $CROCKET_SECRET_KEY "
+    "too):\n" LOGIN_FLAGS(LOGIN_HELP) "\n"
+                                      "Exits with 0 if nothing failed, 1 if anything did, and 2 "
+                                      "for a bad command line.\n";
 
 enum {
     FLAG_CONNECTIONS = 256,
@@ -56,7 +67,7 @@ enum {
     FLAG_TIMERS,
     FLAG_SQL,
     FLAG_BROKER_ID,
-    FLAG_SIZE, /* This and the rest are for produce only. */
+    LOGIN_FLAGS(LOGIN_ID) FLAG_SIZE, /* This and the rest are for produce only. */
     FLAG_IN_FLIGHT,
     FLAG_RATE,
     FLAG_DELAY,
@@ -82,7 +93,7 @@ static const struct option flags[] = {
     {"mark", required_argument, NULL, FLAG_MARK},
     {"sql", required_argument, NULL, FLAG_SQL},
     {"broker-id", required_argument, NULL, FLAG_BROKER_ID},
-    {0},
+    LOGIN_FLAGS(LOGIN_OPTION){0},
 };
 
 static int read_count(const char *name, int64_t max, int64_t *value, crk_error *err) {
@@ -121,7 +132,7 @@ static int apply_flag(int flag, const char *name, struct options *o, crk_error *
     case FLAG_SIZE: return read_count(name, FRAME_SIZE_MAX, &o->body_size, err);
     /* One call is left for the heartbeat. */
     case FLAG_IN_FLIGHT: return read_count(name, CONN_CALLS_MAX - 1, &o->in_flight, err);
-    case FLAG_RATE: return read_count(name, RATE_MAX, &o->rate, err);
+    case FLAG_RATE: return read_count(name, RATE_MAX, &o->rate, err); LOGIN_FLAGS(LOGIN_CASE)
     default: CRK_ASSERT(false);
     }
     return CRK_OK;

@@ -2,7 +2,7 @@
 #ifndef CROCKET_MQBENCH_OPTIONS_H
 #define CROCKET_MQBENCH_OPTIONS_H
 
-#include "common/base/error.h"
+#include "admin/login.h"
 
 enum command { COMMAND_PRODUCE, COMMAND_CONSUME, COMMAND_HELP, COMMAND_VERSION };
 
@@ -18,6 +18,7 @@ struct options {
     const char *sql;        /* NULL to consume everything. */
     int64_t broker_id;      /* 0 unless a slave is to be read. */
     bool json, timers;
+    struct login_flags login;
 };
 
 extern const char options_help[];

@@ -25,7 +25,9 @@ static int aim_at_slaves(struct run *run, int64_t id, crk_error *err) {
 int run_open(struct run *run, const struct options *options, crk_error *err) {
     run->options = options;
     run->subscription_version = clock_wall_ms();
-    struct remoting_options remoting = {.name_servers = options->name_servers};
+    if (login_open(&options->login, &run->protection, err) != CRK_OK) return err->code;
+    struct remoting_options remoting = {.name_servers = options->name_servers,
+                                        .security = run->protection.security};
     int status = remoting_create(&remoting, &run->remoting, err);
     if (status != CRK_OK) return status;
 
@@ -42,6 +44,7 @@ int run_open(struct run *run, const struct options *options, crk_error *err) {
 
 void run_close(struct run *run) {
     remoting_free(run->remoting);
+    protection_close(&run->protection);
     free(run->queues);
     route_free(&run->route);
 }
@@ -139,9 +142,11 @@ static void connect_all(void *context) {
             run_finish(run, run->start_ns);
             return;
         }
-        for (size_t client = 0; client < (size_t)run->options->connections; client++)
-            *peer_place(run, client, queue) =
-                peer_create(remoting_loop(run->remoting), &address, NULL);
+        for (size_t client = 0; client < (size_t)run->options->connections; client++) {
+            struct peer *peer = peer_create(remoting_loop(run->remoting), &address, NULL);
+            peer_secure(peer, &run->protection.security);
+            *peer_place(run, client, queue) = peer;
+        }
     }
     run->heartbeat.fire = heartbeat_due;
     run->greetings_left = send_heartbeats(run, greeted);

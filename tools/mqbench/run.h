@@ -12,6 +12,7 @@ enum { NS_PER_MS = 1000 * 1000, NS_PER_S = 1000 * NS_PER_MS };
 
 struct run {
     const struct options *options;
+    struct protection protection;
     struct remoting *remoting;
     struct route route;
     struct route_queue *queues; /* At least one. */

@@ -130,8 +130,12 @@ static int start(crk_consumer *c, crk_error *err) {
     if (c->kind->type == CONSUMER_PUSH && !c->broadcasting) topics_add_retry(c);
     if (c->kind->start != NULL) c->kind->start(c);
     /* Without a subscription it stays out of the group, where it would be given a share. A failed
-     * heartbeat is logged, and repeated. */
-    if (c->subscriptions.count > 0) session_heartbeat_wait(c->session, err);
+     * heartbeat is logged, and repeated, unless it was denied: waiting cures no wrong secret. */
+    if (c->subscriptions.count > 0 &&
+        session_heartbeat_wait(c->session, err) == RESULT_NO_PERMISSION) {
+        session_leave(c->session, (uint64_t)c->options->request_timeout_ms);
+        return error_wrap(err, "group %s cannot start", c->group);
+    }
     set_phase(c, CONSUMER_RUNNING);
     loop_call(c->loop, begin_running, c);
     consumer_await_errands(c);

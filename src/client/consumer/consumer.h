@@ -23,7 +23,7 @@ struct consumer_kind {
     enum consumer_type type; /* POP holds no queues. Push also reads the group's retry topic. */
     bool marks;              /* Commits what holding_mark says, rather than holding_position. */
 
-    /* On the thread that starts it, once nothing can fail and before any queue is held. */
+    /* On the thread that starts it, before any queue is held. `stop` undoes it. */
     void (*start)(crk_consumer *c);
     /* On the thread that closes it, started or not, with the loop still running. Every holding is
      * dropped by then. Returns when the kind's threads have ended; the last commit follows. */

@@ -54,6 +54,15 @@ crk_options *options_copy(const crk_options *options) {
     return options != NULL ? settings_copy(&options_schema, options) : crk_options_new();
 }
 
+#define SHARE_BOOL(field) to->field = from->field;
+#define SHARE_TEXT(field) free(to->field), to->field = mem_strdup(from->field);
+#define SHARE_PATH SHARE_TEXT
+#define SHARE(kind, field, ...) SHARE_##kind(field)
+
+void options_share_protection(crk_options *to, const crk_options *from) {
+    PROTECTION_OPTIONS(SHARE)
+}
+
 static crk_status refuse_unknown(const char *name) {
     struct nearest nearest = {.typed = slice_text(name)};
     for (size_t i = 0; i < ARRAY_SIZE(rows); i++) nearest_offer(&nearest, slice_text(rows[i].key));

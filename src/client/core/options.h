@@ -35,6 +35,20 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
     X(TEXT, trace_topic, "traceTopic", "RMQ_SYS_TRACE_TOPIC", "Where those records go.",           \
       .check = name_check_topic)
 
+#define PROTECTION_OPTIONS(X)                                                                      \
+    X(TEXT, access_key, "accessKey", "", "The account or user that signs every request.")          \
+    X(TEXT, secret_key, "secretKey", "", "Its secret or password.", .secret = true)                \
+    X(BOOL, use_tls, "useTLS", "false", "Use TLS. A file, a name or no verification implies it.")  \
+    X(PATH, tls_trust, "tls.client.trustCertPath", "",                                             \
+      "PEM file of the authorities to trust, in place of the system's.")                           \
+    X(TEXT, tls_server_name, "tls.client.serverName", "",                                          \
+      "What servers' certificates must name, in place of their address.")                          \
+    X(BOOL, tls_verify, "tls.client.authServer", "true", "Verify servers; false accepts any.")     \
+    X(PATH, tls_cert, "tls.client.certPath", "",                                                   \
+      "PEM file of a client certificate and its chain.")                                           \
+    X(PATH, tls_key, "tls.client.keyPath", "", "PEM file of that certificate's key.")              \
+    X(TEXT, tls_key_password, "tls.client.keyPassword", "", "That key's password.", .secret = true)
+
 #define PRODUCER_OPTIONS(X)                                                                        \
     X(INT, send_timeout_ms, "sendMsgTimeout", "3000",                                              \
       "Milliseconds that a send may take, with its retries.", OPTION_FROM(1))                      \
@@ -102,7 +116,8 @@ enum allocate_strategy { ALLOCATE_AVERAGE, ALLOCATE_CIRCLE };
     X(INT, orderly_pause_ms, "suspendCurrentQueueTimeMillis", "1000",                              \
       "Push: the pause before a retry in place, such as an orderly one.", OPTION_RANGE(10, 30000))
 
-#define CLIENT_OPTIONS(X) COMMON_OPTIONS(X) PRODUCER_OPTIONS(X) CONSUMER_OPTIONS(X)
+#define CLIENT_OPTIONS(X)                                                                          \
+    COMMON_OPTIONS(X) PROTECTION_OPTIONS(X) PRODUCER_OPTIONS(X) CONSUMER_OPTIONS(X)
 
 struct crk_options {
     CLIENT_OPTIONS(SETTING_FIELD)
@@ -119,5 +134,7 @@ int options_check_instance(struct slice value, crk_error *err);
 
 /* The defaults for NULL. Release with crk_options_free. */
 crk_options *options_copy(const crk_options *options);
+/* Gives `to` the credentials and TLS options of `from`. */
+void options_share_protection(crk_options *to, const crk_options *from);
 
 #endif

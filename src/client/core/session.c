@@ -8,11 +8,13 @@
 #include "client/core/logging.h"
 #include "client/core/options.h"
 #include "client/core/routes_internal.h"
+#include "client/protection.h"
 #include "common/base/clock.h"
 #include "common/protocol/names.h"
 
 struct session {
     struct session_role role;
+    struct protection protection;
     struct remoting *remoting;
     struct routes *routes;
     struct heartbeats *heartbeats;
@@ -90,10 +92,26 @@ static int set_names(struct session *s, const char *group, const crk_options *op
     return CRK_OK;
 }
 
+static int protect(struct session *s, const crk_options *o, crk_error *err) {
+    struct protection_options options = {
+        .access_key = o->access_key,
+        .secret_key = o->secret_key,
+        .use_tls = o->use_tls,
+        .tls = {.trust_path = o->tls_trust,
+                .server_name = o->tls_server_name,
+                .unverified = !o->tls_verify,
+                .cert_path = o->tls_cert,
+                .key_path = o->tls_key,
+                .key_password = o->tls_key_password},
+    };
+    return protection_open(&s->protection, &options, err);
+}
+
 static int start_loop(struct session *s, const char *name_servers, crk_error *err) {
     struct remoting_options options = {
         .name_servers = name_servers != NULL ? name_servers : getenv("NAMESRV_ADDR"),
         .handlers = {on_request, on_closed, s},
+        .security = s->protection.security,
     };
     sigset_t previous = signals_block();
     int status = remoting_create(&options, &s->remoting, err);
@@ -129,6 +147,7 @@ static void create_parts(struct session *s, const crk_options *options) {
 
 static void release(struct session *s) {
     for (size_t i = 0; i < ARRAY_SIZE(s->texts); i++) free(s->texts[i]);
+    protection_close(&s->protection);
     free(s);
 }
 
@@ -139,6 +158,7 @@ int session_open(const char *name_servers, const char *group, const crk_options 
     struct session *s = mem_alloc(sizeof *s);
     s->role = *role;
     int status = set_names(s, group, chosen, err);
+    if (status == CRK_OK) status = protect(s, chosen, err);
     if (status == CRK_OK) status = start_loop(s, name_servers, err);
     if (status == CRK_OK) create_parts(s, chosen);
     crk_options_free(chosen);

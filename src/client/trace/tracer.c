@@ -153,6 +153,7 @@ static int start(struct tracer *t, const char *name_servers, const crk_options *
     crk_options *options = crk_options_new(); /* As in Java, the trace topic has no namespace. */
     options->route_interval_ms = traced->route_interval_ms;
     options->request_timeout_ms = traced->request_timeout_ms;
+    options_share_protection(options, traced);
     crk_status status = crk_producer_open(name_servers, TRACE_GROUP, options, &t->producer);
     crk_options_free(options);
     if (status != CRK_OK) return crk_fail(err, CRK_EINVAL, "%s", crk_last_error());

@@ -8,7 +8,7 @@ import pytest
 
 from harness import binary
 from interop import admin
-from interop.admin.tools import APACHE, COVERED, NEW, OLD, OURS, covers, on_worker_of
+from interop.admin.tools import APACHE, COVERED, NEW, OURS, covers, on_worker_of
 
 # With flags that get each as far as a request. BROKER stands for the broker's address.
 REFUSED = {
@@ -23,18 +23,6 @@ REFUSED = {
     "updateColdDataFlowCtrGroupConfig": "-b BROKER -g group -v 1",
     "removeColdDataFlowCtrGroupConfig": "-b BROKER -g group",
     "setCommitLogReadAheadMode": "-b BROKER -m 0",
-    "createUser": "-b BROKER -u ann -p secret",
-    "updateUser": "-b BROKER -u ann -p secret",
-    "deleteUser": "-b BROKER -u ann",
-    "getUser": "-b BROKER -u ann",
-    "listUser": "-b BROKER",
-    "copyUser": "-f BROKER -t BROKER",
-    "createAcl": "-b BROKER -s User:ann -r Topic:orders -a Pub -d Allow",
-    "updateAcl": "-b BROKER -s User:ann -r Topic:orders -a Pub -d Allow",
-    "deleteAcl": "-b BROKER -s User:ann",
-    "getAcl": "-b BROKER -s User:ann",
-    "listAcl": "-b BROKER",
-    "copyAcl": "-f BROKER -t BROKER",
     "getControllerConfig": "-a BROKER",
     "updateControllerConfig": "-a BROKER -k key -v value",
 }
@@ -46,18 +34,11 @@ REFUSED_TERSELY = {
     "getLiteGroupInfo": "-p TBW102 -g group",
     "triggerLiteDispatch": "-p TBW102 -g group",
 }
-REFUSED_OF_4_9 = {
-    "updateAclConfig": "-b BROKER -a account -s secret-key",
-    "deleteAclConfig": "-b BROKER -a account",
-    "getAclConfig": "-b BROKER",
-    "clusterAclConfigVersion": "-b BROKER",
-    "updateGlobalWhiteAddr": "-b BROKER -g 127.0.0.1",
-}
 # These read Apache's own files, or need a static topic, so no request reaches a Crocket broker.
 UNREACHABLE = {"dumpCompactionLog", "exportMetadataInRocksDB", "remappingStaticTopic"}
 # Ours refuses these too; test_brokers.py shows what Apache's tool is told.
 POINTLESS = {"exportPopRecord", "cleanBrokerMetadata"}
-UNSUPPORTED = {*REFUSED, *REFUSED_TERSELY, *REFUSED_OF_4_9, *UNREACHABLE, *POINTLESS}
+UNSUPPORTED = {*REFUSED, *REFUSED_TERSELY, *UNREACHABLE, *POINTLESS}
 each_apache_tool = pytest.mark.parametrize(
     "name", [pytest.param(name, marks=on_worker_of(name)) for name in APACHE]
 )
@@ -105,11 +86,10 @@ def not_refused(mqadmin, broker, commands, refusal="not supported"):
 
 
 @pytest.mark.crocket_only
-@covers(tools=APACHE)
+@covers(tools=(NEW,))
 def test_the_broker_says_what_is_not_supported(mqadmin, broker):
-    unclear = not_refused(mqadmin, broker, {NEW: REFUSED, OLD: REFUSED_OF_4_9}[mqadmin.name])
-    if mqadmin.name == NEW:
-        unclear += not_refused(mqadmin, broker, REFUSED_TERSELY, " error")
+    unclear = not_refused(mqadmin, broker, REFUSED)
+    unclear += not_refused(mqadmin, broker, REFUSED_TERSELY, " error")
     assert not unclear, "\n".join(unclear)
 
 

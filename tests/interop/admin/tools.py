@@ -1,5 +1,6 @@
 """Three mqadmins behind one interface, so that a scenario is written once, as a script would be."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -37,6 +38,12 @@ class Mqadmin:
         """Both what it prints and any complaint: Apache's tool reports some failures as results."""
         return "".join(self._attempt(words, None))
 
+    @property
+    def tools_file(self) -> Path:
+        """Where it looks for credentials."""
+        (self.home / "conf").mkdir(exist_ok=True)
+        return self.home / "conf" / "tools.yml"
+
     def _attempt(self, words: tuple[object, ...], until: str | None) -> tuple[str, str]:
         self.has_run.add(str(words[0]))
         return self._run([*map(str, words), "-n", self.namesrv], until)
@@ -61,7 +68,8 @@ class OurMqadmin(Mqadmin):
     def _run(self, words: list[str], until: str | None) -> tuple[str, str]:
         command = [str(binary("mqadmin")), *words]
         pipe = subprocess.PIPE
-        with subprocess.Popen(command, cwd=self.home, stdout=pipe, stderr=pipe, text=True) as tool:
+        env = os.environ | {"ROCKETMQ_HOME": str(self.home)}
+        with subprocess.Popen(command, cwd=self.home, env=env, stdout=pipe, stderr=pipe, text=True) as tool:
             assert tool.stdout
             printed = ""
             while until and (line := tool.stdout.readline()):

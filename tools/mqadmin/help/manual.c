@@ -68,6 +68,9 @@ void help_print_manual(void) {
         for (const struct command *const *c = list->commands; *c != NULL; c++) print_command(*c);
     }
     puts(".SH ENVIRONMENT\n.TP\n.B NAMESRV_ADDR\nThe NameServers, unless \\-n is given.\n"
+         ".TP\n.B CROCKET_ACCESS_KEY, CROCKET_SECRET_KEY\nThe credentials that sign requests.\n"
+         ".TP\n.B ROCKETMQ_HOME\nWithout other credentials, its conf/tools.yml is read.\n"
+         ".TP\n.B CROCKET_TLS_KEY_PASSWORD\nThe password of the client certificate's key.\n"
          ".SH EXIT STATUS\n.TP\n.B 0\nDone.\n"
          ".TP\n.B 1\nIt failed, wholly or for some brokers.\n"
          ".TP\n.B 2\nThe command line is wrong or not supported, and nothing was done.\n"
