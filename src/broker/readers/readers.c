@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include "store/queue/queue_files.h"
 
 struct cold_thread {
     struct worker *worker; /* NULL while stopped. */
@@ -51,6 +52,11 @@ void readers_free(struct readers *r) {
     for (size_t i = 0; i < COLD_THREADS; i++) store_reader_free(r->threads[i].reader);
     uv_mutex_destroy(&r->lock);
     free(r);
+}
+
+size_t readers_descriptors_max(size_t loop_count) {
+    enum { SERVICE_READERS = 12 };
+    return (loop_count + COLD_THREADS + SERVICE_READERS) * QUEUE_FILE_CACHE_SIZE;
 }
 
 struct store_reader *readers_of_loop(struct readers *r, const struct loop *loop) {

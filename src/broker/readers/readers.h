@@ -17,6 +17,9 @@ void readers_start(struct readers *readers);
 void readers_stop(struct readers *readers);
 void readers_free(struct readers *readers); /* After loops_free, and before the store closes. */
 
+/* The files that the broker's readers, its services' included, may keep open. Any thread. */
+size_t readers_descriptors_max(size_t loop_count);
+
 /* The loop's own reader, which never blocks. Release it before returning to the loop. */
 struct store_reader *readers_of_loop(struct readers *readers, const struct loop *loop);
 

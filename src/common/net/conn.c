@@ -5,7 +5,6 @@
 #include "common/base/log.h"
 #include "common/net/conn_internal.h"
 #include "common/net/loop_internal.h"
-#include "common/net/request.h"
 
 /* An id is, from its low bits up: the loop, the slot, and how often the slot has been used. */
 enum { SLOT_BITS = 24, GENERATION_SHIFT = LOOP_INDEX_BITS + SLOT_BITS };
@@ -47,49 +46,6 @@ struct loop *conn_id_loop(struct loops *loops, conn_id id) {
     return loops_at(loops, id & (LOOPS_MAX - 1));
 }
 
-static void dispatch(struct conn *conn, const struct frame *frame) {
-    if ((frame->flag & FRAME_FLAG_RESPONSE) != 0) {
-        calls_answer(&conn->calls, frame);
-        return;
-    }
-    conn->binary = frame->binary;
-    if (conn->handlers.request != NULL) {
-        conn->handlers.request(conn->handlers.context, conn, frame);
-    } else {
-        struct request request = request_of(conn, frame);
-        reply_not_supported(&request);
-    }
-}
-
-/* Returns the size of the frame handled, or 0 if there is no whole and good one. */
-static size_t take_frame(struct conn *conn, uint8_t *bytes, size_t available) {
-    struct frame frame;
-    crk_error err;
-    size_t size = 0;
-    int status = frame_measure(slice_of(bytes, available), &size, &err);
-    if (status == CRK_OK && (size == 0 || size > available)) return 0;
-    if (status == CRK_OK) status = frame_parse(bytes, size, &frame, &err);
-    if (status != CRK_OK) {
-        error_wrap(&err, "bad frame");
-        log_limited(LOG_LEVEL_WARN, "closing the connection with %s: %s", conn->name, err.message);
-        stream_finish(&conn->stream, err.message);
-        return 0;
-    }
-    dispatch(conn, &frame);
-    return size;
-}
-
-static size_t on_received(struct stream *stream, uint8_t *bytes, size_t size) {
-    struct conn *conn = CONTAINER_OF(stream, struct conn, stream);
-    size_t taken = 0;
-    while (taken < size && stream_is_reading(stream)) {
-        size_t frame_size = take_frame(conn, bytes + taken, size - taken);
-        if (frame_size == 0) break;
-        taken += frame_size;
-    }
-    return taken;
-}
-
 static void describe_closing(const struct conn *conn, crk_error *err) {
     error_set(err, CRK_ENET, "%s %s: %s",
               conn->established ? "lost the connection to" : "cannot connect to", conn->name,
@@ -104,16 +60,23 @@ void conn_fail_calls(struct conn *conn) {
 
 static void on_closed(struct stream *stream) {
     struct conn *conn = CONTAINER_OF(stream, struct conn, stream);
-    if (conn->accepted && (stream->overdue || stream->failure == EPROTO))
+    if (conn->seat != NULL && (stream->at_fault || stream->failure == EPROTO))
         log_limited(LOG_LEVEL_WARN, "closing the connection with %s: %s", conn->name,
                     stream->reason);
     else
         log_debug("the connection with %s ended: %s", conn->name, stream->reason);
+    if (conn->seat != NULL) seat_leave(conn->seat);
+    conn->seat = NULL;
     free_slot(&stream->loop->conns, slot_index(conn->id));
     conn_fail_calls(conn);
     list_remove(&conn->link);
     if (conn->established && conn->handlers.closed != NULL)
         conn->handlers.closed(conn->handlers.context, conn);
+}
+
+static void on_holding(struct stream *stream) {
+    struct conn *conn = CONTAINER_OF(stream, struct conn, stream);
+    if (conn->seat != NULL) seat_charge(conn->seat);
 }
 
 static void on_release(struct stream *stream) {
@@ -122,13 +85,15 @@ static void on_release(struct stream *stream) {
 
 struct conn *conn_create(struct loop *loop, const char *name, const struct conn_handlers *handlers,
                          const struct stream_limits *limits) {
-    static const struct stream_handlers framing = {on_received, on_closed, on_release};
+    static const struct stream_handlers framing = {conn_receive, on_closed, on_release, on_holding};
     struct conn *conn = mem_alloc(sizeof *conn);
     stream_init(&conn->stream, loop, &framing, limits);
     list_init(&conn->link);
     snprintf(conn->name, sizeof conn->name, "%s", name);
     conn->id = take_slot(loop, conn);
     conn->handlers = *handlers;
+    conn->frame_size_max = FRAME_SIZE_MAX;
+    conn->header_size_max = FRAME_HEADER_SIZE_MAX;
     conn->calls.peer_name = conn->name;
     return conn;
 }

@@ -52,4 +52,8 @@ struct connection_limits {
         .connection_unread_bytes_max = (config)->connection_unread_bytes_max,                      \
     })
 
+/* Fills zeroed limits with the defaults, and lowers the number of connections until `kept`
+ * descriptors are out of their reach, logging that. */
+void connection_limits_settle(struct connection_limits *limits, size_t kept);
+
 #endif

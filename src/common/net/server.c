@@ -9,8 +9,10 @@
 #include "common/net/conn_internal.h"
 #include "common/net/listener.h"
 #include "common/net/local.h"
+#include "common/net/request.h"
+#include "common/protocol/json.h"
 
-enum { PORTS_MAX = 8, DRAIN_CHECK_MS = 2 };
+enum { PORTS_MAX = 8, DRAIN_CHECK_MS = 2, REFUSAL_WAIT_MS = 2000 };
 
 /* The server's connections on one loop. */
 struct share {
@@ -23,7 +25,9 @@ struct share {
 struct server {
     char *bind_host;
     struct conn_handlers handlers;
-    struct stream_limits limits;
+    struct connection_limits limits;
+    struct stream_limits stream_limits;
+    struct seats *seats;
     /* These belong to the first loop. */
     struct listener *listeners[PORTS_MAX];
     size_t listener_count, next_share;
@@ -36,39 +40,77 @@ struct server {
 struct arrival {
     struct task task;
     struct share *share;
+    struct seat *seat;
     int fd;
+    bool is_local;
     struct host peer;
 };
 
-static void adopt(struct share *share, int fd, const struct host *peer) {
-    if (loop_is_stopping(share->loop)) {
-        close(fd);
+/* A client shows its user the remark of a reply, and nothing of why a connection was closed. */
+static void refuse(void *context, struct conn *conn, const struct frame *frame) {
+    (void)context;
+    struct request request = request_of(conn, frame);
+    crk_error err;
+    error_set(&err, RESULT_SYSTEM_BUSY, "%s", seat_refusal(conn->seat));
+    reply_error(request.loop, &request.reply_to, &err);
+    stream_finish(&conn->stream, err.message);
+}
+
+static struct conn *create_conn(const struct arrival *arrival) {
+    static const struct conn_handlers refusing = {.request = refuse};
+    static const struct stream_limits brief = {.idle_timeout_ms = REFUSAL_WAIT_MS,
+                                               .unfinished_ms = REFUSAL_WAIT_MS};
+    const struct server *server = arrival->share->server;
+    bool refused = seat_refusal(arrival->seat) != NULL;
+    char name[ADDRESS_TEXT_SIZE];
+    struct conn *conn = conn_create(arrival->share->loop, host_format(&arrival->peer, name),
+                                    refused ? &refusing : &server->handlers,
+                                    refused ? &brief : &server->stream_limits);
+    conn->seat = arrival->seat;
+    conn->frame_size_max = (size_t)server->limits.frame_size_max;
+    conn->header_size_max = (size_t)server->limits.header_size_max;
+    return conn;
+}
+
+static void adopt(const struct arrival *arrival) {
+    if (loop_is_stopping(arrival->share->loop)) {
+        seat_leave(arrival->seat);
+        close(arrival->fd);
         return;
     }
-    char name[ADDRESS_TEXT_SIZE];
-    struct conn *conn = conn_create(share->loop, host_format(peer, name), &share->server->handlers,
-                                    &share->server->limits);
-    list_append(&share->conns, &conn->link);
-    conn->accepted = true;
-    conn_establish(conn, transport_plain(fd), peer);
+    struct conn *conn = create_conn(arrival);
+    list_append(&arrival->share->conns, &conn->link);
+    conn_establish(conn, transport_plain(arrival->fd), &arrival->peer);
+    if (!seat_occupy(conn->seat, &conn->stream))
+        stream_abandon(&conn->stream, "connections have run out");
 }
 
 static void on_arrival(struct task *task) {
     struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
-    adopt(arrival->share, arrival->fd, &arrival->peer);
+    adopt(arrival);
     free(arrival);
 }
 
-static void on_accepted(void *context, int fd, const struct host *peer) {
-    struct server *server = context;
+static void deal(struct server *server, int fd, bool is_local, const struct host *peer) {
     struct share *share = &server->shares[server->next_share++ % server->share_count];
-    if (share->loop == loop_current()) {
-        adopt(share, fd, peer);
-        return;
+    struct seat *seat = seats_admit(server->seats, share->loop, peer);
+    struct arrival arrival = {{.run = on_arrival}, share, seat, fd, is_local, *peer};
+    if (seat == NULL) {
+        close(fd);
+    } else if (share->loop == loop_current()) {
+        adopt(&arrival);
+    } else {
+        struct arrival *copy = memcpy(mem_alloc(sizeof arrival), &arrival, sizeof arrival);
+        loop_post(share->loop, &copy->task);
     }
-    struct arrival *arrival = mem_alloc(sizeof *arrival);
-    *arrival = (struct arrival){{.run = on_arrival}, share, fd, *peer};
-    loop_post(share->loop, &arrival->task);
+}
+
+static void on_accepted(void *context, int fd, const struct host *peer) {
+    deal(context, fd, false, peer);
+}
+
+static void on_accepted_locally(void *context, int fd, const struct host *peer) {
+    deal(context, fd, true, peer);
 }
 
 static void close_listeners(void *context) {
@@ -80,14 +122,26 @@ static void on_loop_stop(struct stop_hook *hook) {
     close_listeners(CONTAINER_OF(hook, struct server, stop_hook));
 }
 
+static void set_limits(struct server *server, const struct server_options *options) {
+    struct connection_limits *limits = &server->limits;
+    *limits = options->limits;
+    connection_limits_settle(limits, SERVER_DESCRIPTORS_KEPT + SEATS_REFUSED_MAX +
+                                         SEATS_EVICTED_MAX + options->descriptors_kept);
+    json_set_limits((int)limits->json_depth_max, (size_t)limits->json_values_max);
+    server->stream_limits =
+        (struct stream_limits){.pause_backlog = CONN_BACKLOG_MAX,
+                               .close_backlog = (size_t)limits->connection_unread_bytes_max,
+                               .idle_timeout_ms = options->idle_timeout_ms,
+                               .unfinished_ms = (uint64_t)limits->unfinished_ms_max};
+}
+
 struct server *server_create(struct loops *loops, const struct server_options *options) {
     size_t count = loops_count(loops);
     struct server *server = mem_alloc(sizeof *server + count * sizeof(struct share));
     server->bind_host = mem_strdup(options->bind_host);
     server->handlers = options->handlers;
-    server->limits =
-        (struct stream_limits){CONN_BACKLOG_MAX, CONN_BACKLOG_LIMIT, options->idle_timeout_ms,
-                               (uint64_t)options->limits.unfinished_ms_max};
+    set_limits(server, options);
+    server->seats = seats_create(loops, &server->limits);
     server->share_count = count;
     for (size_t i = 0; i < count; i++) {
         server->shares[i] = (struct share){.server = server, .loop = loops_at(loops, i)};
@@ -116,7 +170,7 @@ int server_listen_local(struct server *server, const char *path, mode_t mode, cr
     int fd = -1;
     if (local_listen(path, mode, &fd, err) != CRK_OK)
         return error_wrap(err, "cannot listen on %s", path);
-    int status = listener_adopt(server->shares[0].loop, fd, path, on_accepted, server,
+    int status = listener_adopt(server->shares[0].loop, fd, path, on_accepted_locally, server,
                                 &server->listeners[server->listener_count], err);
     if (status == CRK_OK) server->listener_count++;
     return status;
@@ -167,6 +221,7 @@ void server_free(struct server *server) {
     if (server == NULL) return;
     stop_hook_cancel(&server->stop_hook);
     close_listeners(server);
+    seats_free(server->seats);
     free(server->bind_host);
     free(server);
 }

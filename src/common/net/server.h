@@ -6,12 +6,15 @@
 #include "common/net/conn.h"
 #include "common/net/conn_limits.h"
 
+/* For what every daemon has open besides its clients: logs, loops, HTTP, peers, passing files. */
+enum { SERVER_DESCRIPTORS_KEPT = 320 };
+
 struct server_options {
     const char *bind_host;    /* A name or an address. "0.0.0.0" and "::" take both families. */
     uint64_t idle_timeout_ms; /* Closes a connection with no traffic for so long; 0 never does. */
     struct conn_handlers handlers;
-    /* Zeroed, it limits only what one connection may cost. Those on JSON hold for the process. */
-    struct connection_limits limits;
+    struct connection_limits limits; /* Zeroed for the defaults. Those on JSON are process-wide. */
+    size_t descriptors_kept;         /* From connections, on top of SERVER_DESCRIPTORS_KEPT. */
 };
 
 struct server;

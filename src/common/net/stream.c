@@ -77,8 +77,10 @@ static void await_socket(struct stream *stream) {
 static void settle(struct task *task) {
     struct stream *stream = CONTAINER_OF(task, struct stream, task);
     stream_flush(stream);
+    stream_report_memory(stream);
     size_t backlog = stream_backlog(stream), limit = stream->limits.close_backlog;
-    if (limit > 0 && backlog > limit) stream_close(stream, "the peer does not read its replies");
+    if (limit > 0 && backlog > limit)
+        stream_abandon(stream, "its unread replies are over maxUnreadReplyBytesPerConnection");
     if (stream->state == STREAM_CLOSING || (stream->state == STREAM_FINISHING && backlog == 0)) {
         shut(stream);
         return;

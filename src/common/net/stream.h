@@ -19,6 +19,7 @@ struct stream_handlers {
     size_t (*received)(struct stream *stream, uint8_t *bytes, size_t size);
     void (*closed)(struct stream *stream);  /* Once, and never from inside another call. */
     void (*release)(struct stream *stream); /* Last of all in that turn. */
+    void (*holds)(struct stream *stream);   /* `held` may have changed. May be NULL. */
 };
 
 /* Zero turns each off. */
@@ -27,6 +28,14 @@ struct stream_limits {
     size_t close_backlog;     /* The stream closes when more than this is. */
     uint64_t idle_timeout_ms; /* It closes after so long without traffic. */
     uint64_t unfinished_ms;   /* And when the owner has had part of something for so long. */
+};
+
+enum stream_side { STREAM_INPUT, STREAM_OUTPUT, STREAM_SIDES };
+
+/* Memory that waits for the peer: to send the rest, or to read. Small amounts count as none. */
+struct stream_holding {
+    size_t bytes;
+    uint64_t since_ms;
 };
 
 enum stream_state {
@@ -49,10 +58,12 @@ struct stream {
     bool blocked;    /* The socket is full. */
     bool input_held; /* `input` may have more for the owner without another read. */
     bool deaf, scheduled;
-    bool overdue; /* It was closed for taking too long over a handshake or a frame. */
+    bool offering; /* The owner is looking at the input. */
+    bool at_fault; /* It was closed for going beyond a limit. */
     uint64_t active_ms;
     uint64_t handshake_due_ms; /* 0 unless the transport is in one. */
-    uint64_t input_since_ms;   /* When the first byte of `input` came. */
+    struct stream_holding held[STREAM_SIDES];
+    size_t aging_output; /* What is still unsent of the output that `held` gives the age of. */
     struct task task;
     struct timer timer;
     struct stop_hook stop_hook;
@@ -75,6 +86,8 @@ void stream_stop_reading(struct stream *stream); /* For good. */
 void stream_finish(struct stream *stream, const char *reason);
 /* Closes at the end of the turn, after one last try at writing. */
 void stream_close(struct stream *stream, const char *reason);
+/* Likewise, but frees its buffers at once. Nobody may be in the middle of writing to it. */
+void stream_abandon(struct stream *stream, const char *reason);
 
 static inline size_t stream_backlog(const struct stream *stream) {
     return stream->output.size - stream->sent;

@@ -13,7 +13,7 @@ static struct deadline first_deadline(const struct stream *stream) {
     const struct stream_limits *limits = &stream->limits;
     struct deadline first = {NEVER, "it was idle for too long", false};
     if (limits->idle_timeout_ms > 0) first.due_ms = stream->active_ms + limits->idle_timeout_ms;
-    uint64_t frame_due_ms = stream->input_since_ms + limits->unfinished_ms;
+    uint64_t frame_due_ms = stream->held[STREAM_INPUT].since_ms + limits->unfinished_ms;
     if (limits->unfinished_ms > 0 && stream->input.size > 0 && frame_due_ms < first.due_ms)
         first = (struct deadline){frame_due_ms,
                                   "a frame took longer than maxUnfinishedFrameMillis", true};
@@ -49,13 +49,13 @@ void stream_check_deadlines(struct timer *timer) {
     }
     uint64_t now_ms = loop_now_ms(stream->loop);
     /* A peer cannot finish a frame that we do not read. */
-    if (!stream_is_reading(stream)) stream->input_since_ms = now_ms;
+    if (!stream_is_reading(stream)) stream->held[STREAM_INPUT].since_ms = now_ms;
     follow_handshake(stream);
     struct deadline first = first_deadline(stream);
     if (first.due_ms > now_ms) {
         stream_watch_deadlines(stream);
     } else {
-        stream->overdue = first.is_fault;
+        stream->at_fault = first.is_fault;
         stream_close(stream, first.reason);
     }
 }

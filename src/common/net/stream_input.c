@@ -8,7 +8,10 @@ enum { CARRY_MAX = 32 * KIB };
 
 /* `bytes` is the loop's buffer or the stream's own. */
 static void offer(struct stream *stream, uint8_t *bytes, size_t size) {
+    stream->offering = true;
     size_t taken = stream->handlers->received(stream, bytes, size);
+    stream->offering = false;
+    if (stream->state >= STREAM_CLOSING) taken = size;
     bool begins_anew = taken > 0 || stream->input.size == 0 || stream->input_held;
     if (bytes != stream->input.data || taken > 0) {
         struct buf rest = {0};
@@ -17,10 +20,11 @@ static void offer(struct stream *stream, uint8_t *bytes, size_t size) {
         stream->input = rest;
     }
     if (taken < size && begins_anew) {
-        stream->input_since_ms = loop_now_ms(stream->loop);
+        stream->held[STREAM_INPUT].since_ms = loop_now_ms(stream->loop);
         stream_watch_deadlines(stream);
     }
     stream->input_held = taken < size && !stream_is_reading(stream);
+    stream_report_memory(stream);
 }
 
 void stream_offer_held(struct stream *stream) {

@@ -16,6 +16,8 @@ void stream_check_deadlines(struct timer *timer);
 /* Brings the timer forward if a handshake or unfinished input needs that. */
 void stream_watch_deadlines(struct stream *stream);
 
+void stream_report_memory(struct stream *stream);
+
 /* One read, which is offered to the owner. False if it gave nothing. */
 bool stream_read(struct stream *stream);
 void stream_offer_held(struct stream *stream);

@@ -23,7 +23,7 @@ void stream_drop_output(struct stream *stream) {
     struct loop *loop = stream->loop;
     struct buf spare = {stream->output.data, 0, stream->output.capacity};
     stream->output = (struct buf){0};
-    stream->sent = 0;
+    stream->sent = stream->aging_output = 0;
     if (spare.data != NULL && loop->spare_count < LOOP_SPARE_BUFFERS &&
         loop->spare_bytes + spare.capacity <= SPARE_BYTES_MAX) {
         loop->spares[loop->spare_count++] = spare;
@@ -50,6 +50,7 @@ static size_t write_once(struct stream *stream, const struct slice *parts, size_
     if (result < 0 && result != -EAGAIN) stream->failure = (int)-result;
     size_t written = result > 0 ? (size_t)result : 0;
     if (written > 0) stream->active_ms = loop_now_ms(stream->loop);
+    stream->aging_output -= MIN(written, stream->aging_output);
     stream->blocked = written < total;
     stream->sent += MIN(written, backlog);
     return written - MIN(written, backlog);
@@ -82,4 +83,5 @@ static void write_run(struct stream *stream, const struct slice *parts, size_t c
 void stream_write_parts(struct stream *stream, const struct slice *parts, size_t count) {
     for (size_t i = 0; i < count; i += WRITE_PARTS_MAX)
         write_run(stream, parts + i, MIN(count - i, WRITE_PARTS_MAX));
+    stream_report_memory(stream);
 }

@@ -7,7 +7,7 @@
 #include "common/base/error.h"
 #include "common/base/slice.h"
 
-enum { JSON_DEPTH_MAX = 32, JSON_VALUES_MAX = 4 * 1024 * 1024 };
+enum { JSON_DEPTH_MAX = 32, JSON_VALUES_MAX = 4 * 1024 * 1024 }; /* Until json_set_limits. */
 
 enum json_type { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT };
 
@@ -21,6 +21,8 @@ struct json {
 
 #define JSON_FOR_EACH(child, parent)                                                               \
     for (const struct json *child = json_first(parent); child != NULL; child = child->next)
+
+void json_set_limits(int depth, size_t values); /* Any thread. For the whole process. */
 
 /* `text` must outlive the result, which json_free releases. Errors give the byte position. */
 int json_parse(struct slice text, struct json **root, crk_error *err);

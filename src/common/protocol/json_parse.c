@@ -5,7 +5,15 @@
 #include "common/protocol/json.h"
 #include "common/protocol/json_scan.h"
 
-enum { BLOCK_NODES_MIN = 32, BLOCK_NODES_MAX = 4096 };
+enum { BLOCK_NODES_MIN = 32, BLOCK_NODES_MAX = 4096, REFERRED_BYTES_PER_VALUE = 16 };
+
+static _Atomic int depth_max = JSON_DEPTH_MAX;
+static _Atomic size_t values_max = JSON_VALUES_MAX;
+
+void json_set_limits(int depth, size_t values) {
+    depth_max = depth;
+    values_max = values;
+}
 
 struct node {
     struct json value;
@@ -163,7 +171,8 @@ static void resolve_reference(struct parser *p, struct json *object) {
     object->type = target->value.type;
     object->text = target->value.text;
     object->first = target->value.first;
-    p->values += target->weight;
+    /* Readers copy what they find, so a long text counts for each time that it is referred to. */
+    p->values += target->weight + target->value.text.size / REFERRED_BYTES_PER_VALUE;
 }
 
 static int parse_value(struct parser *p, struct node *node, int depth);
@@ -177,7 +186,7 @@ static int parse_key(struct parser *p, struct json *member, int depth) {
 }
 
 static int parse_children(struct parser *p, struct json *parent, enum json_type type, int depth) {
-    if (depth >= JSON_DEPTH_MAX) return fail(p, CRK_ELIMIT, "it is nested too deeply");
+    if (depth >= depth_max) return fail(p, CRK_ELIMIT, "it is nested too deeply");
     const uint8_t *opening = p->at - 1;
     bool is_object = type == JSON_OBJECT;
     parent->type = type;
@@ -213,7 +222,7 @@ static int parse_value(struct parser *p, struct node *node, int depth) {
     else
         status = parse_word(p, &node->value);
     if (status != CRK_OK) return status;
-    if (p->values > JSON_VALUES_MAX || p->reference_steps > JSON_VALUES_MAX)
+    if (MAX(p->values, p->reference_steps) > values_max)
         return fail(p, CRK_ELIMIT, "it holds too many values");
     node->weight = p->values - values_before;
     return CRK_OK;
