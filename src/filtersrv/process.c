@@ -112,7 +112,7 @@ static void send_block(struct process *p, struct slice bytes) {
 
 int process_start(struct loop *loop, const struct process_options *options,
                   struct process **process, crk_error *err) {
-    static const struct stream_handlers handlers = {on_received, on_closed, on_release};
+    static const struct stream_handlers handlers = {on_received, on_closed, on_release, NULL};
     struct spawned child;
     int status = spawn_worker(options->name, &options->budget, &child, err);
     if (status != CRK_OK) return status;

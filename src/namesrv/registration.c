@@ -52,17 +52,31 @@ static int add_topic(struct registration *r, struct slice name, struct queue_con
     return registered_name_check("a topic's name", name, err);
 }
 
-static void add_mapping(struct registration *r, struct slice topic, const struct json *mapping) {
-    if (mapping->type == JSON_OBJECT && topic.size > 0)
-        free(table_put(&r->mappings, topic, slice_dup(mapping->text)));
+static int add_mapping(struct registration *r, struct slice topic, const struct json *mapping, crk_error *err) {
+    if (mapping->type != JSON_OBJECT || topic.size == 0) return CRK_OK;
+    if (r->mappings.count == REGISTRATION_MAPPINGS_MAX || mapping->text.size > REGISTRATION_PIECE_MAX)
+        return crk_fail(err, CRK_ELIMIT, "it may map %d static topics, with %d bytes each",
+                        REGISTRATION_MAPPINGS_MAX, REGISTRATION_PIECE_MAX);
+    if (registered_name_check("a topic's name", topic, err) != CRK_OK) return err->code;
+    r->mapping_bytes += mapping->text.size;
+    free(table_put(&r->mappings, topic, slice_dup(mapping->text)));
+    return CRK_OK;
 }
 
-static void set_filter_servers(struct registration *r, const struct json *list) {
-    if (json_first(list) == NULL) return;
+static int set_filter_servers(struct registration *r, const struct json *list, crk_error *err) {
+    if (json_first(list) == NULL) return CRK_OK;
+    if (json_count(list) > REGISTRATION_FILTER_SERVERS_MAX)
+        return crk_fail(err, CRK_ELIMIT, "it lists more than %d filter servers",
+                        REGISTRATION_FILTER_SERVERS_MAX);
+    JSON_FOR_EACH (server, list) {
+        if (registered_name_check("a filter server", json_text(server), err) != CRK_OK)
+            return err->code;
+    }
     struct json_writer w = {.out = &r->filter_servers};
     json_begin_array(&w, NULL);
     JSON_FOR_EACH (server, list) json_add(&w, NULL, json_text(server));
     json_end_array(&w);
+    return CRK_OK;
 }
 
 static const struct json *object_at(const struct json *parent, const char *key) {
@@ -76,9 +90,11 @@ static int decode_json_body(struct slice body, struct registration *r, crk_error
     const struct json *wrapper = object_at(r->tree, "topicConfigSerializeWrapper");
     if (wrapper == NULL) return crk_fail(err, CRK_EPROTO, "it has no topicConfigSerializeWrapper");
     r->version = data_version_read(json_get(wrapper, "dataVersion"));
-    set_filter_servers(r, json_get(r->tree, "filterServerList"));
+    status = set_filter_servers(r, json_get(r->tree, "filterServerList"), err);
+    if (status != CRK_OK) return status;
     JSON_FOR_EACH (mapping, object_at(wrapper, "topicQueueMappingInfoMap")) {
-        add_mapping(r, json_text(mapping->key), mapping);
+        status = add_mapping(r, json_text(mapping->key), mapping, err);
+        if (status != CRK_OK) return status;
     }
     JSON_FOR_EACH (topic, object_at(wrapper, "topicConfigTable")) {
         status = add_topic(r, json_text(topic->key), queue_config_read(topic), err);
@@ -89,16 +105,18 @@ static int decode_json_body(struct slice body, struct registration *r, crk_error
 
 static int inflate_body(struct slice body, struct buf *out, crk_error *err) {
     z_stream stream = {.next_in = body.data, .avail_in = (uInt)body.size};
+    size_t limit = MIN(REGISTRATION_PIECE_MAX + body.size * REGISTRATION_INFLATION_MAX,
+                       (size_t)REGISTRATION_INFLATED_MAX);
     int result = inflateInit(&stream);
-    while (result == Z_OK && out->size <= REGISTRATION_INFLATED_MAX) {
+    while (result == Z_OK && out->size <= limit) {
         stream.next_out = buf_reserve(out, INFLATE_STEP);
         stream.avail_out = INFLATE_STEP;
         result = inflate(&stream, Z_NO_FLUSH);
         out->size += INFLATE_STEP - stream.avail_out;
     }
     inflateEnd(&stream);
-    if (out->size > REGISTRATION_INFLATED_MAX)
-        return crk_fail(err, CRK_ELIMIT, "it inflates to over %d bytes", REGISTRATION_INFLATED_MAX);
+    if (out->size > limit)
+        return crk_fail(err, CRK_ELIMIT, "it inflates to over %zu bytes", limit);
     if (result != Z_STREAM_END) return crk_fail(err, CRK_EPROTO, "it is not a whole zlib stream");
     return CRK_OK;
 }
@@ -110,8 +128,11 @@ static struct slice take_piece(struct cursor *c) {
 
 /* The tree lasts until the next piece. */
 static int take_json_piece(struct cursor *c, struct registration *r, crk_error *err) {
+    struct slice piece = take_piece(c);
+    if (piece.size > REGISTRATION_PIECE_MAX)
+        return crk_fail(err, CRK_ELIMIT, "a piece has over %d bytes", REGISTRATION_PIECE_MAX);
     json_free(r->tree);
-    return json_parse(take_piece(c), &r->tree, err);
+    return json_parse(piece, &r->tree, err);
 }
 
 /* "name readQueueNums writeQueueNums perm", and then words that routes do not need. */
@@ -136,10 +157,10 @@ static int decode_compressed_body(struct slice body, struct registration *r, crk
     for (uint32_t left = cursor_be32(&c); left > 0 && status == CRK_OK; left--)
         status = take_topic_piece(&c, r, err);
     if (status == CRK_OK) status = take_json_piece(&c, r, err);
-    if (status == CRK_OK) set_filter_servers(r, r->tree);
+    if (status == CRK_OK) status = set_filter_servers(r, r->tree, err);
     for (uint32_t left = cursor_be32(&c); left > 0 && status == CRK_OK; left--) {
         status = take_json_piece(&c, r, err);
-        if (status == CRK_OK) add_mapping(r, json_text(json_get(r->tree, "topic")), r->tree);
+        if (status == CRK_OK) status = add_mapping(r, json_text(json_get(r->tree, "topic")), r->tree, err);
     }
     return status;
 }

@@ -12,7 +12,12 @@ enum {
     BROKER_TIMEOUT_DEFAULT_MS = 120000,
     REGISTERED_NAME_MAX = 512, /* Of any name or address. */
     REGISTRATION_INFLATED_MAX = 64 * MIB,
+    /* And no more than this many times the body's size, beyond the first REGISTRATION_PIECE_MAX. */
+    REGISTRATION_INFLATION_MAX = 128,
+    REGISTRATION_PIECE_MAX = MIB, /* Of a static topic's mapping, and any JSON in a zlib body. */
     REGISTRATION_TOPICS_MAX = 1000000,
+    REGISTRATION_MAPPINGS_MAX = 100000,
+    REGISTRATION_FILTER_SERVERS_MAX = 64,
 };
 
 struct data_version {
@@ -39,6 +44,7 @@ struct registration {
     size_t topic_count, topic_capacity;
     struct buf filter_servers; /* A JSON array, or empty if there are none. */
     struct table mappings;     /* A static topic's name to its mapping, as JSON text. */
+    size_t mapping_bytes;      /* At most what routes would keep of them. */
     struct json *tree;
     struct buf inflated;
 };

@@ -41,12 +41,19 @@ struct route_entry *routes_put_entry(struct routes *routes, struct replica_set *
     return entry;
 }
 
+void routes_set_mapping(struct routes *routes, struct route_entry *entry, const char *mapping) {
+    if (entry->mapping != NULL) routes->mapping_bytes -= strlen(entry->mapping);
+    free(entry->mapping);
+    entry->mapping = mapping != NULL ? mem_strdup(mapping) : NULL;
+    if (mapping != NULL) routes->mapping_bytes += strlen(mapping);
+}
+
 void routes_remove_entry(struct routes *routes, struct route_entry *entry) {
     struct route_topic *topic = entry->topic;
     table_remove(&entry->set->entries, slice_text(topic->name));
     list_remove(&entry->in_topic);
     routes->entry_count--;
-    free(entry->mapping);
+    routes_set_mapping(routes, entry, NULL);
     free(entry);
     if (list_is_empty(&topic->entries))
         free(table_remove(&routes->topics, slice_text(topic->name)));

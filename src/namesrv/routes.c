@@ -121,7 +121,7 @@ static void apply_topics(struct routes *routes, const struct member *member,
         if (!is_master && r->acting_master) topic.config.perm &= ~PERM_WRITE;
         struct route_entry *entry = routes_put_entry(routes, member->set, &topic, unchanged);
         const char *mapping = table_get(&r->mappings, topic.name);
-        if (mapping != NULL) set_text(&entry->mapping, slice_text(mapping));
+        if (mapping != NULL) routes_set_mapping(routes, entry, mapping);
     }
 }
 
@@ -142,6 +142,9 @@ static int check_admission(const struct routes *routes, const struct registratio
     if (id_is_new && routes->member_count >= ROUTES_BROKERS_MAX)
         return crk_fail(err, CRK_ELIMIT, "the NameServer holds its limit of %d brokers",
                         ROUTES_BROKERS_MAX);
+    if (routes->mapping_bytes + r->mapping_bytes > ROUTES_MAPPING_BYTES_MAX)
+        return crk_fail(err, CRK_ELIMIT, "the NameServer holds at most %d bytes of static topics",
+                        ROUTES_MAPPING_BYTES_MAX);
     if (routes->entry_count + r->topic_count <= ROUTES_ENTRIES_MAX) return CRK_OK;
     return routes_check_room(routes, count_new_topics(table_get(&routes->sets, r->name), r), err);
 }

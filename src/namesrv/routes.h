@@ -12,6 +12,7 @@
 enum {
     ROUTES_BROKERS_MAX = 10000,
     ROUTES_ENTRIES_MAX = 20000000,
+    ROUTES_MAPPING_BYTES_MAX = 256 * MIB,
     ROUTES_EPOCHS_MAX = 2 * ROUTES_BROKERS_MAX, /* Then groups with no member are forgotten. */
 };
 #define ROUTES_NEVER UINT64_MAX
@@ -56,7 +57,7 @@ struct routes {
     struct table sets, topics; /* By name. */
     struct table epochs;       /* By name: a master's highest stateVersion, as an int64_t. */
     struct list members;
-    size_t member_count, entry_count;
+    size_t member_count, entry_count, mapping_bytes;
 };
 
 #define SET_MEMBER(link) CONTAINER_OF(link, struct member, in_set)
@@ -91,6 +92,8 @@ int routes_check_room(const struct routes *routes, size_t more, crk_error *err);
 /* With `keep_perm`, an entry whose config is unchanged keeps the permission that it was given. */
 struct route_entry *routes_put_entry(struct routes *routes, struct replica_set *set,
                                      const struct registered_topic *topic, bool keep_perm);
+/* Copies the text. NULL removes it. */
+void routes_set_mapping(struct routes *routes, struct route_entry *entry, const char *mapping);
 void routes_remove_entry(struct routes *routes, struct route_entry *entry);
 /* Removes the set from the topics that `r` does not list. */
 void routes_prune(struct routes *routes, struct replica_set *set, const struct registration *r);

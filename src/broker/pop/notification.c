@@ -127,7 +127,7 @@ int pops_handle_notification(void *service, struct request *request, crk_error *
     if (pops_parse_filter(service, request, &scope.filter, err) != CRK_OK) return err->code;
     struct notification *n =
         mem_alloc(sizeof *n + scope.group.size + scope.topic.size + attempt_id.size);
-    *n = (struct notification){.parked = {.wake = on_wake, .conn = request->reply_to.conn},
+    *n = (struct notification){.parked = {.wake = on_wake, .kind = PARKED_POP, .conn = request->reply_to.conn},
                                .pops = service,
                                .loop = request->loop,
                                .reply_to = request->reply_to,

@@ -3,11 +3,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "broker/pull/parking_counts.h"
+#include "common/base/log.h"
 #include "common/base/table.h"
 
+enum { TRIMMED_PARTS = 8 }; /* A connection loses one of these of its excess at a time. */
+
 struct waiting_conn {
-    struct list parked;
-    size_t count;
+    struct list parked[PARKED_KINDS];
+    size_t count[PARKED_KINDS];
 };
 
 struct queue_list {
@@ -17,13 +21,14 @@ struct queue_list {
 
 /* One loop's share of the parking. */
 struct lot {
+    struct parking *parking;
     struct loop *loop;
     struct table by_queue; /* Of lists of watches, none of them empty. */
     struct table by_conn;  /* Of waiting_conn, each kept until its connection closes. */
     struct list ready;     /* To be woken by the next run of `task`. */
     struct list run_end;   /* Marks the place in `ready` at which the present run stops. */
-    size_t count;
     struct queue_list spare;
+    atomic_bool crowded[PARKED_KINDS]; /* Any loop sets these, for the next run of `task`. */
 
     uv_mutex_t lock; /* Guards the rest, which other threads use. */
     /* The store announces a queue once for each queue_watch, which bounds this. */
@@ -36,6 +41,8 @@ struct parking {
     atomic_bool open;
     size_t lot_count;
     struct lot *lots[LOOPS_MAX];
+    size_t connection_limit;
+    struct parking_counts counts[PARKED_KINDS];
 };
 
 #define KEY_OF(value) slice_of(&(value), sizeof(value))
@@ -85,8 +92,8 @@ static void wake(struct parked *parked, enum wake_reason reason) {
     list_remove(&parked->conn_link);
     list_remove(&parked->ready_link);
     timer_stop(&parked->timer);
-    parked->owner->count--;
-    parked->lot->count--;
+    parking_counts_remove(&parked->lot->parking->counts[parked->kind],
+                          loop_index(parked->lot->loop), &parked->owner->count[parked->kind]);
     parked->wake(parked, reason);
 }
 
@@ -105,9 +112,26 @@ static void mark_changed_queues(struct lot *lot) {
     lot->spare = changed;
 }
 
+static void wake_oldest(struct waiting_conn *owner, enum parked_kind kind, enum wake_reason reason) {
+    wake(CONTAINER_OF(owner->parked[kind].next, struct parked, conn_link), reason);
+}
+
+/* An early answer without messages costs a consumer only another request. */
+static void trim(struct lot *lot, enum parked_kind kind) {
+    size_t share = parking_counts_fair_share(&lot->parking->counts[kind], 0);
+    TABLE_FOR_EACH (entry, &lot->by_conn) {
+        struct waiting_conn *owner = entry->value;
+        size_t excess = owner->count[kind] - MIN(share, owner->count[kind]);
+        for (size_t left = howmany(excess, TRIMMED_PARTS); left > 0; left--)
+            wake_oldest(owner, kind, WAKE_DEADLINE);
+    }
+}
+
 static void wake_ready(struct task *task) {
     struct lot *lot = CONTAINER_OF(task, struct lot, task);
     mark_changed_queues(lot);
+    for (int kind = 0; kind < PARKED_KINDS; kind++)
+        if (lot->crowded[kind] && atomic_exchange(&lot->crowded[kind], false)) trim(lot, kind);
     /* A request that parks again as ready waits for the next run, so that the loop gets a turn. */
     list_append(&lot->ready, &lot->run_end);
     while (lot->ready.next != &lot->run_end)
@@ -120,8 +144,8 @@ static void wake_at_deadline(struct timer *timer) {
 }
 
 static void wake_conn(struct waiting_conn *owner, enum wake_reason reason) {
-    while (!list_is_empty(&owner->parked))
-        wake(CONTAINER_OF(owner->parked.next, struct parked, conn_link), reason);
+    for (int kind = 0; kind < PARKED_KINDS; kind++)
+        while (owner->count[kind] > 0) wake_oldest(owner, kind, reason);
 }
 
 static void wake_lot(void *context) {
@@ -134,12 +158,22 @@ struct parking *parking_create(struct loops *loops) {
     parking->lot_count = loops_count(loops);
     for (size_t i = 0; i < parking->lot_count; i++) {
         struct lot *lot = parking->lots[i] = mem_alloc(sizeof *lot);
+        lot->parking = parking;
         lot->loop = loops_at(loops, i);
         lot->task.run = wake_ready;
         list_init(&lot->ready);
         CRK_ASSERT(uv_mutex_init(&lot->lock) == 0);
     }
+    for (int kind = 0; kind < PARKED_KINDS; kind++)
+        parking->counts[kind].loop_count = parking->lot_count;
+    parking_limit(parking, SIZE_MAX, SIZE_MAX, SIZE_MAX);
     return parking;
+}
+
+void parking_limit(struct parking *parking, size_t pulls, size_t pops, size_t per_connection) {
+    parking->counts[PARKED_PULL].limit = pulls;
+    parking->counts[PARKED_POP].limit = pops;
+    parking->connection_limit = per_connection;
 }
 
 void parking_start(struct parking *parking) {
@@ -156,7 +190,8 @@ void parking_free(struct parking *parking) {
     if (parking == NULL) return;
     for (size_t i = 0; i < parking->lot_count; i++) {
         struct lot *lot = parking->lots[i];
-        CRK_ASSERT(lot->count == 0);
+        for (int kind = 0; kind < PARKED_KINDS; kind++)
+            CRK_ASSERT(parking->counts[kind].of_loop[i].requests == 0);
         table_free(&lot->by_queue, free);
         table_free(&lot->by_conn, free);
         free(lot->changed.items);
@@ -171,10 +206,29 @@ static struct waiting_conn *owner_of(struct lot *lot, conn_id conn) {
     struct waiting_conn *owner = table_get(&lot->by_conn, KEY_OF(conn));
     if (owner == NULL) {
         owner = mem_alloc(sizeof *owner);
-        list_init(&owner->parked);
+        for (int kind = 0; kind < PARKED_KINDS; kind++) list_init(&owner->parked[kind]);
         table_put(&lot->by_conn, KEY_OF(conn), owner);
     }
     return owner;
+}
+
+static int make_room(struct lot *lot, enum parked_kind kind, size_t own_count, crk_error *err) {
+    struct parking *parking = lot->parking;
+    struct parking_counts *counts = &parking->counts[kind];
+    if (own_count >= parking->connection_limit)
+        return crk_fail(err, RESULT_SYSTEM_BUSY,
+                        "too many long polls: maxPollingSizePerConnection is %zu",
+                        parking->connection_limit);
+    if (parking_counts_have_room(counts, loop_index(lot->loop))) return CRK_OK;
+    if (own_count >= parking_counts_fair_share(counts, own_count == 0))
+        return crk_fail(err, RESULT_SYSTEM_BUSY, "too many long polls: %s is %zu",
+                        kind == PARKED_POP ? "maxPopPollingSize" : "maxPullPollingSize",
+                        counts->limit);
+    for (size_t i = 0; i < parking->lot_count; i++) {
+        parking->lots[i]->crowded[kind] = true;
+        alert(parking->lots[i], NULL);
+    }
+    return CRK_OK;
 }
 
 int parking_park(struct parking *parking, struct loop *loop, struct parked *parked,
@@ -182,15 +236,18 @@ int parking_park(struct parking *parking, struct loop *loop, struct parked *park
     if (!parking->open) return crk_fail(err, RESULT_SYSTEM_BUSY, "the broker is stopping");
     struct lot *lot = parking->lots[loop_index(loop)];
     struct waiting_conn *owner = owner_of(lot, parked->conn);
-    if (owner->count >= PARKED_PER_CONN_MAX || lot->count >= PARKED_PER_LOOP_MAX)
-        return crk_fail(err, RESULT_SYSTEM_BUSY,
-                        "too many long polls: the limits are %d a connection and %d a loop",
-                        PARKED_PER_CONN_MAX, PARKED_PER_LOOP_MAX);
+    enum parked_kind kind = parked->kind;
+    if (make_room(lot, kind, owner->count[kind], err) != CRK_OK) {
+        const struct conn *conn = conn_find(loop, parked->conn);
+        if (conn != NULL)
+            log_limited(LOG_LEVEL_WARN, "refused to hold a request from %s: %s", conn_name(conn),
+                        err->message);
+        return err->code;
+    }
     parked->lot = lot;
     parked->owner = owner;
-    lot->count++;
-    owner->count++;
-    list_append(&owner->parked, &parked->conn_link);
+    parking_counts_add(&parking->counts[kind], loop_index(loop), &owner->count[kind]);
+    list_append(&owner->parked[kind], &parked->conn_link);
     list_init(&parked->ready_link);
     uint64_t left_ms = parked->deadline_ms - MIN(parked->deadline_ms, loop_now_ms(loop));
     parked->timer = (struct timer){.fire = wake_at_deadline};

@@ -10,14 +10,14 @@
 #include "store/store.h"
 
 enum {
-    PARKED_PER_CONN_MAX = 32768,
-    PARKED_PER_LOOP_MAX = 262144,
     PARKED_MS_MAX = 60000, /* Well within the time after which an idle connection is closed. */
 };
 
+enum parked_kind { PARKED_PULL, PARKED_POP, PARKED_KINDS }; /* Each has its own limit. */
+
 enum wake_reason {
     WAKE_CHANGED,  /* One of its queues has grown or was deleted. */
-    WAKE_DEADLINE, /* Its time is up, or the broker is stopping: answer now. */
+    WAKE_DEADLINE, /* Its time is up, its place is needed or the broker stops: answer now. */
     WAKE_CLOSED,   /* Its connection has gone. */
 };
 
@@ -32,6 +32,7 @@ struct watch {
 /* Embedded in the request, like its watches. */
 struct parked {
     void (*wake)(struct parked *parked, enum wake_reason reason);
+    enum parked_kind kind;
     conn_id conn;
     uint64_t deadline_ms; /* On the loop's clock. */
     struct watch *watches;
@@ -45,13 +46,15 @@ struct parked {
 
 struct parking;
 
-/* These four are for the thread that made the loops. Free it after loops_free. */
+/* These five are for the thread that made the loops. Free it after loops_free. */
 struct parking *parking_create(struct loops *loops);
+void parking_limit(struct parking *parking, size_t pulls, size_t pops, size_t per_connection);
 void parking_start(struct parking *parking);
 void parking_stop(struct parking *parking); /* Wakes every request with WAKE_DEADLINE. */
 void parking_free(struct parking *parking);
 
-/* Fails with RESULT_SYSTEM_BUSY at a limit on the count, or after parking_stop. */
+/* Fails with RESULT_SYSTEM_BUSY at a limit on the count, or after parking_stop. When all places
+ * are taken, a connection below an even share still gets one, from those that are above it. */
 int parking_park(struct parking *parking, struct loop *loop, struct parked *parked, crk_error *err);
 
 /* Any thread. For the store's observer; `watchers` are loops, by index. */

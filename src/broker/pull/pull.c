@@ -42,6 +42,9 @@ struct pulls *pulls_create(const struct pull_needs *needs) {
     pulls->needs = *needs;
     pulls->recent_bytes = (int64_t)(uv_get_total_memory() / 100) * needs->config->in_memory_percent;
     for (size_t loop = 0; loop < LOOPS_MAX; loop++) list_init(&pulls->cold[loop].pulls);
+    const struct broker_config *config = needs->config;
+    parking_limit(needs->parking, (size_t)config->parked_pulls_max, (size_t)config->parked_pops_max,
+                  (size_t)config->connection_parked_max);
     return pulls;
 }
 
@@ -131,7 +134,7 @@ static void park(const struct pull *pull, int64_t offset, int64_t end) {
     held->pull.offset = offset;
     held->pull.reply_to.has_waited = true;
     held->watch = (struct watch){.queue = pull->queue, .offset = end};
-    held->parked = (struct parked){.wake = wake,
+    held->parked = (struct parked){.wake = wake, .kind = PARKED_PULL,
                                    .conn = pull->reply_to.conn,
                                    .deadline_ms = pull->deadline_ms,
                                    .watches = &held->watch,
