@@ -10,6 +10,7 @@
 #include "common/net/listener.h"
 #include "common/net/local.h"
 #include "common/net/request.h"
+#include "common/net/security.h"
 #include "common/protocol/json.h"
 
 enum { PORTS_MAX = 8, DRAIN_CHECK_MS = 2, REFUSAL_WAIT_MS = 2000 };
@@ -80,7 +81,11 @@ static void adopt(const struct arrival *arrival) {
     }
     struct conn *conn = create_conn(arrival);
     list_append(&arrival->share->conns, &conn->link);
-    conn_establish(conn, transport_plain(arrival->fd), &arrival->peer);
+    const struct security *security = security_get();
+    struct transport transport =
+        arrival->is_local ? transport_plain(arrival->fd)
+                          : transport_accept(arrival->fd, security->server, security->mode);
+    conn_establish(conn, transport, &arrival->peer);
     if (!seat_occupy(conn->seat, &conn->stream))
         stream_abandon(&conn->stream, "connections have run out");
 }
