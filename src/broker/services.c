@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "access/gate.h"
+#include "broker/access/access_requests.h"
 #include "broker/assign/assign.h"
 #include "broker/assign/modes.h"
 #include "broker/bitmaps/bitmaps.h"
@@ -78,12 +80,28 @@ static struct document_owners document_owners_of(const struct services *s) {
                                     .ordered = s->ordered};
 }
 
+static void open_access(struct services *s) {
+    const struct broker_config *config = s->config;
+    struct access_config settings = {ACCESS_SETTINGS(ACCESS_SETTING_OF_CONFIG)};
+    char *ours = mem_printf("%s/crocket", config->store_root);
+    char *apaches = mem_printf("%s/config", config->store_root);
+    crk_error *err = &s->access_failure;
+    if (access_open(&settings, ours, apaches, &s->access, err) == CRK_OK &&
+        gate_open(s->access, &settings, config->cluster_name, &s->gate, err) != CRK_OK) {
+        access_close(s->access);
+        s->access = NULL;
+    }
+    free(ours);
+    free(apaches);
+}
+
 struct services *services_create(const struct broker_config *config, struct store *store,
                                  struct loops *loops) {
     struct services *s = mem_alloc(sizeof *s);
     s->config = config;
     s->store = store;
     s->loops = loops;
+    open_access(s);
     s->role = role_create(config_broker_id(config));
     s->master = master_create(s->role);
     s->identity = identity_create(config);
@@ -91,6 +109,14 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->replication = replication_create(&(struct replication_needs){
         config, loops, store, s->replicas, s->identity, s->role, s->master});
     s->commit_wait = commit_wait_create(loops, store, config);
+    s->access_requests = access_requests_create(
+        &(struct access_requests_needs){.access = s->access,
+                                        .store = store,
+                                        .commit_wait = s->commit_wait,
+                                        .role = s->role,
+                                        .cluster_name = config->cluster_name,
+                                        .broker_name = config->broker_name,
+                                        .address = identity_address(s->identity)});
     s->readers = readers_create(store, loops);
     s->parking = parking_create(loops);
     s->topics = topics_create(config, store, s->commit_wait);
@@ -147,6 +173,8 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->registration = registration_create(config, loops, s->identity, s->topics, s->role);
     s->follower = follower_create(
         &(struct follower_needs){config, loops, store, s->identity, s->role, s->master, owners});
+    if (s->access != NULL) replication_share_users(s->replication, s->access);
+    if (s->access != NULL) follower_share_users(s->follower, s->access);
     s->failover =
         group_create(&(struct group_needs){config, store, s->identity, s->role, s->replication,
                                            s->follower, s->registration, duties_for_group(s)});
@@ -157,6 +185,11 @@ struct services *services_create(const struct broker_config *config, struct stor
 }
 
 int services_start(struct services *s, enum purpose purpose, crk_error *err) {
+    if (s->access == NULL) {
+        *err = s->access_failure;
+        return err->code;
+    }
+    if (purpose == PURPOSE_SERVE) gate_warn_if_open(s->access, s->config->bind_address);
     if (purpose == PURPOSE_SERVE && replication_listen(s->replication, err) != CRK_OK)
         return err->code;
     const char *root = s->config->store_root;
@@ -178,6 +211,7 @@ int services_start(struct services *s, enum purpose purpose, crk_error *err) {
 
 int services_stop(struct services *s, crk_error *err) {
     reconfigure_stop(s->reconfigure);
+    access_requests_stop(s->access_requests);
     expiry_stop(s->expiry);
     bitmaps_stop(s->bitmaps);
     scripts_stop(s->scripts);
@@ -194,6 +228,7 @@ int services_stop(struct services *s, crk_error *err) {
 void services_free(struct services *s) {
     if (s == NULL) return;
     reconfigure_free(s->reconfigure);
+    access_requests_free(s->access_requests);
     group_free(s->failover);
     registration_free(s->registration);
     inspector_free(s->inspector);
@@ -233,5 +268,7 @@ void services_free(struct services *s) {
     identity_free(s->identity);
     master_free(s->master);
     role_free(s->role);
+    gate_close(s->gate);
+    access_close(s->access);
     free(s);
 }

@@ -12,6 +12,10 @@ struct services {
     const struct broker_config *config;
     struct store *store;
     struct loops *loops;
+    struct access *access; /* NULL if it failed to open, which services_start reports. */
+    crk_error access_failure;
+    struct access_requests *access_requests;
+    struct gate *gate; /* NULL if nothing is checked. */
     struct role *role;
     struct master *master;
     struct replicas *replicas;

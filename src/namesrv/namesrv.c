@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "access/gate.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/net/reconfigure.h"
@@ -14,6 +15,8 @@ enum { DRAIN_TIMEOUT_MS = 3000 };
 struct namesrv {
     struct loops *loops;
     struct server *server;
+    struct access *access;
+    struct gate *gate; /* NULL if nothing is checked. */
     struct directory directory;
     struct kv_service kv;
     struct reconfigure *reconfigure;
@@ -28,52 +31,63 @@ static int handle_settings(void *service, struct request *request, crk_error *er
                : reconfigure_handle_update(*reconfigure, request, err);
 }
 
-#define SETTINGS offsetof(struct namesrv, reconfigure)
-#define DIRECTORY offsetof(struct namesrv, directory)
-#define KV offsetof(struct namesrv, kv)
+#define ROW(code, handler, service, need)                                                          \
+    { code, #code, handler, offsetof(struct namesrv, service), need }
 
+/* tools/compatibility-doc reads these rows. */
 static const struct request_def {
     int32_t code;
+    const char *name;
     request_handler *handle;
     size_t service; /* Its place in `struct namesrv`. */
+    struct need need;
 } requests[] = {
-    {REQ_GET_ROUTEINFO_BY_TOPIC, directory_handle_route, DIRECTORY},
-    {REQ_REGISTER_BROKER, directory_handle_register, DIRECTORY},
-    {REQ_UNREGISTER_BROKER, directory_handle_unregister, DIRECTORY},
-    {REQ_BROKER_HEARTBEAT, directory_handle_heartbeat, DIRECTORY},
-    {REQ_QUERY_DATA_VERSION, directory_handle_data_version, DIRECTORY},
-    {REQ_REGISTER_TOPIC_IN_NAMESRV, directory_handle_register_topic, DIRECTORY},
-    {REQ_DELETE_TOPIC_IN_NAMESRV, directory_handle_delete_topic, DIRECTORY},
-    {REQ_GET_BROKER_CLUSTER_INFO, directory_handle_cluster_info, DIRECTORY},
-    {REQ_GET_BROKER_MEMBER_GROUP, directory_handle_member_group, DIRECTORY},
-    {REQ_WIPE_WRITE_PERM_OF_BROKER, directory_handle_write_perm, DIRECTORY},
-    {REQ_ADD_WRITE_PERM_OF_BROKER, directory_handle_write_perm, DIRECTORY},
-    {REQ_GET_ALL_TOPIC_LIST_FROM_NAMESERVER, directory_handle_all_topics, DIRECTORY},
-    {REQ_GET_TOPICS_BY_CLUSTER, directory_handle_cluster_topics, DIRECTORY},
-    {REQ_GET_SYSTEM_TOPIC_LIST_FROM_NS, directory_handle_system_topics, DIRECTORY},
-    {REQ_GET_UNIT_TOPIC_LIST, directory_handle_unit_topics, DIRECTORY},
-    {REQ_GET_HAS_UNIT_SUB_TOPIC_LIST, directory_handle_unit_topics, DIRECTORY},
-    {REQ_GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST, directory_handle_unit_topics, DIRECTORY},
-    {REQ_PUT_KV_CONFIG, kv_handle_change, KV},
-    {REQ_DELETE_KV_CONFIG, kv_handle_change, KV},
-    {REQ_GET_KV_CONFIG, kv_handle_get, KV},
-    {REQ_GET_KVLIST_BY_NAMESPACE, kv_handle_list, KV},
-    {REQ_UPDATE_NAMESRV_CONFIG, handle_settings, SETTINGS},
-    {REQ_GET_NAMESRV_CONFIG, handle_settings, SETTINGS},
+    ROW(REQ_GET_ROUTEINFO_BY_TOPIC, directory_handle_route, directory, ANYONE()),
+    ROW(REQ_REGISTER_BROKER, directory_handle_register, directory, DAEMON()),
+    ROW(REQ_UNREGISTER_BROKER, directory_handle_unregister, directory, DAEMON()),
+    ROW(REQ_BROKER_HEARTBEAT, directory_handle_heartbeat, directory, DAEMON()),
+    ROW(REQ_QUERY_DATA_VERSION, directory_handle_data_version, directory, DAEMON()),
+    ROW(REQ_REGISTER_TOPIC_IN_NAMESRV, directory_handle_register_topic, directory, ADMIN(UPDATE)),
+    ROW(REQ_DELETE_TOPIC_IN_NAMESRV, directory_handle_delete_topic, directory, ADMIN(UPDATE)),
+    ROW(REQ_GET_BROKER_CLUSTER_INFO, directory_handle_cluster_info, directory, ANYONE()),
+    ROW(REQ_GET_BROKER_MEMBER_GROUP, directory_handle_member_group, directory, ANYONE()),
+    ROW(REQ_WIPE_WRITE_PERM_OF_BROKER, directory_handle_write_perm, directory, ADMIN(UPDATE)),
+    ROW(REQ_ADD_WRITE_PERM_OF_BROKER, directory_handle_write_perm, directory, ADMIN(UPDATE)),
+    ROW(REQ_GET_ALL_TOPIC_LIST_FROM_NAMESERVER, directory_handle_all_topics, directory, ANYONE()),
+    ROW(REQ_GET_TOPICS_BY_CLUSTER, directory_handle_cluster_topics, directory, ANYONE()),
+    ROW(REQ_GET_SYSTEM_TOPIC_LIST_FROM_NS, directory_handle_system_topics, directory, ANYONE()),
+    ROW(REQ_GET_UNIT_TOPIC_LIST, directory_handle_unit_topics, directory, ANYONE()),
+    ROW(REQ_GET_HAS_UNIT_SUB_TOPIC_LIST, directory_handle_unit_topics, directory, ANYONE()),
+    ROW(REQ_GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST, directory_handle_unit_topics, directory, ANYONE()),
+    ROW(REQ_PUT_KV_CONFIG, kv_handle_change, kv, ADMIN(UPDATE)),
+    ROW(REQ_DELETE_KV_CONFIG, kv_handle_change, kv, ADMIN(UPDATE)),
+    ROW(REQ_GET_KV_CONFIG, kv_handle_get, kv, ANYONE()),
+    ROW(REQ_GET_KVLIST_BY_NAMESPACE, kv_handle_list, kv, ANYONE()),
+    ROW(REQ_UPDATE_NAMESRV_CONFIG, handle_settings, reconfigure, ADMIN(UPDATE)),
+    ROW(REQ_GET_NAMESRV_CONFIG, handle_settings, reconfigure, ADMIN(GET)),
 };
+
+static int serve(struct namesrv *namesrv, const struct request_def *def, struct request *request,
+                 crk_error *err) {
+    struct permit permit;
+    if (namesrv->gate != NULL &&
+        gate_admit(namesrv->gate, &def->need, def->name, request, &permit, err) != CRK_OK)
+        return err->code;
+    int status = def->handle((char *)namesrv + def->service, request, err);
+    /* Clients look for what does not exist as a matter of course. */
+    if (status != CRK_OK && status != RESULT_TOPIC_NOT_EXIST && status != RESULT_QUERY_NOT_FOUND)
+        log_limited(LOG_LEVEL_WARN, "refused request %d from %s: %s", def->code,
+                    conn_name(request->conn), err->message);
+    return status;
+}
 
 static void on_request(void *context, struct conn *conn, const struct frame *frame) {
     struct request request = request_of(conn, frame);
     for (const struct request_def *def = requests; def < requests + ARRAY_SIZE(requests); def++) {
         if (def->code != frame->code) continue;
         crk_error err;
-        int status = def->handle((char *)context + def->service, &request, &err);
-        if (status == CRK_OK) return;
-        /* Clients look for what does not exist as a matter of course. */
-        if (status != RESULT_TOPIC_NOT_EXIST && status != RESULT_QUERY_NOT_FOUND)
-            log_limited(LOG_LEVEL_WARN, "refused request %d from %s: %s", frame->code,
-                        conn_name(conn), err.message);
-        reply_error(request.loop, &request.reply_to, &err);
+        if (serve(context, def, &request, &err) != CRK_OK)
+            reply_error(request.loop, &request.reply_to, &err);
         return;
     }
     reply_not_supported(&request);
@@ -90,7 +104,20 @@ static void namesrv_free(struct namesrv *namesrv) {
     routes_free(&namesrv->directory.routes);
     reconfigure_free(namesrv->reconfigure);
     kv_free(namesrv->kv.store);
+    gate_close(namesrv->gate);
+    access_close(namesrv->access);
     free(namesrv);
+}
+
+/* No row asks for a policy, so the gate needs no cluster's name. */
+static int open_gate(struct namesrv *namesrv, const struct namesrv_config *config, crk_error *err) {
+    struct access_config settings = {ACCESS_SETTINGS(ACCESS_SETTING_OF_CONFIG)};
+    char *directory = mem_printf("%s.access", config->kv_config_path);
+    int status = access_open(&settings, directory, NULL, &namesrv->access, err);
+    free(directory);
+    if (status != CRK_OK) return status;
+    gate_warn_if_open(namesrv->access, config->bind_address);
+    return gate_open(namesrv->access, &settings, "", &namesrv->gate, err);
 }
 
 static int listen_on_port(struct namesrv *namesrv, const struct namesrv_config *config,
@@ -100,6 +127,7 @@ static int listen_on_port(struct namesrv *namesrv, const struct namesrv_config *
     struct server_options options = {
         .bind_host = config->bind_address,
         .idle_timeout_ms = (uint64_t)config->idle_timeout_s * 1000,
+        .limits = CONNECTION_LIMITS_OF(config),
         .handlers = {.request = on_request, .closed = on_closed, .context = namesrv},
     };
     namesrv->server = server_create(namesrv->loops, &options);
@@ -141,6 +169,7 @@ int namesrv_start(const void *settings, void **service, crk_error *err) {
     struct namesrv *namesrv = mem_alloc(sizeof *namesrv);
     routes_init(&namesrv->directory.routes);
     int status = kv_open(config->kv_config_path, &namesrv->kv.store, err);
+    if (status == CRK_OK) status = open_gate(namesrv, config, err);
     if (status == CRK_OK) status = listen_on_port(namesrv, config, err);
     if (status != CRK_OK) {
         namesrv_free(namesrv);

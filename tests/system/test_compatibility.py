@@ -28,7 +28,7 @@ def test_the_page_is_current(generated):
 
 
 def test_the_daemons_answer_each_request_as_the_page_says(generated, namesrv, client):
-    rows = re.findall(r"^\| (\d+) \| `\w+` \| (.*) \| (.*) \|$", generated, re.MULTILINE)
+    rows = re.findall(r"^\| (\d+) \| `\w+` \| (.*) \| .* \| (.*) \|$", generated, re.MULTILINE)
     assert {int(code) for code, _, _ in rows} == set(Request)
     for name, connection in {"mqbroker": client, "mqnamesrv": namesrv.connect()}.items():
         for code, served_by, note in rows:

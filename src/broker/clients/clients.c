@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "access/gate.h"
 #include "broker/clients/internal.h"
 #include "broker/config.h"
 #include "common/base/clock.h"
@@ -161,10 +162,19 @@ bool clients_group_subscribes(struct clients *clients, struct slice group, struc
     return to_any;
 }
 
-bool clients_pick_producer(struct clients *clients, struct slice group, struct client_link *link) {
+static const struct member *next_sender(struct member_group *group, struct slice topic) {
+    for (size_t left = group != NULL ? group->by_connection.count : 0; left > 0; left--) {
+        const struct member *member = membership_next_in_turn(group);
+        if (permit_may_send(member->permit, topic)) return member;
+    }
+    return NULL;
+}
+
+bool clients_pick_producer(struct clients *clients, struct slice group, struct slice topic,
+                           struct client_link *link) {
     uv_rwlock_wrlock(&clients->lock);
     const struct member *member =
-        membership_next_in_turn(membership_group(&clients->members, ROLE_PRODUCER, group));
+        next_sender(membership_group(&clients->members, ROLE_PRODUCER, group), topic);
     if (member != NULL) *link = member->link;
     uv_rwlock_wrunlock(&clients->lock);
     return member != NULL;

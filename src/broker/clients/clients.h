@@ -50,8 +50,11 @@ struct client_link {
     bool binary;      /* The encoding of its headers. */
 };
 
-/* A live producer of the group, a different one in turn; and the producer with that client id. */
-bool clients_pick_producer(struct clients *clients, struct slice group, struct client_link *link);
+/* A live producer of the group, a different one in turn. Anyone may join a producer group, so only
+ * those count who may send to `topic`. */
+bool clients_pick_producer(struct clients *clients, struct slice group, struct slice topic,
+                           struct client_link *link);
+/* The producer with that client id. */
 bool clients_find_producer(struct clients *clients, struct slice client_id,
                            struct client_link *link);
 /* The group's consumers, in an array that the caller frees. */

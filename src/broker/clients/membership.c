@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "access/gate.h"
+
 static struct slice conn_key(const conn_id *conn) {
     return slice_of(conn, sizeof *conn);
 }
@@ -108,6 +110,7 @@ void membership_remove(struct membership *m, struct member *member) {
     if (group->role == ROLE_PRODUCER)
         index_remove(&m->producers_by_id, slice_text(member->client_id), &member->with_id);
     m->member_count--;
+    permit_free(member->permit);
     free(member->address);
     free(member->client_id);
     free(member);
@@ -264,6 +267,8 @@ int membership_hear_producer(struct membership *m, const struct sender *sender, 
         member = member_add(m, ROLE_PRODUCER, group, sender);
     }
     member_renew(m, member, sender);
+    permit_free(member->permit);
+    member->permit = permit_keep(sender->permit);
     /* The connection heard from last is the likeliest to be alive. */
     list_remove(&member->with_id);
     list_append(index_list(&m->producers_by_id, sender->client_id), &member->with_id);

@@ -36,6 +36,7 @@ struct member {
     struct member_group *group;
     struct client_link link;
     char *client_id, *address;
+    struct permit *permit; /* A producer's, from its last heartbeat. */
     uint64_t heard_ms;
     struct consumer_style style;
     int64_t fingerprint;
@@ -50,6 +51,7 @@ struct sender {
     const char *address;
     int64_t fingerprint;
     uint64_t now_ms;
+    const struct permit *permit;
 };
 
 struct group_policy {

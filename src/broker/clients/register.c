@@ -16,10 +16,13 @@ static void ensure_retry_topic(struct clients *clients, const struct consumer_cl
     char *name = mem_printf("%s%.*s", RETRY_TOPIC_PREFIX, SLICE_ARG(claim->group));
     struct topic_config topic;
     crk_error err;
-    if (topics_ensure_for_group(clients->topics, slice_text(name), group->retry_queue_nums,
-                                claim->unit_mode ? TOPIC_FLAG_HAS_UNIT_SUB : 0, &topic,
-                                &err) != CRK_OK &&
-        err.code != CRK_EREADONLY)
+    int status =
+        topics_check_room(clients->topics, slice_text(name), group->retry_queue_nums, &err);
+    if (status == CRK_OK)
+        status =
+            topics_ensure_for_group(clients->topics, slice_text(name), group->retry_queue_nums,
+                                    claim->unit_mode ? TOPIC_FLAG_HAS_UNIT_SUB : 0, &topic, &err);
+    if (status != CRK_OK && status != CRK_EREADONLY)
         log_limited(LOG_LEVEL_WARN, "cannot create topic %s: %s", name, err.message);
     free(name);
 }
@@ -95,6 +98,7 @@ int clients_handle_heartbeat(void *service, struct request *request, crk_error *
         .client_id = heartbeat.client_id,
         .address = conn_name(request->conn),
         .fingerprint = heartbeat.fingerprint,
+        .permit = request->permit,
     };
     bool wants_subscriptions = heartbeat.fingerprint == 0;
     /* One group's refusal must not keep the client out of its other groups. */

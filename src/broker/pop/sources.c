@@ -68,6 +68,15 @@ enum pop_kind pop_kind_of(struct slice topic) {
     return memchr(topic.data, '+', topic.size) != NULL ? POP_KIND_RETRY_V2 : POP_KIND_RETRY_V1;
 }
 
+struct slice pop_retry_origin(struct slice topic, struct slice group) {
+    if (group.size == 0 || !slice_starts_with(topic, SLICE(RETRY_TOPIC_PREFIX))) return SLICE_NONE;
+    struct slice rest = slice_skip(topic, strlen(RETRY_TOPIC_PREFIX));
+    if (!slice_starts_with(rest, group)) return SLICE_NONE;
+    rest = slice_skip(rest, group.size);
+    bool parted = slice_starts_with(rest, SLICE("_")) || slice_starts_with(rest, SLICE("+"));
+    return parted ? slice_skip(rest, 1) : SLICE_NONE;
+}
+
 struct listing {
     const struct pop_needs *needs;
     const struct pop_scope *scope;
@@ -167,13 +176,16 @@ struct retry_filter {
 
 /* %RETRY%g_a_b serves group g_a on topic b, group g on topic a_b, and the pulling group g_a_b.
  * Apache before 5.5 names no group, but its POP retries can still be told from a puller's. */
+bool pop_retry_is_for(const struct record *record, struct slice group) {
+    struct slice origin = properties_get(record->properties, PROPERTY_ORIGIN_GROUP);
+    if (origin.size > 0) return slice_equal(origin, group);
+    return properties_get(record->properties, PROPERTY_RETRY_TOPIC).size == 0 ||
+           properties_get(record->properties, PROPERTY_FIRST_POP_TIME).size > 0;
+}
+
 static bool retry_record_passes(void *context, const struct record *record) {
     const struct retry_filter *filter = context;
-    struct slice origin = properties_get(record->properties, PROPERTY_ORIGIN_GROUP);
-    if (origin.size > 0 && !slice_equal(origin, filter->group)) return false;
-    if (origin.size == 0 && properties_get(record->properties, PROPERTY_RETRY_TOPIC).size > 0 &&
-        properties_get(record->properties, PROPERTY_FIRST_POP_TIME).size == 0)
-        return false;
+    if (!pop_retry_is_for(record, filter->group)) return false;
     const struct read_filter *inner = &filter->subscription;
     return inner->glance == NULL || inner->glance(inner->glance_context, record);
 }

@@ -92,5 +92,9 @@ void pop_render(struct buf *out, const struct pop_scope *scope, const struct pop
 /* Appends the name of the topic of that kind. */
 void pop_topic_name(struct buf *out, enum pop_kind kind, struct slice group, struct slice topic);
 enum pop_kind pop_kind_of(struct slice topic); /* Judging by its name, as clients do. */
+/* The topic whose POP retries for `group` a topic of this name would hold, or SLICE_NONE. */
+struct slice pop_retry_origin(struct slice topic, struct slice group);
+/* Whether a record of a retry topic that groups may share was stored for this one. */
+bool pop_retry_is_for(const struct record *record, struct slice group);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "access/gate.h"
+
 enum { HELD_BYTES_MAX = 64 * MIB };
 
 struct probes *probes_create(const struct probe_needs *needs) {
@@ -39,6 +41,7 @@ void probe_free(struct probe *probe) {
     free(probe->questions);
     free(probe->clients);
     free(probe->request);
+    permit_free(probe->permit);
     free(probe);
 }
 

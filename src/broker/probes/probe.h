@@ -43,6 +43,7 @@ struct probe {
     atomic_size_t unanswered, held_bytes;
     /* For a question about a message: */
     struct cold_read cold;
+    struct permit *permit;
     int64_t log_offset;
     struct buf record;
     crk_error read_error;

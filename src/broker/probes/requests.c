@@ -1,6 +1,7 @@
 /* What each request asks of consumers, and what it makes of their answers. */
 #include "broker/config.h"
 #include "broker/groups/groups.h"
+#include "broker/permissions/message.h"
 #include "broker/probes/probe.h"
 #include "broker/topics/topics.h"
 #include "common/protocol/message_queue.h"
@@ -80,7 +81,9 @@ static void ask_to_consume(const struct probe *probe, struct frame_writer *w) {
 static void read_message(struct cold_read *cold, struct store_reader *reader) {
     struct probe *probe = CONTAINER_OF(cold, struct probe, cold);
     struct record record;
-    if (store_read_at(reader, probe->log_offset, &record, &probe->read_error) != CRK_OK) return;
+    if (store_read_at(reader, probe->log_offset, &record, &probe->read_error) != CRK_OK ||
+        permit_check_message(probe->permit, &record, &probe->read_error) != CRK_OK)
+        return;
     if (record.bytes.size > RECORD_SIZE_MAX)
         error_set(&probe->read_error, CRK_ELIMIT, "the message is too large to pass on");
     else if (probe_hold(probe, record.bytes.size, &probe->read_error) == CRK_OK)
@@ -109,6 +112,7 @@ int probes_handle_consume_directly(void *service, struct request *request, crk_e
     int status = create_for_one(probes, &kind, request, &probe, err);
     if (status != CRK_OK) return status;
     probe->log_offset = log_offset;
+    probe->permit = permit_keep(request->permit);
     probe->cold = (struct cold_read){.read = read_message, .done = launch_with_message};
     status = readers_submit(probes->needs.readers, request->loop, &probe->cold, err);
     if (status != CRK_OK) probe_free(probe);

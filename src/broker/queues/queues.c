@@ -4,6 +4,7 @@
 
 #include "broker/config.h"
 #include "broker/metrics/series.h"
+#include "broker/permissions/message.h"
 #include "broker/readers/readers.h"
 #include "broker/topics/topics.h"
 #include "common/protocol/json_writer.h"
@@ -111,6 +112,7 @@ static int look_up_message(const struct lookup *l, crk_error *err) {
     if (status == CRK_ENOTFOUND)
         return crk_fail(err, RESULT_SYSTEM_ERROR, "no message begins at log offset %jd",
                         (intmax_t)offset);
+    if (status == CRK_OK) status = permit_check_message(l->permit, &record, err);
     if (status != CRK_OK) return status;
     frame_body(l->reply);
     buf_add(l->reply->out, record.bytes);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "access/gate.h"
 #include "broker/readers/readers.h"
 
 struct cold_lookup {
@@ -7,6 +8,7 @@ struct cold_lookup {
     lookup_function *function;
     void *service;
     struct frame *frame;
+    struct permit *permit;
     struct reply_to reply_to;
     struct buf reply;
     int status;
@@ -41,12 +43,14 @@ static void deliver(struct conn *conn, const struct reply_to *to, const struct b
 static void cold_lookup_free(struct cold_lookup *c) {
     buf_free(&c->reply);
     free(c->frame);
+    permit_free(c->permit);
     free(c);
 }
 
 static void read_cold(struct cold_read *cold, struct store_reader *reader) {
     struct cold_lookup *c = CONTAINER_OF(cold, struct cold_lookup, cold);
-    struct lookup lookup = {.service = c->service, .frame = c->frame, .reader = reader};
+    struct lookup lookup = {
+        .service = c->service, .frame = c->frame, .reader = reader, .permit = c->permit};
     c->status = compose(c->function, lookup, &c->reply_to, &c->reply, &c->error);
 }
 
@@ -72,6 +76,7 @@ int readers_look_up_cold(struct readers *readers, struct request *request,
                               .function = function,
                               .service = service,
                               .frame = frame_clone(&without_body),
+                              .permit = permit_keep(request->permit),
                               .reply_to = request->reply_to};
     int status = readers_submit(readers, request->loop, &c->cold, err);
     if (status != CRK_OK) cold_lookup_free(c);
@@ -82,7 +87,8 @@ int readers_look_up(struct readers *readers, struct request *request, lookup_fun
                     void *service, crk_error *err) {
     struct lookup lookup = {.service = service,
                             .frame = request->frame,
-                            .reader = readers_of_loop(readers, request->loop)};
+                            .reader = readers_of_loop(readers, request->loop),
+                            .permit = request->permit};
     struct buf reply = {0};
     int status = compose(function, lookup, &request->reply_to, &reply, err);
     if (status == CRK_OK) deliver(request->conn, &request->reply_to, &reply);

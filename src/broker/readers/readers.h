@@ -43,7 +43,8 @@ struct lookup {
     void *service;
     const struct frame *frame; /* For its fields only: the body is not kept. */
     struct store_reader *reader;
-    struct frame_writer *reply; /* Begun as a success. Takes fields, then frame_body and a body. */
+    struct frame_writer *reply;  /* Begun as a success. Takes fields, then frame_body and a body. */
+    const struct permit *permit; /* The request's. */
 };
 
 /* Runs on any thread, and maybe twice, so it changes nothing. Passes on the reader's CRK_EBUSY. */

@@ -7,6 +7,7 @@
 #include "broker/config.h"
 #include "broker/groups/groups.h"
 #include "broker/metrics/series.h"
+#include "broker/permissions/message.h"
 #include "broker/readers/readers.h"
 #include "broker/retry/backoff.h"
 #include "broker/retry/copy.h"
@@ -36,6 +37,7 @@ struct send_back {
 struct cold_send_back {
     struct cold_read cold;
     struct send_back back;
+    struct permit *permit;
     struct buf record;
     int status;
     crk_error error;
@@ -181,7 +183,14 @@ static void read_cold(struct cold_read *cold, struct store_reader *reader) {
     struct cold_send_back *c = CONTAINER_OF(cold, struct cold_send_back, cold);
     struct record failed;
     c->status = store_read_at(reader, c->back.log_offset, &failed, &c->error);
+    if (c->status == CRK_OK) c->status = permit_check_message(c->permit, &failed, &c->error);
     if (c->status == CRK_OK) buf_add(&c->record, failed.bytes);
+}
+
+static void cold_send_back_free(struct cold_send_back *c) {
+    buf_free(&c->record);
+    permit_free(c->permit);
+    free(c);
 }
 
 static void finish_cold(struct cold_read *cold) {
@@ -191,16 +200,16 @@ static void finish_cold(struct cold_read *cold) {
     if (status == CRK_OK) status = record_decode(buf_slice(&c->record), &failed, &c->error);
     if (status == CRK_OK) status = complete(&c->back, &failed, &c->error);
     if (status != CRK_OK) reply_error(c->back.loop, &c->back.reply_to, &c->error);
-    buf_free(&c->record);
-    free(c);
+    cold_send_back_free(c);
 }
 
-static int go_cold(const struct send_back *back, crk_error *err) {
+static int go_cold(const struct send_back *back, const struct permit *permit, crk_error *err) {
     struct cold_send_back *c = mem_alloc(sizeof *c);
     c->cold = (struct cold_read){.read = read_cold, .done = finish_cold};
     c->back = *back;
+    c->permit = permit_keep(permit);
     int status = readers_submit(back->retry->needs.readers, back->loop, &c->cold, err);
-    if (status != CRK_OK) free(c);
+    if (status != CRK_OK) cold_send_back_free(c);
     return status;
 }
 
@@ -234,7 +243,8 @@ int retry_handle_send_back(void *service, struct request *request, crk_error *er
     struct record failed;
     status = store_read_at(reader, back.log_offset, &failed, err);
     bool cold = status == CRK_EBUSY;
+    if (status == CRK_OK) status = permit_check_message(request->permit, &failed, err);
     if (status == CRK_OK) status = complete(&back, &failed, err);
     store_reader_release(reader);
-    return cold ? go_cold(&back, err) : status;
+    return cold ? go_cold(&back, request->permit, err) : status;
 }

@@ -98,15 +98,16 @@ static void discard(struct transactions *t, const struct record *half, int64_t c
 static bool visit(struct transactions *t, const struct record *half) {
     const struct broker_config *config = t->needs.config;
     struct slice group = properties_get(half->properties, PROPERTY_GROUP);
+    struct slice topic = properties_get(half->properties, PROPERTY_REAL_TOPIC);
     uint16_t own_checks = ledger_get(&t->ledger, half->queue_offset);
     int64_t checks = number_in(half, PROPERTY_CHECKS, 0) + own_checks, age = age_ms(half);
     bool due = age >= immunity_ms(config, half);
     struct client_link producer;
-    bool reachable = due && clients_pick_producer(t->needs.clients, group, &producer);
+    bool reachable = due && clients_pick_producer(t->needs.clients, group, topic, &producer);
     bool hopeless =
         checks >= config->transaction_check_max || (!reachable && age >= age_limit_ms(config));
     crk_error err;
-    if (group.size == 0 || properties_get(half->properties, PROPERTY_REAL_TOPIC).size == 0) {
+    if (group.size == 0 || topic.size == 0) {
         error_set(&err, CRK_EINVAL, "it is an undecided half without PGROUP or REAL_TOPIC");
         closing_set_aside(t, half, &err);
     } else if (due && hopeless) {

@@ -3,6 +3,7 @@
 
 #include "broker/commit_wait.h"
 #include "broker/metrics/traffic.h"
+#include "broker/permissions/message.h"
 #include "broker/transactions/internal.h"
 #include "common/base/log.h"
 #include "common/protocol/properties.h"
@@ -20,6 +21,7 @@ struct verdict {
     int64_t log_offset, queue_offset;
     int64_t end;        /* To be readable before the reply. */
     crk_error *failure; /* Or NULL. */
+    struct permit *permit;
     size_t group_size;
     uint8_t group[];
 };
@@ -27,6 +29,7 @@ struct verdict {
 static void verdict_free(struct verdict *v) {
     v->t->verdict_count--;
     free(v->failure);
+    permit_free(v->permit);
     free(v);
 }
 
@@ -57,6 +60,7 @@ static int submit(struct transactions *t, const struct request *request,
     v->t = t;
     v->loop = request->loop;
     v->reply_to = request->reply_to;
+    v->permit = permit_keep(request->permit);
     v->group_size = group.size;
     if (group.size > 0) memcpy(v->group, group.data, group.size);
     bool has_room = ++t->verdict_count <= VERDICTS_WAITING_MAX;
@@ -123,7 +127,9 @@ static int read_from_topic(struct transactions *t, int64_t log_offset, const cha
 
 static int decide(struct transactions *t, struct verdict *v, crk_error *err) {
     struct record half;
-    if (read_from_topic(t, v->log_offset, HALF_TOPIC, &half, err) != CRK_OK) return err->code;
+    if (read_from_topic(t, v->log_offset, HALF_TOPIC, &half, err) != CRK_OK ||
+        permit_check_message(v->permit, &half, err) != CRK_OK)
+        return err->code;
     if (!slice_equal(properties_get(half.properties, PROPERTY_GROUP),
                      slice_of(v->group, v->group_size)))
         return crk_fail(err, RESULT_SYSTEM_ERROR, "producerGroup is not the half message's group");
@@ -149,7 +155,8 @@ static int decide(struct transactions *t, struct verdict *v, crk_error *err) {
 static int resume(struct transactions *t, struct verdict *v, crk_error *err) {
     closing_append(t, false);
     struct record discarded;
-    if (read_from_topic(t, v->log_offset, DISCARD_TOPIC, &discarded, err) != CRK_OK)
+    if (read_from_topic(t, v->log_offset, DISCARD_TOPIC, &discarded, err) != CRK_OK ||
+        permit_check_message(v->permit, &discarded, err) != CRK_OK)
         return err->code;
     if (cursors_was_resumed(t, v->log_offset))
         return crk_fail(err, RESULT_ILLEGAL_OPERATION, "that message has been resumed already");
