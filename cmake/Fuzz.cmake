@@ -6,7 +6,7 @@ endif()
 
 set(patterns
   common/*.c
-  store/*.c
+  store/*.c access/*.c
   broker/failover/e*.c broker/failover/member*.c broker/failover/messages.c
   broker/filter/sql/*.c
   broker/replication/bell.c broker/replication/classic_stream.c broker/replication/group_sink.c
@@ -21,7 +21,7 @@ file(GLOB_RECURSE fuzzed CONFIGURE_DEPENDS ${patterns})
 add_library(crocket_fuzzed STATIC ${fuzzed})
 
 get_target_property(libraries crocket_common LINK_LIBRARIES)
-target_link_libraries(crocket_fuzzed PUBLIC ${libraries} PkgConfig::CRYPTO crocket_raft m)
+target_link_libraries(crocket_fuzzed PUBLIC ${libraries} PkgConfig::YAML crocket_raft m)
 target_include_directories(crocket_fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(crocket_fuzzed PUBLIC -fsanitize=fuzzer-no-link)
 target_link_options(crocket_fuzzed PUBLIC -fsanitize=fuzzer)

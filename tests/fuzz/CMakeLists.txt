@@ -3,7 +3,7 @@
 option(CROCKET_FUZZ "Build tests/fuzz for libFuzzer; needs Clang and CROCKET_SANITIZE=address" OFF)
 
 file(GLOB fixtures CONFIGURE_DEPENDS *.c)
-list(FILTER fixtures EXCLUDE REGEX "/(fuzz_[^/]*|replay\\.c)$")
+list(FILTER fixtures EXCLUDE REGEX "/(fuzz_[^/]*|replay\\.c|mutate\\.c)$")
 add_library(fuzz_fixtures STATIC EXCLUDE_FROM_ALL ${fixtures})
 
 if(CROCKET_FUZZ)
@@ -25,3 +25,9 @@ foreach(path ${targets})
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${findings})
   endif()
 endforeach()
+
+if(CROCKET_FUZZ)
+  foreach(name election recovery sink)
+    target_sources(fuzz_${name} PRIVATE mutate.c)
+  endforeach()
+endif()
