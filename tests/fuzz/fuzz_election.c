@@ -250,4 +250,5 @@ void fuzz_seeds(void) {
     enum { FIRST_EPOCH = (1 << 16) + 1 };
     seed_leading(FIRST_EPOCH);
     seed_following(FIRST_EPOCH);
+    seed_leading(MESSAGE_NUMBER_MAX - 1);
 }

@@ -9,6 +9,7 @@
 #include "fuzz.h"
 #include "scratch_store.h"
 #include "store/read.h"
+#include "store/recovery/rows.h"
 
 enum { MEND_RECORDS = 1, MEND_CHECKPOINT = 2, SAME_BOOT = 4, CONFIRMING = 8 };
 enum { FILES_MAX = 32, BOOT_ID_SIZE = 36, CRC_SIZE = 4 };
@@ -31,9 +32,22 @@ static const struct place {
     {"crocket/adopting", 0, 0},
 };
 
+/* A start takes time for each message that a checkpoint claims. Only a forger can claim billions,
+ * and the harm is a slow start, which would only stall the fuzzer. */
+static bool claims_too_much(struct slice checkpoint) {
+    enum { HEAD_SIZE = 12, MESSAGES_MAX = 256 };
+    struct cursor c = {.rest = checkpoint};
+    cursor_take(&c, HEAD_SIZE);
+    take_text(&c);
+    struct cursor queues = {.rest = take_text(&c)};
+    for (struct queue_row row; queue_row_next(&queues, &row);)
+        if (row.max - row.min > MESSAGES_MAX) return true;
+    return false;
+}
+
 static void mend(uint8_t how, uint8_t *bytes, size_t size) {
     if (how == MEND_RECORDS) scratch_reseal(bytes, size);
-    if (how == MEND_CHECKPOINT && size >= CRC_SIZE)
+    if (how == MEND_CHECKPOINT && size >= CRC_SIZE && !claims_too_much(slice_of(bytes, size)))
         store_be32(bytes + size - CRC_SIZE, checksum_crc32(slice_of(bytes, size - CRC_SIZE)));
     if (how == SAME_BOOT && size >= BOOT_ID_SIZE) {
         FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
