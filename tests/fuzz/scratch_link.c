@@ -26,6 +26,6 @@ int scratch_link(struct link *link, struct slice input) {
     CRK_ASSERT(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0);
     CRK_ASSERT(write(ends[1], input.data, size) == (ssize_t)size);
     CRK_ASSERT(shutdown(ends[1], SHUT_WR) == 0);
-    link_adopt(link, ends[0], &(struct host){0}, TIMEOUT_MS);
+    link_adopt(link, transport_plain(ends[0]), &(struct host){0}, TIMEOUT_MS);
     return ends[1];
 }
