@@ -257,7 +257,8 @@ enum { VIP_PORT_DISTANCE = 2 }; /* Clients with vipChannelEnabled dial this far 
       "The master's replication port, as host:port. Without it, a slave asks the NameServers.",    \
       .check = check_address)                                                                      \
     X(TEXT, ha_secret, "haSecret", "",                                                             \
-      "A secret that every broker of the group must share. With one, Apache's stream is refused.", \
+      "A secret that every broker of the group must share. Access control needs one for "          \
+      "replication.",                                                                              \
       .secret = true)                                                                              \
     X(INT, ha_heartbeat_ms, "haSendHeartbeatInterval", "5000",                                     \
       "Milliseconds between heartbeats on an idle replication link.", .min = 1, .max = INT32_MAX)  \

@@ -74,10 +74,10 @@ def test_untidy_values_apply_and_a_misspelt_key_is_flagged(mqbroker, encoding):
         ('brokerName="a"', 'brokerName: "a" has quotes'),
         ("storePathRootDir=/data # big disk", "storePathRootDir: a comment must have a line"),
         ("storePathRootDir=d:\\tmp", "storePathRootDir: the value has a control character"),
-        ("aclEnable=True", "aclEnable is not supported: Crocket does not have access control"),
+        ("rejectPullConsumerEnable=True", "rejectPullConsumerEnable is not supported"),
         ("duplicationEnable=true", "duplicationEnable is not supported"),
         ("allAckInSyncStateSet=true", "allAckInSyncStateSet is not supported"),
-        ("tls.server.mode=enforcing", "tls.server.mode is not supported"),
+        ("tls.server.mode=strict", 'tls.server.mode: "strict" is not one of'),
         ("enableSlaveActingMaster=true", "enableSlaveActingMaster is not supported"),
     ],
 )
