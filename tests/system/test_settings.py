@@ -88,7 +88,7 @@ def test_a_bad_or_unsafe_value_is_refused_with_file_line_and_cause(mqbroker, lin
 
 
 def test_an_unsafe_key_stops_start_up_before_the_store_is_touched(cluster):
-    broker = cluster.broker(start=False, authenticationEnabled=True)
+    broker = cluster.broker(start=False, enableControllerMode=True)
     assert broker.spawn().wait_exit() == 1
     assert not broker.store.exists()
 
