@@ -8,6 +8,7 @@
 #include "broker/identity.h"
 #include "broker/metrics/monitor.h"
 #include "broker/pop/pop.h"
+#include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
 #include "broker/replication/catch_up.h"
 #include "broker/replication/follower.h"
@@ -83,6 +84,7 @@ static int listen_for_clients(struct broker *b, crk_error *err) {
         .idle_timeout_ms = (uint64_t)config->idle_timeout_s * 1000,
         .handlers = {.request = on_request, .closed = on_connection_closed, .context = b},
         .limits = CONNECTION_LIMITS_OF(config),
+        .descriptors_kept = readers_descriptors_max(count),
     };
     b->server = server_create(b->loops, &options);
     if (server_listen(b->server, (uint16_t)config->listen_port, err) != CRK_OK) return err->code;
