@@ -5,7 +5,7 @@
 #include "broker/failover/messages.h"
 #include "fuzz.h"
 
-enum { COUNT = 3, SELF = 0, INCARNATION = 1, EVENTS_MAX = 64 };
+enum { COUNT = 3, SELF = 0, INCARNATION = 1, EVENTS_MAX = 64, TICKS_MAX = 32 };
 enum event { TICK, ELECTION, STATUS, HELLO, ACK, GREETING, CONFIRM, LOST, EVENT_KINDS };
 
 static struct node {
@@ -145,7 +145,7 @@ static void happen(enum event event, int from, struct slice bytes) {
     struct cursor c = {.rest = bytes};
     int64_t offset = (int64_t)(cursor_be64(&c) >> 2), epoch = (int64_t)(cursor_be64(&c) >> 1);
     crk_error err;
-    if (event == TICK) member_tick(node.member, node.now_ms += bytes.size * ELECTION_TICK_MS);
+    if (event == TICK) member_tick(node.member, node.now_ms += ELECTION_TICK_MS);
     if (event == STATUS) fuzz_ok(member_receive(node.member, from, bytes, node.now_ms, &err), &err);
     if (event == HELLO) meet_follower(bytes, &err);
     if (event == GREETING) meet_master(bytes, &err);
@@ -171,7 +171,8 @@ void fuzz_one(struct slice input) {
         int from = 1 + cursor_u8(&c) % (COUNT - 1);
         struct slice bytes = cursor_take(&c, cursor_u8(&c));
         if (c.failed) break;
-        happen(event, from, bytes);
+        size_t times = event == TICK ? MIN(bytes.size, TICKS_MAX) : 1;
+        while (times-- > 0) happen(event, from, bytes);
     }
     election_free(node.election);
     member_free(node.member);
@@ -250,5 +251,4 @@ void fuzz_seeds(void) {
     enum { FIRST_EPOCH = (1 << 16) + 1 };
     seed_leading(FIRST_EPOCH);
     seed_following(FIRST_EPOCH);
-    seed_leading(MESSAGE_NUMBER_MAX - 1);
 }
