@@ -11,7 +11,7 @@ set(patterns
   broker/filter/sql/*.c
   broker/replication/bell.c broker/replication/classic_stream.c broker/replication/group_sink.c
   broker/replication/handshake.c broker/replication/link.c broker/replication/sink.c
-  broker/replication/wire.c
+  broker/replication/wire.c broker/replication/admission*.c broker/replication/seal.c broker/replication/users_copy.c
   client/call.c client/pull.c client/remoting.c client/route.c client/send.c client/pop/handle.c
   client/core/layout.c client/core/message*.c client/core/namespace.c client/core/status.c
   client/core/topic_route.c

@@ -32,6 +32,20 @@ static void check_handshake(struct slice input, enum handshake_side side, const 
     link_close(&link);
 }
 
+/* Only what was sealed opens, and only once. */
+static void check_seal(struct slice bulk) {
+    struct seal sender = {.keyed = true}, receiver = sender, replayed = {.keyed = true, .count = 1};
+    struct buf sealed = {0}, plain = {0};
+    crk_error err;
+    CRK_ASSERT(seal_open(&replayed, 1, bulk, &plain, &err) == CRK_EPROTO && plain.size == 0);
+    CRK_ASSERT(seal_close(&sender, 1, bulk, &sealed, &err) == CRK_OK);
+    CRK_ASSERT(seal_open(&receiver, 1, buf_slice(&sealed), &plain, &err) == CRK_OK);
+    CRK_ASSERT(seal_open(&receiver, 1, buf_slice(&sealed), &plain, &err) == CRK_EPROTO);
+    CRK_ASSERT(slice_equal(buf_slice(&plain), bulk));
+    buf_free(&sealed);
+    buf_free(&plain);
+}
+
 static void check_frame(const struct wire_frame *frame) {
     struct wire_hello hello;
     struct wire_verdict verdict;
@@ -62,6 +76,7 @@ static void check_frames(struct slice input) {
         CRK_ASSERT(fuzz_within(frame.fields, buf_slice(&link.in)));
         CRK_ASSERT(fuzz_within(frame.bulk, buf_slice(&link.in)));
         check_frame(&frame);
+        if (frame.type == WIRE_USERS) check_seal(frame.bulk);
     }
     link_close(&link);
     close(peer);
@@ -122,6 +137,8 @@ void fuzz_seeds(void) {
     fuzz_seed_buf(&out);
     wire_add_verdict(&out, &(struct wire_verdict){.writing = true, .end = 191});
     wire_add_heartbeat(&out, &(struct wire_heartbeat){0, 191});
+    wire_add_number(&out, WIRE_USERS, 1, SLICE("longer than the seal's tag"));
+    buf_add(&out, SLICE("longer than the seal's tag"));
     wire_add_refusal(&out, "no");
     fuzz_seed_buf(&out);
     fuzz_seed(SLICE("\0\0\0\0\0\0\0\1\0\0\0\3log\0\0\0\0\0\0\0\4\0\0\0\0"));

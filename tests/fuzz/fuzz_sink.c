@@ -16,7 +16,7 @@ static int read_verdict(struct sink *sink, crk_error *err) {
 }
 
 static void follow(struct sink *sink) {
-    static const struct broker_config config = {.ha_timeout_ms = 100};
+    static const struct broker_config config = {.ha_timeout_ms = 100, .ha_secret = (char[]){""}};
     struct store_options options = scratch_reset();
     options.copying = true;
     struct store *store;
