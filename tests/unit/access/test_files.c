@@ -43,7 +43,7 @@ TEST(test_the_most_specific_custom_entry_decides_in_any_order) {
     struct rules *rules;
     crk_error err;
     uint64_t seed = 1;
-    assert_ok(users_decode(SLICE(users), &rules, &err), &err);
+    assert_ok(users_decode(slice_text(users), &rules, &err), &err);
     struct user *user = rules_find(rules, SLICE("a"));
     for (int i = 0; i < 200; i++) {
         struct entry *other = &user->entries[unit_random_below(&seed, user->entry_count)];
@@ -66,7 +66,7 @@ TEST(test_the_most_specific_custom_entry_decides_in_any_order) {
 TEST(test_an_account_can_merge_another) {
     struct rules *rules = rules_create();
     crk_error err;
-    assert_ok(plain_parse(SLICE(accounts), "f", rules, &err), &err);
+    assert_ok(plain_parse(slice_text(accounts), "f", rules, &err), &err);
     const struct user *merged = rules_find(rules, SLICE("operator"));
     assert_true(merged->is_super && !rules_find(rules, SLICE("shop-front"))->is_super);
     assert_string_equal(merged->secret, "12345678");
@@ -134,8 +134,8 @@ static void check_mutations(struct slice sample,
 
 TEST(test_whatever_is_read_is_written_back_unchanged) {
     log_set_level(LOG_LEVEL_ERROR);
-    check_mutations(SLICE(accounts), read_accounts, plain_format);
-    check_mutations(SLICE(users), users_decode, users_encode);
+    check_mutations(slice_text(accounts), read_accounts, plain_format);
+    check_mutations(slice_text(users), users_decode, users_encode);
 }
 
 int main(void) {
