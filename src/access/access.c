@@ -151,14 +151,18 @@ void access_close(struct access *a) {
     free(a);
 }
 
-int access_manage(struct access *a, const struct frame *request, struct slice caller,
-                  bool is_copy, struct access_answer *answer, crk_error *err) {
+int access_manage(struct access *a, const struct frame *request, struct slice caller, bool is_copy,
+                  struct access_answer *answer, crk_error *err) {
     pthread_mutex_lock(&a->changing);
     const struct user *user = rules_find(a->in_force, caller);
     bool proved_super = user != NULL && user->is_super && !user->is_disabled;
     bool whitelisted = a->enforced == ACL_1 && caller.size == 0;
-    struct management m = {.access = a, .request = request, .is_super = proved_super || whitelisted || a->enforced == ACL_OFF,
- .reads_secrets = proved_super && a->config.reveal_passwords, .is_copy = is_copy, .answer = answer};
+    struct management m = {.access = a,
+                           .request = request,
+                           .is_super = proved_super || whitelisted || a->enforced == ACL_OFF,
+                           .reads_secrets = proved_super && a->config.reveal_passwords,
+                           .is_copy = is_copy,
+                           .answer = answer};
     int status =
         request->code >= REQ_AUTH_CREATE_USER ? manage_users(&m, err) : manage_accounts(&m, err);
     pthread_mutex_unlock(&a->changing);

@@ -15,9 +15,10 @@ static int commit(const struct management *m, struct slice name, struct user *us
     bool is_about_user = m->request->code <= REQ_AUTH_DELETE_USER;
     if (status == CRK_OK && is_about_user && !m->is_super &&
         ((old != NULL && old->is_super) || (user != NULL && user->is_super)))
-        status = crk_fail(err, user != NULL && user->is_super && (old == NULL || !old->is_super)
-                                   ? RESULT_SYSTEM_ERROR
-                                   : RESULT_NO_PERMISSION,
+        status = crk_fail(err,
+                          user != NULL && user->is_super && (old == NULL || !old->is_super)
+                              ? RESULT_SYSTEM_ERROR
+                              : RESULT_NO_PERMISSION,
                           "only a super user can make, change or delete a super user");
     if (status != CRK_OK) {
         user_release(user);

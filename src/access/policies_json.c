@@ -48,7 +48,7 @@ static int read_entry(const struct json *object, struct entry *e, crk_error *err
         choose("Allow|Deny", json_text(json_get(object, "decision")), &index, err) != CRK_OK)
         return err->code;
     e->denies = index == 1;
-    JSON_FOR_EACH(action, json_get(object, "actions")) {
+    JSON_FOR_EACH (action, json_get(object, "actions")) {
         if (choose(ACTION_NAMES, slice_trim(json_text(action)), &index, err) != CRK_OK)
             return err->code;
         e->actions |= 1U << index;
@@ -58,7 +58,7 @@ static int read_entry(const struct json *object, struct entry *e, crk_error *err
     const struct json *sources = json_get(object, "sourceIps");
     if (sources != NULL && sources->type != JSON_ARRAY)
         return crk_fail(err, CRK_EINVAL, "sourceIps must be a list");
-    JSON_FOR_EACH(source, sources) {
+    JSON_FOR_EACH (source, sources) {
         if (slice_trim(json_text(source)).size == 0)
             return crk_fail(err, CRK_EINVAL, "sourceIps has a blank address");
         if (addresses_add(&e->sources, json_text(source), err) != CRK_OK) return err->code;
@@ -87,7 +87,7 @@ static int read_policy(struct user *user, struct table *given, const struct json
                        crk_error *err) {
     bool is_default;
     int status = policy_type_parse(json_text(json_get(policy, "policyType")), &is_default, err);
-    JSON_FOR_EACH(object, json_get(policy, "entries")) {
+    JSON_FOR_EACH (object, json_get(policy, "entries")) {
         struct entry e = {.is_default = is_default};
         if (status == CRK_OK) status = read_entry(object, &e, err);
         if (status == CRK_OK) status = add_entry(user, given, &e, err);
@@ -101,7 +101,7 @@ static int read_policy(struct user *user, struct table *given, const struct json
 int policies_read_json(struct user *user, const struct json *object, crk_error *err) {
     struct table given = {0};
     int status = CRK_OK;
-    JSON_FOR_EACH(policy, json_get(object, "policies")) {
+    JSON_FOR_EACH (policy, json_get(object, "policies")) {
         if (status == CRK_OK) status = read_policy(user, &given, policy, err);
     }
     table_free(&given, NULL);

@@ -10,7 +10,7 @@ struct rules *rules_create(void) {
 
 struct rules *rules_copy(const struct rules *rules) {
     struct rules *copy = rules_create();
-    TABLE_FOR_EACH(e, &rules->users) table_put(&copy->users, e->key, user_retain(e->value));
+    TABLE_FOR_EACH (e, &rules->users) table_put(&copy->users, e->key, user_retain(e->value));
     addresses_copy(&copy->whitelist, &rules->whitelist);
     copy->version = rules->version;
     copy->changed_ms = rules->changed_ms;
@@ -42,7 +42,7 @@ static int by_name(const void *a, const void *b) {
 struct user **rules_sorted(const struct rules *rules) {
     struct user **users = mem_alloc((rules->users.count + 1) * sizeof(struct user *));
     size_t count = 0;
-    TABLE_FOR_EACH(e, &rules->users) users[count++] = e->value;
+    TABLE_FOR_EACH (e, &rules->users) users[count++] = e->value;
     qsort(users, count, sizeof(struct user *), by_name);
     return users;
 }
@@ -54,7 +54,7 @@ struct rules *rules_retain(struct rules *rules) {
 
 void rules_release(struct rules *rules) {
     if (rules == NULL || atomic_fetch_sub(&rules->references, 1) > 1) return;
-    TABLE_FOR_EACH(e, &rules->users) user_release(e->value);
+    TABLE_FOR_EACH (e, &rules->users) user_release(e->value);
     table_free(&rules->users, NULL);
     addresses_free(&rules->whitelist);
     free(rules);

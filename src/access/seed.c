@@ -50,7 +50,7 @@ static int migrate(struct rules *users, const struct access_config *config, crk_
     struct rules *accounts;
     int status = plain_load(config, &accounts, err);
     if (status != CRK_OK) return error_wrap(err, "migrateAuthFromV1Enabled");
-    TABLE_FOR_EACH(e, &accounts->users) {
+    TABLE_FOR_EACH (e, &accounts->users) {
         if (status == CRK_OK && rules_find(users, e->key) == NULL)
             status = rules_put(users, user_of_account(e->value), err);
     }

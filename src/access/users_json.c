@@ -53,7 +53,7 @@ int users_decode(struct slice text, struct rules **rules, crk_error *err) {
     if (json_int(json_get(root, "format"), 0) != USERS_FORMAT || users == NULL ||
         users->type != JSON_ARRAY || made->version < 0 || made->version > INT64_MAX / 2)
         status = crk_fail(err, CRK_ECORRUPT, "not a list of users in format %d", USERS_FORMAT);
-    JSON_FOR_EACH(object, users) {
+    JSON_FOR_EACH (object, users) {
         if (status == CRK_OK) status = decode_user(made, object, err);
     }
     json_free(root);
