@@ -39,14 +39,14 @@ static bool parse_block(struct slice text, struct address_range *r) {
 
 /* Spells the lowest or highest address of a pattern, and parses that. */
 static bool parse_bound(struct slice text, bool v6, bool highest, uint8_t ip[16]) {
-    char separator = v6 ? ':' : '.';
+    uint8_t separator = v6 ? ':' : '.';
     const char *star = !highest ? "0" : v6 ? "ffff" : "255";
     bool open_ended = text.data[text.size - 1] == '*';
     bool ends_bare = text.data[text.size - 1] == separator;
     struct buf spelt = {0};
     size_t count = 0;
-    for (struct slice part, first; slice_split(&text, separator, &part); count++) {
-        if (count > 0) buf_add_u8(&spelt, (uint8_t)separator);
+    for (struct slice part, first; slice_split(&text, (char)separator, &part); count++) {
+        if (count > 0) buf_add_u8(&spelt, separator);
         if (count > 0 && part.size == 0) open_ended = false; /* "::" fills the address. */
         if (has(part, '-') && slice_split(&part, '-', &first)) {
             if (first.size == 0 || part.size == 0) buf_add_u8(&spelt, '-');
@@ -54,7 +54,7 @@ static bool parse_bound(struct slice text, bool v6, bool highest, uint8_t ip[16]
         }
         buf_add(&spelt, slice_is(part, "*") ? slice_text(star) : part);
     }
-    if (ends_bare) buf_add_u8(&spelt, (uint8_t)separator);
+    if (ends_bare) buf_add_u8(&spelt, separator);
     for (; open_ended && count < (v6 ? V6_PARTS : V4_PARTS); count++)
         buf_printf(&spelt, "%c%s", separator, star);
     bool ok = parse_literal(buf_slice(&spelt), v6, ip);
