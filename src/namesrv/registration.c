@@ -52,9 +52,11 @@ static int add_topic(struct registration *r, struct slice name, struct queue_con
     return registered_name_check("a topic's name", name, err);
 }
 
-static int add_mapping(struct registration *r, struct slice topic, const struct json *mapping, crk_error *err) {
+static int add_mapping(struct registration *r, struct slice topic, const struct json *mapping,
+                       crk_error *err) {
     if (mapping->type != JSON_OBJECT || topic.size == 0) return CRK_OK;
-    if (r->mappings.count == REGISTRATION_MAPPINGS_MAX || mapping->text.size > REGISTRATION_PIECE_MAX)
+    if (r->mappings.count == REGISTRATION_MAPPINGS_MAX ||
+        mapping->text.size > REGISTRATION_PIECE_MAX)
         return crk_fail(err, CRK_ELIMIT, "it may map %d static topics, with %d bytes each",
                         REGISTRATION_MAPPINGS_MAX, REGISTRATION_PIECE_MAX);
     if (registered_name_check("a topic's name", topic, err) != CRK_OK) return err->code;
@@ -115,8 +117,7 @@ static int inflate_body(struct slice body, struct buf *out, crk_error *err) {
         out->size += INFLATE_STEP - stream.avail_out;
     }
     inflateEnd(&stream);
-    if (out->size > limit)
-        return crk_fail(err, CRK_ELIMIT, "it inflates to over %zu bytes", limit);
+    if (out->size > limit) return crk_fail(err, CRK_ELIMIT, "it inflates to over %zu bytes", limit);
     if (result != Z_STREAM_END) return crk_fail(err, CRK_EPROTO, "it is not a whole zlib stream");
     return CRK_OK;
 }
@@ -160,7 +161,8 @@ static int decode_compressed_body(struct slice body, struct registration *r, crk
     if (status == CRK_OK) status = set_filter_servers(r, r->tree, err);
     for (uint32_t left = cursor_be32(&c); left > 0 && status == CRK_OK; left--) {
         status = take_json_piece(&c, r, err);
-        if (status == CRK_OK) status = add_mapping(r, json_text(json_get(r->tree, "topic")), r->tree, err);
+        if (status == CRK_OK)
+            status = add_mapping(r, json_text(json_get(r->tree, "topic")), r->tree, err);
     }
     return status;
 }

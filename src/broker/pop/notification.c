@@ -127,13 +127,14 @@ int pops_handle_notification(void *service, struct request *request, crk_error *
     if (pops_parse_filter(service, request, &scope.filter, err) != CRK_OK) return err->code;
     struct notification *n =
         mem_alloc(sizeof *n + scope.group.size + scope.topic.size + attempt_id.size);
-    *n = (struct notification){.parked = {.wake = on_wake, .kind = PARKED_POP, .conn = request->reply_to.conn},
-                               .pops = service,
-                               .loop = request->loop,
-                               .reply_to = request->reply_to,
-                               .scope = scope,
-                               .attempt_id = attempt_id,
-                               .deadline_ms = loop_now_ms(request->loop) + wait_ms};
+    *n = (struct notification){
+        .parked = {.wake = on_wake, .kind = PARKED_POP, .conn = request->reply_to.conn},
+        .pops = service,
+        .loop = request->loop,
+        .reply_to = request->reply_to,
+        .scope = scope,
+        .attempt_id = attempt_id,
+        .deadline_ms = loop_now_ms(request->loop) + wait_ms};
     uint8_t *room = n->names;
     slice_relocate(&n->scope.group, &room);
     slice_relocate(&n->scope.topic, &room);

@@ -167,7 +167,8 @@ static void park(struct pop *pop, bool look_again) {
     }
     buf_free(&pop->raw);
     pop->reply_to.has_waited = true;
-    pop->parked = (struct parked){.wake = wake, .kind = PARKED_POP,
+    pop->parked = (struct parked){.wake = wake,
+                                  .kind = PARKED_POP,
                                   .conn = pop->reply_to.conn,
                                   .deadline_ms = deadline_ms,
                                   .watches = pop->watches,

@@ -112,7 +112,8 @@ static void mark_changed_queues(struct lot *lot) {
     lot->spare = changed;
 }
 
-static void wake_oldest(struct waiting_conn *owner, enum parked_kind kind, enum wake_reason reason) {
+static void wake_oldest(struct waiting_conn *owner, enum parked_kind kind,
+                        enum wake_reason reason) {
     wake(CONTAINER_OF(owner->parked[kind].next, struct parked, conn_link), reason);
 }
 

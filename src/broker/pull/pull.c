@@ -134,7 +134,8 @@ static void park(const struct pull *pull, int64_t offset, int64_t end) {
     held->pull.offset = offset;
     held->pull.reply_to.has_waited = true;
     held->watch = (struct watch){.queue = pull->queue, .offset = end};
-    held->parked = (struct parked){.wake = wake, .kind = PARKED_PULL,
+    held->parked = (struct parked){.wake = wake,
+                                   .kind = PARKED_PULL,
                                    .conn = pull->reply_to.conn,
                                    .deadline_ms = pull->deadline_ms,
                                    .watches = &held->watch,

@@ -1,8 +1,8 @@
 #include "broker/readers/readers.h"
 
+#include "store/queue/queue_files.h"
 #include <stdatomic.h>
 #include <stdlib.h>
-#include "store/queue/queue_files.h"
 
 struct cold_thread {
     struct worker *worker; /* NULL while stopped. */

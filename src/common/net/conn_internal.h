@@ -15,7 +15,7 @@ struct conn {
     bool binary, established;
     struct seat *seat; /* Of an accepted connection, which gives it up on closing. */
     size_t frame_size_max, header_size_max;
-    size_t unwanted; /* Bytes of a refused frame that are still to come. */
+    size_t unwanted;  /* Bytes of a refused frame that are still to come. */
     struct list link; /* In its maker's list, until it has closed. */
     char name[ADDRESS_TEXT_SIZE];
 };

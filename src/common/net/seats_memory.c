@@ -61,7 +61,7 @@ static void charge_side(struct seat *seat, enum stream_side side) {
     if (before == bytes || before == SEAT_WRITTEN_OFF ||
         !atomic_compare_exchange_strong(&seat->held[side].bytes, &before, bytes))
         return;
-    int64_t total = seats->held[side] += bytes - before;
+    int64_t total = atomic_fetch_add(&seats->held[side], bytes - before) + bytes - before;
     if (bytes < before || total <= budget_of(seats, side)) return;
     uv_mutex_lock(&seats->lock);
     if (seats->held[side] > budget_of(seats, side)) shed(seats, side, loop_now_ms(seat->loop));

@@ -67,8 +67,8 @@ static void salvage_input(struct stream *stream) {
 }
 
 static void await_socket(struct stream *stream) {
-    int wanted = (stream_is_reading(stream) ? TRANSPORT_READ : 0) |
-                 (stream->blocked ? TRANSPORT_WRITE : 0);
+    int wanted =
+        (stream_is_reading(stream) ? TRANSPORT_READ : 0) | (stream->blocked ? TRANSPORT_WRITE : 0);
     wanted = transport_awaits(&stream->transport, wanted);
     watch_set(stream->watch, ((wanted & TRANSPORT_READ) != 0 ? WATCH_READ : 0) |
                                  ((wanted & TRANSPORT_WRITE) != 0 ? WATCH_WRITE : 0));

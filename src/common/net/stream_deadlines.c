@@ -15,10 +15,11 @@ static struct deadline first_deadline(const struct stream *stream) {
     if (limits->idle_timeout_ms > 0) first.due_ms = stream->active_ms + limits->idle_timeout_ms;
     uint64_t frame_due_ms = stream->held[STREAM_INPUT].since_ms + limits->unfinished_ms;
     if (limits->unfinished_ms > 0 && stream->input.size > 0 && frame_due_ms < first.due_ms)
-        first = (struct deadline){frame_due_ms,
-                                  "a frame took longer than maxUnfinishedFrameMillis", true};
+        first = (struct deadline){frame_due_ms, "a frame took longer than maxUnfinishedFrameMillis",
+                                  true};
     if (stream->handshake_due_ms != 0 && stream->handshake_due_ms < first.due_ms)
-        first = (struct deadline){stream->handshake_due_ms, "the TLS handshake took too long", true};
+        first =
+            (struct deadline){stream->handshake_due_ms, "the TLS handshake took too long", true};
     return first;
 }
 
