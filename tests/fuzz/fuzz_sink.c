@@ -16,7 +16,8 @@ static int read_verdict(struct sink *sink, crk_error *err) {
 }
 
 static void follow(struct sink *sink) {
-    static const struct broker_config config = {.ha_timeout_ms = 100, .ha_secret = (char[]){""}};
+    static char no_secret[1];
+    static const struct broker_config config = {.ha_timeout_ms = 100, .ha_secret = no_secret};
     struct store_options options = scratch_reset();
     options.copying = true;
     struct store *store;

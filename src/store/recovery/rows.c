@@ -50,7 +50,9 @@ bool queue_row_next(struct cursor *c, struct queue_row *row) {
     row->min = take_i64(c);
     row->max = take_i64(c);
     row->since = take_i64(c);
-    if (row->id < 0 || row->id >= STORE_QUEUES_PER_TOPIC_MAX || row->min < 0 || row->max < row->min)
+    /* The topic becomes a path, and the offsets become file positions. */
+    struct record last = {.topic = row->topic, .queue_id = row->id, .queue_offset = row->max};
+    if (c->failed || !derive_names_a_queue(&last) || row->min < 0 || row->max < row->min)
         c->failed = true;
     return !c->failed;
 }
