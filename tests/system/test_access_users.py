@@ -134,8 +134,9 @@ def test_users_survive_a_kill_and_only_a_super_user_can_be_shown_passwords(clust
 
 
 def test_a_slave_takes_a_change_before_or_after_its_master(cluster, namesrv):
-    master = cluster.broker(namesrv, **acl2_settings())
-    slave = cluster.slave(master, **acl2_settings())
+    settings = acl2_settings() | {"haSecret": "a-secret-of-this-group-of-brokers"}
+    master = cluster.broker(namesrv, **settings)
+    slave = cluster.slave(master, **settings)
     with connect(master, ADMIN) as first, connect(slave, ADMIN) as second:
         second.create_user(Login("early", "x")).ok()
         first.create_user(Login("early", "x")).ok()
