@@ -39,7 +39,7 @@
     X(TEXT, console_password, "consolePassword", "", "The password that the console asks for.",    \
       .secret = true)                                                                              \
     X(TEXT, console_allowed_hosts, "consoleAllowedHosts", "",                                      \
-      "Further host names under which browsers may reach the console, separated by commas.")     \
+      "Further host names under which browsers may reach the console, separated by commas.")       \
     TLS_SETTINGS(X)                                                                                \
     ACCESS_SETTINGS(X)                                                                             \
     CONNECTION_SETTINGS(X)

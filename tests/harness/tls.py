@@ -42,7 +42,9 @@ class Authority:
         request, extensions = self.home / f"{name}.csr", self.home / f"{name}.ext"
         extensions.write_text(f"subjectAltName={names}\n")
         lock = ("-passout", f"pass:{password}") if password else ("-nodes",)
-        _openssl("req", *NEW_KEY, *lock, "-subj", f"/CN={name}", "-keyout", made.key, "-out", request)
+        _openssl(
+            "req", *NEW_KEY, *lock, "-subj", f"/CN={name}", "-keyout", made.key, "-out", request
+        )
         signer = ("-CA", self.cert, "-CAkey", self._key, "-set_serial", secrets.randbits(63))
         terms = ("-days", days, "-extfile", extensions)
         _openssl("x509", "-req", "-in", request, *signer, *terms, "-out", made.cert)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.access import acl2_settings
 from harness.cluster import Cluster
 from harness.codes import Request, Result
 from harness.tls import Authority
@@ -205,6 +206,15 @@ def test_broker_says_why_it_cannot_register(cluster, authority, stranger, fault,
     namesrv = cluster.namesrv(**authority.settings(mode, identity, "require"))
     own = {"tls.enable": fault != "plain", "tls.client.trustCertPath": authority.cert}
     wait_logged(cluster.broker(namesrv, **own), cause)
+
+
+def test_registration_is_signed(cluster, authority):
+    options = {"tls": authority.context(), **authority.settings(), **acl2_settings()}
+    namesrv = cluster.namesrv(**options)
+    unsigned = cluster.broker(namesrv, brokerName="unsigned", **authority.settings())
+    wait_logged(unsigned, "cannot register")
+    cluster.broker(namesrv, **options).wait_registered()
+    assert not namesrv.members("unsigned")
 
 
 def test_verification_can_be_turned_off(cluster):
