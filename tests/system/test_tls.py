@@ -212,7 +212,7 @@ def test_registration_is_signed(cluster, authority):
     options = {"tls": authority.context(), **authority.settings(), **acl2_settings()}
     namesrv = cluster.namesrv(**options)
     unsigned = cluster.broker(namesrv, brokerName="unsigned", **authority.settings())
-    wait_logged(unsigned, "cannot register")
+    wait_logged(unsigned, "refused the registration")
     cluster.broker(namesrv, **options).wait_registered()
     assert not namesrv.members("unsigned")
 
