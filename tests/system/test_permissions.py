@@ -336,10 +336,17 @@ def test_no_reply_or_log_holds_a_secret(site):
         site.connect(Login(secret, USER.name)).send("mine"),
     ]
     asked = {"username": ADMIN.name, "subject": f"User:{USER.name}"}
-    for code in CLUSTER_REPORTS | codes("GET_BROKER_CLUSTER_ACL_CONFIG GET_BROKER_CLUSTER_ACL_INFO"):
+    for code in CLUSTER_REPORTS | codes(
+        "GET_BROKER_CLUSTER_ACL_CONFIG GET_BROKER_CLUSTER_ACL_INFO"
+    ):
         replies.append(site.admin.call(code, asked))
     site.audited('request=UPDATE_BROKER_CONFIG settings="initAuthenticationUser"')
-    logs = [site.broker.log(), site.broker.stdout(), site.namesrv.log(), site.audit_path.read_text()]
+    logs = [
+        site.broker.log(),
+        site.broker.stdout(),
+        site.namesrv.log(),
+        site.audit_path.read_text(),
+    ]
     for text in [*logs, *(reply.encode().decode(errors="replace") for reply in replies)]:
         assert not [secret for secret in SECRETS if secret in text]
 
