@@ -74,6 +74,7 @@ static bool accept_fence(struct member *m, int64_t epoch, uint64_t opener) {
 }
 
 static void open_epoch(struct member *m) {
+    if (next_epoch(m) > MESSAGE_NUMBER_MAX) return; /* Its record could not be read again. */
     if (!accept_fence(m, next_epoch(m), m->nonce.incarnation)) return;
     m->opening = (struct member_opening){.active = true, .began_ms = m->now_ms};
     m->next_opening_ms = m->now_ms + ((uint64_t)PATIENCE_MS << m->failed_openings);

@@ -93,6 +93,7 @@ static void take_answer(struct member *m, struct member_peer *peer) {
 }
 
 static void hear_master(struct member *m, int from, const struct member_status *s) {
+    if (s->promise == 0) return; /* No master has the epoch from before the group. */
     if (s->promise < m->record.promise || state_is_master(m->state)) return;
     if (s->promise > m->record.promise || m->following.master != from) member_follow(m, from);
     if (s->state == MEMBER_OPEN) m->resignations = 0;
