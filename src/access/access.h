@@ -52,9 +52,6 @@ int access_denial_code(const struct access *access);
  * disabled one and a wrong password. */
 int access_authenticate(struct access *access, const struct frame *frame, const struct host *from,
                         struct principal *who, crk_error *err);
-/* Looks a caller up again, for a check after its request has left the loop. `who` has `from` and a
- * name that was once proved. An error if that user is gone or disabled. */
-int access_resume(struct access *access, struct principal *who, crk_error *err);
 /* Any one of `actions` is enough. A topic that is a group's %RETRY% topic is judged as that group.
  * Under ACL 1.0, an account's permissions decide if `actions` has ACCESS_PUB or ACCESS_SUB. Else
  * any account may get or list what is not listed as DENY, and all other actions need an admin. */

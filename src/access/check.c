@@ -69,14 +69,6 @@ int access_authenticate(struct access *a, const struct frame *frame, const struc
                                      "disabled, or the password is wrong");
 }
 
-int access_resume(struct access *a, struct principal *who, crk_error *err) {
-    struct user *user = rules_find(current_rules(a), who->name);
-    who->user = user != NULL && !user->is_disabled ? user : NULL;
-    who->is_super = who->user != NULL && user->is_super;
-    if (who->user != NULL) return CRK_OK;
-    return crk_fail(err, access_denial_code(a), "the user has been deleted or disabled");
-}
-
 static bool lists_resources(const struct user *account) {
     for (size_t i = 0; i < account->entry_count; i++)
         if (!account->entries[i].is_default) return true;
