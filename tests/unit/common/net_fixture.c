@@ -51,7 +51,9 @@ struct net *net_start(const char *bind_host, uint64_t idle_timeout_ms) {
     struct net *net = mem_alloc(sizeof *net);
     crk_error err;
     assert_ok(loops_create(2, &net->loops, &err), &err);
-    struct server_options options = {bind_host, idle_timeout_ms, {on_request, on_closed, net}};
+    struct server_options options = {.bind_host = bind_host,
+                                     .idle_timeout_ms = idle_timeout_ms,
+                                     .handlers = {on_request, on_closed, net}};
     net->server = server_create(net->loops, &options);
     uint64_t seed = clock_monotonic_ns();
     int status = CRK_ENET;
