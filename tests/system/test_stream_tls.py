@@ -72,7 +72,9 @@ def test_a_slave_refuses_a_stream_whose_certificate_names_another_host(cluster, 
     master = cluster.broker(cluster.namesrv(**options), **options)
     slave = cluster.slave(master, haMasterAddress=f"localhost:{master.ha_port}", **options)
     wait_until(
-        lambda: any("localhost" in line and "certificate" in line for line in slave.log().splitlines()),
+        lambda: any(
+            "localhost" in line and "certificate" in line for line in slave.log().splitlines()
+        ),
         what="the slave to blame the certificate",
     )
     assert ha_status(master)["haConnectionInfo"] == []
