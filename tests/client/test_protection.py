@@ -1,6 +1,8 @@
 """Our clients with credentials and TLS: libcrocket, mqadmin, mqbench and the console."""
 
 import json
+from contextlib import closing
+from http.client import HTTPSConnection
 
 import pytest
 
@@ -169,7 +171,11 @@ def test_mqbench_signs_and_encrypts(site):
 
 
 def test_the_console_signs_and_encrypts(site):
-    site.console.post("message/send", topic=(topic := site.topic()), body="hello").json()
+    body = json.dumps({"topic": (topic := site.topic()), "body": "hello"})
+    https = HTTPSConnection("127.0.0.1", site.console.port, timeout=60, context=site.namesrv.tls)
+    with closing(https):
+        https.request("POST", "/api/message/send", body, {"Content-Type": "application/json"})
+        assert (reply := https.getresponse()).status == 200, reply.read()
     assert "hello" in site.run("mqadmin", "consumeMessage", "-t", topic)
 
 

@@ -160,7 +160,7 @@ def test_the_pages_about_live_clients(admin, broker, client, live):
 
 
 @pytest.mark.crocket_only
-def test_the_access_control_pages_are_told_that_it_is_not_supported(admin, broker):
+def test_the_access_control_pages_are_told_that_it_is_off(admin, broker):
     user, acl = {"username": "ann", "password": "secret"}, {"subject": "User:ann"}
     for method, *values in (
         ("listUser", ""),
@@ -173,5 +173,5 @@ def test_the_access_control_pages_are_told_that_it_is_not_supported(admin, broke
         ("updateAcl", acl),
         ("deleteAcl", "User:ann", ""),
     ):
-        with pytest.raises(ClientError, match="not supported"):
+        with pytest.raises(ClientError, match=r"ACL 2\.0 is off"):
             getattr(admin, method)(broker.address, *values)
