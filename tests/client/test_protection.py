@@ -183,7 +183,7 @@ def test_the_console_signs_and_encrypts(site):
 def test_users_move_over_from_apache_and_libcrocket_works_with_both(cluster, authority, driver):
     tls = authority.settings("permissive") | {"tls.enable": False}
     properties = cluster.home / "tls.properties"
-    properties.write_text("".join(f"{key}={str(value)}\n" for key, value in tls.items()))
+    properties.write_text("".join(f"{key}={value!s}\n" for key, value in tls.items()))
     apache = {
         "server": SERVERS["apache-5.5.0"],
         "env": {"JAVA_TOOL_OPTIONS": f"-Dtls.config.file={properties}"},

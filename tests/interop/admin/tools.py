@@ -69,7 +69,9 @@ class OurMqadmin(Mqadmin):
         command = [str(binary("mqadmin")), *words]
         pipe = subprocess.PIPE
         env = os.environ | {"ROCKETMQ_HOME": str(self.home)}
-        with subprocess.Popen(command, cwd=self.home, env=env, stdout=pipe, stderr=pipe, text=True) as tool:
+        with subprocess.Popen(
+            command, cwd=self.home, env=env, stdout=pipe, stderr=pipe, text=True
+        ) as tool:
             assert tool.stdout
             printed = ""
             while until and (line := tool.stdout.readline()):
