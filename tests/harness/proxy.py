@@ -1,4 +1,4 @@
-"""Apache's proxy, in cluster mode. It listens on every interface, without a login."""
+"""Apache's proxy, in cluster mode. It listens on every interface, by default without a login."""
 
 import json
 import subprocess
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.access import inner_settings
 from harness.apache import QUICK_START_FLAGS, java_command
 from harness.daemons import LOOPBACK, START_TIMEOUT_S, Broker
 from harness.isolation import require_isolation
@@ -16,13 +17,26 @@ MAIN_CLASS = "org.apache.rocketmq.proxy.ProxyStartup"
 GRPC_PORT = 8081  # Every port is free in a namespace of one's own.
 
 
+def acl2_proxy_settings() -> dict[str, object]:
+    """The proxy checks its clients itself, against the users and policies of the brokers."""
+    package = "org.apache.rocketmq.proxy.auth"
+    return {
+        **inner_settings(),
+        "enableAclRpcHookForClusterMode": True,
+        "authenticationEnabled": True,
+        "authorizationEnabled": True,
+        "authenticationMetadataProvider": f"{package}.ProxyAuthenticationMetadataProvider",
+        "authorizationMetadataProvider": f"{package}.ProxyAuthorizationMetadataProvider",
+    }
+
+
 def proxy_class_path() -> str:
     """Call it once before entering the namespace, where Maven can't download."""
     return class_path("proxy", "5.5.0")
 
 
 @contextmanager
-def running_proxy(home: Path, broker: Broker) -> Iterator[str]:
+def running_proxy(home: Path, broker: Broker, **more: object) -> Iterator[str]:
     """Gives the gRPC endpoint. Refuses to start where others could reach it."""
     require_isolation()
     config, output = home / "proxy.json", home / "output"
@@ -35,7 +49,7 @@ def running_proxy(home: Path, broker: Broker) -> Iterator[str]:
         "transactionHeartbeatPeriodSecond": 1,
         "grpcClientConsumerMinLongPollingTimeoutMillis": 1000,
     }
-    config.write_text(json.dumps(settings))
+    config.write_text(json.dumps(settings | more))
     java = java_command(home, ["-Xmx512m", *QUICK_START_FLAGS, f"-Drocketmq.home.dir={home}"])
     command = [*java, "-cp", proxy_class_path(), MAIN_CLASS, "-pc", str(config)]
     with (
