@@ -75,7 +75,7 @@ def request_for_much(kind, client, size):
 
 def cap_memory(daemon, more):
     if re.search("lib[at]san", Path(f"/proc/{daemon.pid}/maps").read_text()):
-        pytest.skip("sanitizers hold on to what is freed")
+        return  # Sanitizers hold on to what is freed, so they check the shedding without a cap.
     status = Path(f"/proc/{daemon.pid}/status").read_text()
     cap = int(status.split("VmData:")[1].split()[0]) * KIB + more
     resource.prlimit(daemon.pid, resource.RLIMIT_DATA, (cap, cap))

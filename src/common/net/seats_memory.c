@@ -10,8 +10,11 @@ static const char *const reasons[STREAM_SIDES] = {
     [STREAM_OUTPUT] = "unread replies are over maxUnreadReplyBytes, and it is most to blame",
 };
 
+enum { GRACE_MS = 1000 };
+
 struct holder {
     struct seat *seat;
+    bool in_grace;
     double blame;
 };
 
@@ -29,11 +32,14 @@ void seat_write_off(struct seat *seat) {
 
 static int by_falling_blame(const void *left, const void *right) {
     const struct holder *a = left, *b = right;
+    if (a->in_grace != b->in_grace) return a->in_grace ? 1 : -1;
     return (a->blame < b->blame) - (a->blame > b->blame);
 }
 
 /* Blame is bytes times age. Size alone would pick the one large message that is moving quickly
- * among many smaller ones that are stuck, and age alone a few bytes on a slow link. */
+ * among many smaller ones that are stuck, and age alone a few bytes on a slow link. A flood can
+ * fill the budget between two reads of one frame, so a peer that has finished a frame before goes
+ * last for a while. */
 static void shed(struct seats *seats, enum stream_side side, uint64_t now_ms) {
     struct holder *holders = NULL;
     size_t count = 0, capacity = 0;
@@ -43,7 +49,8 @@ static void shed(struct seats *seats, enum stream_side side, uint64_t now_ms) {
         if (bytes <= 0) continue;
         uint64_t since_ms = seat->held[side].since_ms, age_ms = now_ms - MIN(since_ms, now_ms);
         ARRAY_RESERVE(holders, capacity, count + 1);
-        holders[count++] = (struct holder){seat, (double)bytes * (double)(age_ms + 1)};
+        bool in_grace = seat->has_spoken && age_ms < GRACE_MS;
+        holders[count++] = (struct holder){seat, in_grace, (double)bytes * (double)(age_ms + 1)};
     }
     if (count > 0) qsort(holders, count, sizeof *holders, by_falling_blame);
     int64_t budget = budget_of(seats, side), target = budget - budget / HEADROOM_PARTS;
