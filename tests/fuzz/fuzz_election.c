@@ -85,7 +85,9 @@ static void send_message(void *context, int to, struct slice bytes) {
     (void)context;
     struct election_message message;
     CRK_ASSERT(to > SELF && to < COUNT);
-    CRK_ASSERT(election_message_decode(bytes, &message, &(crk_error){0}) == CRK_OK);
+    /* In the last term it asks about one more, and being refused is what keeps it there. */
+    CRK_ASSERT(election_message_decode(bytes, &message, &(crk_error){0}) == CRK_OK ||
+               node.term == ELECTION_TERM_MAX);
 }
 
 static void start(void) {
