@@ -1,6 +1,7 @@
 """TLS on the daemons' ports, and on brokers' calls to NameServers."""
 
 import random
+import resource
 import shutil
 import socket
 import ssl
@@ -183,6 +184,18 @@ def test_files_are_reloaded_and_a_broken_pair_is_not(cluster, authority, strange
     wait_until(lambda: is_served(namesrv, after), what="the new certificate and authority")
     assert not is_served(namesrv, before)
     lasting.call(Request.GET_BROKER_CLUSTER_INFO).ok()
+
+
+def test_renewal_during_a_shortage_of_descriptors_is_not_missed(cluster, authority, tmp_path):
+    own = Authority(tmp_path / "own")
+    namesrv = cluster.namesrv(**own.settings() | {"tls.enable": False})
+    files = resource.prlimit(namesrv.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(namesrv.pid, resource.RLIMIT_NOFILE, (0, files[1]))
+    shutil.copy(authority.identity.cert, own.identity.cert)
+    shutil.copy(authority.identity.key, own.identity.key)
+    wait_logged(namesrv, "keeping the TLS server's old certificates")
+    resource.prlimit(namesrv.pid, resource.RLIMIT_NOFILE, files)
+    wait_until(lambda: is_served(namesrv, authority.context()), what="the new certificate")
 
 
 @pytest.mark.parametrize(

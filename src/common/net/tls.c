@@ -22,9 +22,12 @@ struct tls_context {
     SSL_CTX *current;     /* NULL until a server without files is first needed. */
     struct chore *reloader;
     struct stamp stamps[FILE_COUNT]; /* Of the files as last tried; the reloader's. */
+    bool stale;                      /* That try failed; also the reloader's. */
 };
 
 static SSL_CTX *build(const struct tls_context *tls, crk_error *err) {
+    /* Or exit() would free OpenSSL under a client's thread, and before a program closes it. */
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
     SSL_CTX *ctx = SSL_CTX_new(tls->server ? TLS_server_method() : TLS_client_method());
     int status = ctx != NULL
                      ? tls_policy_apply(ctx, &tls->options, err)
@@ -53,15 +56,19 @@ static bool restamp(struct tls_context *tls) {
     return changed;
 }
 
-/* Polls, because inotify misses network file systems and the links that Kubernetes swaps. */
+/* Polls, because inotify misses network file systems and the links that Kubernetes swaps.
+ * A failure is tried again, since its cause may lie outside the files, as in a lack of descriptors.
+ */
 static uint64_t reload(void *context) {
     struct tls_context *tls = context;
-    if (!restamp(tls)) return TLS_RELOAD_CHECK_MS;
+    bool changed = restamp(tls);
+    if (!changed && !tls->stale) return TLS_RELOAD_CHECK_MS;
     const char *side = tls->server ? "server" : "client";
     crk_error err;
     SSL_CTX *fresh = build(tls, &err);
+    tls->stale = fresh == NULL;
     if (fresh == NULL) {
-        log_warn("keeping the TLS %s's old certificates: %s", side, err.message);
+        if (changed) log_warn("keeping the TLS %s's old certificates: %s", side, err.message);
         return TLS_RELOAD_CHECK_MS;
     }
     pthread_mutex_lock(&tls->lock);

@@ -17,8 +17,9 @@ struct session {
     int handshake_awaits, read_awaits, write_awaits;
     bool established;
     bool socket_ended;
-    bool drained; /* OpenSSL has nothing more for us until the socket has. */
-    bool ended;   /* Reads give `end` from now on: 0, or a negated errno. */
+    bool socket_spared; /* OpenSSL is told that the socket has nothing. */
+    bool drained;       /* OpenSSL has nothing more for us until the socket has. */
+    bool ended;         /* Reads give `end` from now on: 0, or a negated errno. */
     int end;
     char *failure;
 };
@@ -35,7 +36,8 @@ static int socket_outcome(BIO *bio, struct session *s, ssize_t count, int direct
 
 static int socket_read(BIO *bio, char *into, int size) {
     struct session *s = BIO_get_data(bio);
-    ssize_t count = s->socket.ops->read(&s->socket, into, (size_t)size);
+    ssize_t count =
+        s->socket_spared ? -EAGAIN : s->socket.ops->read(&s->socket, into, (size_t)size);
     s->socket_ended = count == 0;
     return socket_outcome(bio, s, count, BIO_FLAGS_READ);
 }
@@ -96,15 +98,22 @@ static bool shake_hands(struct session *s) {
     return false;
 }
 
-/* A failure that follows some bytes is kept for the next call. */
+static bool has_buffered(const struct session *s) {
+    return s->established && !s->drained && SSL_has_pending(s->ssl);
+}
+
+/* A failure that follows some bytes is kept for the next call. Buffered input is read without a
+ * poll, so that read does not fill the buffer again: a fast sender would keep a loop to itself. */
 static ssize_t tls_read(struct transport *t, void *into, size_t size) {
     struct session *s = t->state;
     size_t total = 0;
     ERR_clear_error(); /* Or another user of OpenSSL on this thread could fail this session. */
     if (!shake_hands(s) || s->ended) return s->ended ? s->end : -EAGAIN;
+    bool buffered = has_buffered(s);
     s->drained = false;
     s->read_awaits = TRANSPORT_READ;
     while (total < size && !s->drained && !s->ended) {
+        s->socket_spared = buffered && total > 0;
         int count = SSL_read(s->ssl, (char *)into + total, (int)MIN(size - total, (size_t)INT_MAX));
         int outcome = count > 0 ? count : interpret(s, count, &s->read_awaits);
         if (outcome > 0)
@@ -114,6 +123,7 @@ static ssize_t tls_read(struct transport *t, void *into, size_t size) {
         else if (!s->ended)
             end_session(s, outcome, NULL);
     }
+    s->socket_spared = false;
     if (total > 0) return (ssize_t)total;
     return s->ended ? s->end : -EAGAIN;
 }
@@ -189,7 +199,7 @@ static int tls_awaits(const struct transport *t, int wanted) {
 
 static bool tls_has_input(const struct transport *t) {
     const struct session *s = t->state;
-    return s->ended || (s->established && !s->drained && SSL_has_pending(s->ssl));
+    return s->ended || has_buffered(s);
 }
 
 static bool tls_is_handshaking(const struct transport *t) {
