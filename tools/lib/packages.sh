@@ -12,7 +12,7 @@ JAVA_PACKAGES=(default-jdk-headless:javac maven:mvn)
 TEST_PACKAGES=(
     libcmocka-dev faketime iproute2:ip ca-certificates golang-go:go
     prometheus:promtool chromium:chromium chromium-driver:chromedriver
-    dpkg-dev file man-db:man systemd:systemd-analyze
+    openssl:openssl dpkg-dev file man-db:man systemd:systemd-analyze
 )
 LINT_PACKAGES=(clang-format clang-tidy shellcheck:shellcheck)
 
