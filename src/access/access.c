@@ -156,7 +156,10 @@ int access_manage(struct access *a, const struct frame *request, struct slice ca
     pthread_mutex_lock(&a->changing);
     const struct user *user = rules_find(a->in_force, caller);
     bool proved_super = user != NULL && user->is_super && !user->is_disabled;
-    bool whitelisted = a->enforced == ACL_1 && caller.size == 0;
+    /* An ordinary account that its own whitelist lets in must gain nothing by not signing. */
+    const struct user *claimed = rules_find(a->in_force, frame_field(request, FIELD_ACCESS_KEY));
+    bool whitelisted =
+        a->enforced == ACL_1 && caller.size == 0 && (claimed == NULL || claimed->is_super);
     struct management m = {.access = a,
                            .request = request,
                            .is_super = proved_super || whitelisted || a->enforced == ACL_OFF,

@@ -203,8 +203,12 @@ def test_anothers_transaction_cannot_be_ended(site):
     half = Half(site.admin, b"half", "theirs")
     assert site.denies(half.commit(site.user, topic="mine"))
     assert site.denies(half.rollback(site.user))
+    line = re.compile('denied user="ordinary" .* request=END_TRANSACTION cause=.*theirs')
+    # An earlier test may have used up the denials that this second's log takes.
+    wait_until(
+        lambda: site.denies(half.rollback(site.user)) and line.search(site.audit_path.read_text())
+    )
     half.commit(site.admin).ok()
-    site.audited('denied user="ordinary" .* request=END_TRANSACTION cause=.*theirs')
 
 
 def test_anothers_message_cannot_be_pushed_to_ones_own_consumer(site):
@@ -261,6 +265,11 @@ def test_only_an_admin_reads_where_all_topics_messages_are_held(site):
     Half(site.admin, b"half", "theirs")
     assert site.denies(site.user.pull(HALF, group="mine"))
     site.admin.pull(HALF).ok()
+    entries = {"topic": HALF, "queueId": 0, "index": 0, "count": 1}
+    if site.version == 2:
+        site.admin.grant(USER.name, f"Topic:{HALF}", "Sub", "Get").ok()
+    assert site.denies(site.user.call(Request.QUERY_CONSUME_QUEUE, entries))
+    site.admin.call(Request.QUERY_CONSUME_QUEUE, entries).ok()
 
 
 def test_a_made_up_receipt_brings_back_no_retry_of_a_group_with_a_longer_name(site):
@@ -273,6 +282,43 @@ def test_a_made_up_receipt_brings_back_no_retry_of_a_group_with_a_longer_name(si
     [again] = wait_until(lambda: pops.pop(site.user, "mine2", group="mine"))
     assert again.body == b"own"
     pops.ack(site.user, again).ok()
+
+
+def test_a_receipt_cannot_pass_off_the_end_of_a_groups_name_as_a_topics(site):
+    user = Login("wide-reader", "wide-secret")
+    if site.version == 1:
+        rights = {"defaultTopicPerm": "SUB", "groupPerms": "mine=SUB"}
+        fields = account(user, **rights)
+        site.admin.call(Request.UPDATE_AND_CREATE_ACL_CONFIG, fields).ok()
+    else:
+        site.admin.create_user(user).ok()
+        site.admin.grant(user.name, "Topic:*", "Sub").ok()
+        site.admin.grant(user.name, "Group:mine", "Sub").ok()
+    client = site.connect(user)
+    receipt = {"consumerGroup": "mine", "queueId": 0, "offset": 0, "extraInfo": "0 1 1 0"}
+    for code in (Request.CHANGE_MESSAGE_INVISIBLETIME, Request.ACK_MESSAGE):
+        for topic, denied in (("%RETRY%mine_too+theirs", True), ("%RETRY%mine+a_b", False)):
+            reply = client.call(code, receipt | {"topic": topic, "invisibleTime": 0})
+            assert site.denies(reply) == denied
+
+
+def test_no_pop_hands_out_a_retry_that_would_not_come_again(site):
+    site.admin.send("%RETRY%ops_audit", properties={"RETRY_TOPIC": "theirs"}).ok()
+    reply = pops.pop_reply(site.admin, "%RETRY%ops_audit", group="ops")
+    assert reply.code == Result.NO_PERMISSION
+    assert "only by popping their own topic" in reply.remark
+    assert pops.pop_reply(site.admin, "%RETRY%ops_audit", group="ops_audit").ok().records()
+
+
+def test_an_ordinary_accounts_whitelist_lets_it_make_no_admin(cluster):
+    settings = acl1_settings(cluster.home / "acl.yml", account(USER, whiteRemoteAddress="127.*"))
+    client = SigningClient(cluster.broker(**settings).address)
+    new_admin = {"accessKey": "newcomer", "secretKey": "new-secret", "admin": "true"}
+    for login in (USER, Login(USER.name, WRONG.secret)):
+        client.signed_as(login).call(Request.GET_BROKER_RUNTIME_INFO).ok()
+        reply = client.call(Request.UPDATE_AND_CREATE_ACL_CONFIG, new_admin)
+        assert "only an admin can change accounts" in (reply.remark or "")
+    client.close()
 
 
 def test_a_send_is_checked_by_the_field_that_places_it(site):

@@ -45,6 +45,14 @@ def revive_topic(broker):
     return "rmq_sys_REVIVE_LOG_" + broker.settings.get("brokerClusterName", "DefaultCluster")
 
 
+def test_a_message_popped_from_the_retry_topic_of_a_longer_named_group_comes_again(client):
+    retries = f"%RETRY%{GROUP}_audit"
+    client.send(retries, b"failed", properties={"RETRY_TOPIC": TOPIC}).ok()
+    for _ in range(2):
+        reply = pop_reply(client, retries, invisible_ms=BRIEF_MS, poll_ms=LONG_MS)
+        assert bodies(reply.ok().records()) == [b"failed"]
+
+
 def test_a_pop_takes_from_all_queues_or_one_and_hides_what_it_took(client):
     for queue in range(3):
         client.fill(TOPIC, [b"%d-a" % queue, b"%d-b" % queue], queue)

@@ -79,8 +79,9 @@ int find_clone(const struct permit *permit, const struct frame *frame, unsigned 
     return topic.size > 0 ? permit_check_topic(permit, topic, actions, err) : CRK_OK;
 }
 
+/* The reply tells which messages match the group's filter, and so what their properties are. */
 int find_queue_entries(const struct permit *permit, const struct frame *frame, unsigned actions,
                        crk_error *err) {
     if (find_optional_group(permit, frame, actions, err) != CRK_OK) return err->code;
-    return permit_check_topic(permit, frame_field(frame, "topic"), actions, err);
+    return find_source(permit, frame, actions, err);
 }

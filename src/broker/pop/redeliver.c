@@ -49,9 +49,9 @@ static int add_copy(const struct pop_needs *needs, struct relay *relay, const st
 }
 
 /* No pop gives a group such a message, so the receipt that was renewed was made up. */
-static bool is_anothers(const struct note *note, const struct record *message) {
-    if (pop_kind_of(note->topic) != POP_KIND_RETRY_V1 ||
-        pop_retry_origin(note->topic, note->group).size == 0 ||
+static bool is_anothers(const struct pop_needs *needs, const struct note *note,
+                        const struct record *message) {
+    if (!pop_is_guarded_retry(needs, note->topic, note->group) ||
         pop_retry_is_for(message, note->group))
         return false;
     log_limited(LOG_LEVEL_WARN, "group %.*s is not given another group's retry in %.*s",
@@ -78,7 +78,7 @@ static int add_copies(const struct pop_needs *needs, struct store_reader *reader
                         SLICE_ARG(note->group));
             continue;
         }
-        if (status == CRK_OK && is_anothers(note, &message)) continue;
+        if (status == CRK_OK && is_anothers(needs, note, &message)) continue;
         if (status == CRK_OK) status = add_copy(needs, relay, note, &message, retry_topic, err);
         if (status != CRK_OK) return status;
         series_add_one(&(struct series_key){SERIES_REVIVED, 0, note->topic, note->group},

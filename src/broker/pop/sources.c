@@ -24,6 +24,11 @@ static int admit_topic(const struct pop_needs *needs, struct pop_scope *scope, c
         return crk_fail(err, RESULT_INVALID_PARAMETER,
                         "queueId[%d] is illegal: topic[%.*s] has %d queues to read",
                         scope->queue_id, SLICE_ARG(scope->topic), scope->config.read_queues);
+    if (pop_is_guarded_retry(needs, scope->topic, scope->group))
+        return crk_fail(err, RESULT_NO_PERMISSION,
+                        "under access control, group %.*s gets the retries in %.*s only by popping "
+                        "their own topic",
+                        SLICE_ARG(scope->group), SLICE_ARG(scope->topic));
     size_t retry_size = sizeof RETRY_TOPIC_PREFIX + scope->group.size + scope->topic.size;
     if (pop_kind_of(scope->topic) == POP_KIND_TOPIC && retry_size > RETRY_TOPIC_NAME_MAX)
         return crk_fail(err, RESULT_INVALID_PARAMETER,
@@ -73,8 +78,14 @@ struct slice pop_retry_origin(struct slice topic, struct slice group) {
     struct slice rest = slice_skip(topic, strlen(RETRY_TOPIC_PREFIX));
     if (!slice_starts_with(rest, group)) return SLICE_NONE;
     rest = slice_skip(rest, group.size);
-    bool parted = slice_starts_with(rest, SLICE("_")) || slice_starts_with(rest, SLICE("+"));
-    return parted ? slice_skip(rest, 1) : SLICE_NONE;
+    /* %RETRY%a_b+c is group a_b's alone. */
+    struct slice separator = pop_kind_of(topic) == POP_KIND_RETRY_V2 ? SLICE("+") : SLICE("_");
+    return slice_starts_with(rest, separator) ? slice_skip(rest, 1) : SLICE_NONE;
+}
+
+bool pop_is_guarded_retry(const struct pop_needs *needs, struct slice topic, struct slice group) {
+    return (needs->config->acl_enable || needs->config->authorization_enabled) &&
+           pop_kind_of(topic) == POP_KIND_RETRY_V1 && pop_retry_origin(topic, group).size > 0;
 }
 
 struct listing {

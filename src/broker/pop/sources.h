@@ -94,6 +94,9 @@ void pop_topic_name(struct buf *out, enum pop_kind kind, struct slice group, str
 enum pop_kind pop_kind_of(struct slice topic); /* Judging by its name, as clients do. */
 /* The topic whose POP retries for `group` a topic of this name would hold, or SLICE_NONE. */
 struct slice pop_retry_origin(struct slice topic, struct slice group);
+/* Whether `group` may have only those records of `topic` that pop_retry_is_for gives it. A pop that
+ * names such a topic is refused, as it would hand out others too and they would not come again. */
+bool pop_is_guarded_retry(const struct pop_needs *needs, struct slice topic, struct slice group);
 /* Whether a record of a retry topic that groups may share was stored for this one. */
 bool pop_retry_is_for(const struct record *record, struct slice group);
 
