@@ -2,6 +2,7 @@
 
 #include "access/plain.h"
 #include "access/users_json.h"
+#include "common/base/utf8.h"
 
 /* By their ACCESS_PUB and ACCESS_SUB bits. */
 static const char *const permission_words[] = {"DENY", "PUB", "SUB", "PUB|SUB"};
@@ -108,7 +109,7 @@ static void format_account(const struct user *account, struct json_writer *w) {
     write_permissions(account, ACCESS_GROUP, NULL, line(w, "  groupPerms"));
 }
 
-void plain_format(const struct rules *rules, struct buf *out) {
+static void format_rules(const struct rules *rules, struct buf *out) {
     struct json_writer w = {.out = out};
     buf_printf(out, "dataVersion:\n- counter: %jd\n  timestamp: %jd", (intmax_t)rules->version,
                (intmax_t)rules->changed_ms);
@@ -119,4 +120,23 @@ void plain_format(const struct rules *rules, struct buf *out) {
         format_account(*account, &w);
     buf_add_u8(out, '\n');
     free(accounts);
+}
+
+/* JSON leaves these as they are, but YAML refuses them or takes them for the end of a line. */
+static bool needs_escape(uint32_t c) {
+    return (c >= 0x7F && c <= 0x9F) || c == 0x2028 || c == 0x2029 || c == 0xFFFE || c == 0xFFFF;
+}
+
+void plain_format(const struct rules *rules, struct buf *out) {
+    struct buf text = {0};
+    format_rules(rules, &text);
+    for (struct slice rest = buf_slice(&text); rest.size > 0;) {
+        const uint8_t *begin = rest.data;
+        uint32_t c = utf8_take(&rest);
+        if (needs_escape(c))
+            buf_printf(out, "\\u%04X", c);
+        else
+            buf_add(out, slice_of(begin, (size_t)(rest.data - begin)));
+    }
+    access_wipe(&text);
 }
