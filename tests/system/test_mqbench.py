@@ -213,3 +213,19 @@ def test_timers_are_awaited_and_an_early_or_missing_one_fails(namesrv, client, t
 
     read = report(namesrv, "consume --timers --count 12 --timeout 1", status=1)
     assert (read["messages"], causes(read)) == (8, {"EARLY": 1, "MISSING": 3})
+
+
+def test_following_times_only_new_messages_sent_at_a_rate(namesrv, client, topic):
+    def follow(group, count, produce, status):
+        with ThreadPoolExecutor(1) as pool:
+            line = f"consume --follow -g {group} --count {count}"
+            reading = pool.submit(report, namesrv, line, status)
+            wait_until(lambda: client.consumer_ids(group), what="the consumer to join")
+            return report(namesrv, f"produce --count {count} {produce}"), reading.result()
+
+    _, unscheduled = follow("first", 5, "", status=1)
+    sent, read = follow("second", 10, "--rate 1000", status=0)
+
+    assert causes(unscheduled) == {"FOREIGN": 5}
+    assert (read["messages"], read["digest"]) == (10, sent["digest"])
+    assert 0 < read["latency_ms"]["p50"] <= read["latency_ms"]["max"] < 60_000

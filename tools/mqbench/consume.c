@@ -3,7 +3,6 @@
  * reached. Every offset that a queue held at the start must arrive once, in order and intact.
  * With a filter, the broker may pass over any, and only the digest shows if it chose rightly. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "client/pull.h"
 #include "common/base/clock.h"
@@ -11,7 +10,7 @@
 #include "payload.h"
 #include "run.h"
 
-enum { PULL_WAIT_MS = 15000 };
+enum { PULL_WAIT_MS = 15000, SCHEDULE_SLIP_MAX_MS = 24 * 3600 * 1000 };
 
 struct reader {
     struct consumer *consumer;
@@ -34,9 +33,14 @@ static void reader_stop(struct reader *r) {
     if (--r->consumer->active == 0) run_finish(r->consumer->run, clock_monotonic_ns());
 }
 
+/* Whether the messages are yet to come, and it is they that are timed rather than the pulls. */
+static bool awaits_arrivals(const struct options *o) {
+    return o->timers || o->follow;
+}
+
 static uint64_t wait_ms(const struct options *o) {
     if (o->sql != NULL) return 0; /* A queue's last messages may hold no match to wait for. */
-    return (uint64_t)(o->timers ? MIN(PULL_WAIT_MS, o->timeout_ms / 2) : PULL_WAIT_MS);
+    return (uint64_t)(awaits_arrivals(o) ? MIN(PULL_WAIT_MS, o->timeout_ms / 2) : PULL_WAIT_MS);
 }
 
 static void pull_next(struct reader *r) {
@@ -87,17 +91,28 @@ static void pass_to(struct reader *r, int64_t offset) {
         r->offset = MAX(r->offset, MIN(offset, r->end));
 }
 
-/* False if the message is no timer, or came early. */
-static bool verify_time(struct reader *r, const struct record *record) {
+/* When the timer was due, or with --follow the send. Negative if the message does not say. */
+static int64_t due_time_ns(const struct options *o, const struct record *record, uint64_t number) {
+    if (o->follow) {
+        /* Any other number is random, and so all but never close to the time of birth. */
+        uint64_t apart_ms = number / NS_PER_MS - (uint64_t)record->born_ms + SCHEDULE_SLIP_MAX_MS;
+        return apart_ms <= 2 * (uint64_t)SCHEDULE_SLIP_MAX_MS ? (int64_t)number : -1;
+    }
     int64_t due_ms;
-    if (!slice_to_i64(properties_get(record->properties, PAYLOAD_PROPERTY_DUE), &due_ms) ||
-        due_ms < 0 || due_ms > INT64_MAX / NS_PER_MS) {
-        reader_fail(r, "FOREIGN", 1, "it was not sent with --delay");
+    bool says = slice_to_i64(properties_get(record->properties, PAYLOAD_PROPERTY_DUE), &due_ms);
+    return says && due_ms >= 0 && due_ms <= INT64_MAX / NS_PER_MS ? due_ms * NS_PER_MS : -1;
+}
+
+/* False if the message has no due time, or came early. */
+static bool verify_time(struct reader *r, const struct record *record, uint64_t number) {
+    const struct options *o = r->consumer->run->options;
+    int64_t due_ns = due_time_ns(o, record, number);
+    if (due_ns < 0) {
+        reader_fail(r, "FOREIGN", 1,
+                    o->follow ? "it was not sent with --rate" : "it was not sent with --delay");
         return false;
     }
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t late_ns = (int64_t)now.tv_sec * NS_PER_S + now.tv_nsec - due_ms * NS_PER_MS;
+    int64_t late_ns = payload_clock_ns() - due_ns;
     if (late_ns < 0)
         reader_fail(r, "EARLY", 1, "it came before its time");
     else
@@ -113,7 +128,7 @@ static void verify_content(struct reader *r, const struct record *record) {
         reader_fail(r, "FOREIGN", 1, "its key is not one of mqbench's");
     else if (!slice_equal(record->body, payload_body(&c->noise, number, size)))
         reader_fail(r, "DAMAGED", 1, "its body is not the one that was sent");
-    else if (!c->run->options->timers || verify_time(r, record))
+    else if (!awaits_arrivals(c->run->options) || verify_time(r, record, number))
         tally_message(&c->run->tally, size,
                       payload_digest(number, size, r->queue->broker, r->queue->id, r->offset));
 }
@@ -143,12 +158,12 @@ static int read_reply(struct reader *r, const struct frame *reply, crk_error *er
     int status = pull_result_read(reply, &result, err);
     if (status == CRK_OK) status = verify_records(r, &result, err);
     if (status != CRK_OK) return status;
-    if (result.status == RESULT_OK && !o->timers)
+    if (result.status == RESULT_OK && !awaits_arrivals(o))
         histogram_add(&r->consumer->run->tally.latency_ns, now_ns - r->pulled_ns);
     (result.status == RESULT_PULL_OFFSET_MOVED ? skip_to : pass_to)(r, result.next_offset);
     if (r->offset != asked)
         r->advanced_ns = now_ns;
-    else if (!o->timers || now_ns - r->advanced_ns >= (uint64_t)o->timeout_ms * NS_PER_MS)
+    else if (!awaits_arrivals(o) || now_ns - r->advanced_ns >= (uint64_t)o->timeout_ms * NS_PER_MS)
         skip_to(r, r->end); /* The queue ends sooner than it should. */
     return CRK_OK;
 }
@@ -195,6 +210,16 @@ static void limit_backlog(struct reader *readers, size_t reader_count, int64_t c
     }
 }
 
+/* What produce would add to each queue, as it goes round them from the first. */
+static void expect_new_messages(struct reader *readers, size_t reader_count, int64_t count) {
+    int64_t queues = (int64_t)reader_count;
+    for (int64_t i = 0; i < queues; i++) {
+        struct reader *r = &readers[i];
+        r->offset = MAX(r->end, 0);
+        r->end = r->offset + MIN(count / queues + (i < count % queues), INT64_MAX - r->offset);
+    }
+}
+
 int consume(struct run *run, crk_error *err) {
     struct consumer c = {.run = run, .readers = mem_alloc(run->queue_count * sizeof *c.readers)};
     int status = CRK_OK;
@@ -206,7 +231,9 @@ int consume(struct run *run, crk_error *err) {
         if (run->options->timers) r->end = INT64_MAX;
     }
     if (status == CRK_OK) {
-        if (run->options->count > 0)
+        if (run->options->follow)
+            expect_new_messages(c.readers, run->queue_count, run->options->count);
+        else if (run->options->count > 0)
             limit_backlog(c.readers, run->queue_count, run->options->count);
         status = run_execute(run, begin, &c, err);
     }

@@ -49,6 +49,8 @@ const char options_help[] =
     "\n"
     "For consume only:\n"
     "  --timers             wait for --count timers, and time each from when it was due\n"
+    "  --follow             wait for --count new messages from produce --rate, and time each\n"
+    "                       from when it was due to be sent\n"
     "  --sql EXPRESSION     subscribe with this SQL92 filter, such as \"marked = 1\"\n"
     "  --broker-id N        read from the slave with this id, and not from the master\n"
     "\n"
@@ -65,6 +67,7 @@ enum {
     FLAG_JSON,
     FLAG_VERSION,
     FLAG_TIMERS,
+    FLAG_FOLLOW,
     FLAG_SQL,
     FLAG_BROKER_ID,
     LOGIN_FLAGS(LOGIN_ID) FLAG_SIZE, /* This and the rest are for produce only. */
@@ -90,6 +93,7 @@ static const struct option flags[] = {
     {"rate", required_argument, NULL, FLAG_RATE},
     {"delay", required_argument, NULL, FLAG_DELAY},
     {"timers", no_argument, NULL, FLAG_TIMERS},
+    {"follow", no_argument, NULL, FLAG_FOLLOW},
     {"mark", required_argument, NULL, FLAG_MARK},
     {"sql", required_argument, NULL, FLAG_SQL},
     {"broker-id", required_argument, NULL, FLAG_BROKER_ID},
@@ -121,6 +125,7 @@ static int apply_flag(int flag, const char *name, struct options *o, crk_error *
     case FLAG_VERSION: o->command = COMMAND_VERSION; break;
     case FLAG_JSON: o->json = true; break;
     case FLAG_TIMERS: o->timers = true; break;
+    case FLAG_FOLLOW: o->follow = true; break;
     case FLAG_SQL: o->sql = optarg; break;
     case FLAG_BROKER_ID: return read_count(name, INT64_MAX, &o->broker_id, err);
     case FLAG_MARK: return read_count(name, 100, &o->marked_percent, err);
@@ -156,6 +161,10 @@ static int check(const struct options *o, crk_error *err) {
         return crk_fail(err, CRK_EINVAL, "--timers is for consume, and needs --count");
     if (o->sql != NULL && (o->command != COMMAND_CONSUME || o->timers))
         return crk_fail(err, CRK_EINVAL, "--sql is for consume, without --timers");
+    if (o->follow && (o->command != COMMAND_CONSUME || o->count == 0))
+        return crk_fail(err, CRK_EINVAL, "--follow is for consume, and needs --count");
+    if (o->follow && (o->timers || o->sql != NULL))
+        return crk_fail(err, CRK_EINVAL, "--follow goes with neither --timers nor --sql");
     if (o->broker_id != 0 && o->command != COMMAND_CONSUME)
         return crk_fail(err, CRK_EINVAL, "--broker-id is for consume");
     if (o->sql != NULL && o->sql[0] == '\0') return crk_fail(err, CRK_EINVAL, "--sql is empty");

@@ -17,7 +17,7 @@ struct options {
     int64_t marked_percent; /* 0 if the sends have no such property. */
     const char *sql;        /* NULL to consume everything. */
     int64_t broker_id;      /* 0 unless a slave is to be read. */
-    bool json, timers;
+    bool json, timers, follow;
     struct login_flags login;
 };
 

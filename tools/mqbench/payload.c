@@ -1,5 +1,7 @@
 #include "payload.h"
 
+#include <time.h>
+
 #include "common/base/checksum.h"
 
 enum { WINDOW_STARTS = 16 * KIB }; /* Few enough that the noise stays in the first-level cache. */
@@ -10,6 +12,12 @@ static uint64_t mix(uint64_t x) {
     x = (x ^ x >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
     x = (x ^ x >> 27) * UINT64_C(0x94D049BB133111EB);
     return x ^ x >> 31;
+}
+
+int64_t payload_clock_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 struct slice payload_body(struct buf *noise, uint64_t number, size_t size) {

@@ -1,5 +1,6 @@
 /* payload.h: the content of mqbench's messages. Each has a number, which is its key and decides its
- * body, so a reader can verify it with nothing from the run that wrote it. */
+ * body, so a reader can verify it with nothing from the run that wrote it. At a fixed rate the
+ * number is the time at which the send was due, by payload_clock_ns. */
 #ifndef CROCKET_MQBENCH_PAYLOAD_H
 #define CROCKET_MQBENCH_PAYLOAD_H
 
@@ -11,6 +12,8 @@ enum { PAYLOAD_KEY_SIZE = 16 };
 #define PAYLOAD_PROPERTY_DUE SLICE("MQBENCH_DUE_MS")
 
 #define PAYLOAD_PROPERTY_MARKED SLICE("marked")
+
+int64_t payload_clock_ns(void); /* The wall clock, which other processes and hosts share. */
 
 /* A window on a fixed stream of noise, which `noise` caches. It lasts until the next call. */
 struct slice payload_body(struct buf *noise, uint64_t number, size_t size);

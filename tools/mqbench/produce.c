@@ -52,7 +52,8 @@ static void send_next(struct producer *p, uint64_t due_ns) {
     list_remove(&slot->link);
     size_t queue_index = p->sent % p->run->queue_count;
     slot->queue = &p->run->queues[queue_index];
-    slot->number = p->first_number + p->sent++;
+    slot->number = p->first_number + (o->rate > 0 ? due_ns - p->run->start_ns : p->sent);
+    p->sent++;
     slot->due_ns = due_ns;
     p->unanswered++;
 
@@ -155,6 +156,11 @@ static void on_alarm(void *context) {
 static void begin(void *context) {
     struct producer *p = context;
     p->start_wall_ms = clock_wall_ms();
+    if (p->run->options->rate > 0) {
+        /* Read in this order, a pause between the two clocks can only make a message look late. */
+        uint64_t wall_ns = (uint64_t)payload_clock_ns();
+        p->first_number = wall_ns - (clock_monotonic_ns() - p->run->start_ns);
+    }
     p->alarm = alarm_create(remoting_loop(p->run->remoting), on_alarm, p);
     if (p->alarm == NULL) {
         crk_error err;
