@@ -9,6 +9,9 @@ int update_reserve(struct update *update, struct slice name, crk_error *err) {
     if (catalog_find(update->catalog, name, NULL)) return CRK_OK;
     size_t count = catalog_count(update->catalog) + ++update->created;
     if (count <= update->count_max) return CRK_OK;
+    if (update->limit_key == NULL)
+        return crk_fail(err, CRK_ELIMIT, "cannot create %s %.*s: a broker holds at most %zu",
+                        update->noun, SLICE_ARG(name), update->count_max);
     return crk_fail(err, CRK_ELIMIT, "cannot create %s %.*s: that would make %zu, and %s is %zu",
                     update->noun, SLICE_ARG(name), count, update->limit_key, update->count_max);
 }

@@ -11,7 +11,7 @@ struct update {
     struct catalog *catalog;
     enum meta_kind kind;
     const char *noun;      /* "topic" */
-    const char *limit_key; /* The setting that `count_max` is from. */
+    const char *limit_key; /* The setting that `count_max` is from, or NULL. */
     size_t count_max;      /* The most that the catalog may hold. */
     size_t created;
     int64_t queues_added; /* By a change of topics. */
