@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/base/list_index.h"
 #include "common/base/log.h"
 #include "common/protocol/names.h"
 
@@ -35,6 +36,23 @@ struct member *routes_find(const struct routes *routes, struct slice name, struc
     return NULL;
 }
 
+static struct slice connection_key(const uint64_t *connection) {
+    return slice_of(connection, sizeof *connection);
+}
+
+static void leave_connection(struct routes *routes, struct member *member) {
+    if (list_is_empty(&member->on_connection)) return;
+    list_index_remove(&routes->connections, connection_key(&member->connection),
+                      &member->on_connection);
+}
+
+static void move_to_connection(struct routes *routes, struct member *member, uint64_t connection) {
+    leave_connection(routes, member);
+    member->connection = connection;
+    list_append(list_index_ensure(&routes->connections, connection_key(&connection)),
+                &member->on_connection);
+}
+
 static void free_set(struct routes *routes, struct replica_set *set) {
     TABLE_FOR_EACH (entry, &set->entries) routes_remove_entry(routes, entry->value);
     table_free(&set->entries, NULL);
@@ -48,6 +66,7 @@ static void free_member(struct routes *routes, struct member *member) {
     struct replica_set *set = member->set;
     list_remove(&member->in_set);
     list_remove(&member->in_routes);
+    leave_connection(routes, member);
     routes->member_count--;
     free(member->cluster);
     free(member->address);
@@ -70,6 +89,7 @@ void routes_free(struct routes *routes) {
     LIST_FOR_EACH (link, &routes->members) free_member(routes, ROUTES_MEMBER(link));
     table_free(&routes->sets, NULL);
     table_free(&routes->topics, NULL);
+    table_free(&routes->connections, NULL);
     table_free(&routes->epochs, free);
 }
 
@@ -85,6 +105,7 @@ static struct member *add_member(struct routes *routes, const struct registratio
     member->set = set;
     member->address = slice_dup(r->address);
     list_init(&member->in_set);
+    list_init(&member->on_connection);
     list_append(&routes->members, &member->in_routes);
     routes->member_count++;
     return member;
@@ -205,7 +226,7 @@ int routes_register(struct routes *routes, const struct registration *r, uint64_
     if (self != holder && holder != NULL)
         routes_remove(routes, holder, "another address has registered with its name and id");
     describe_member(self, r);
-    self->connection = connection;
+    move_to_connection(routes, self, connection);
     routes_renew(self, now_ms);
     apply_topics(routes, self, r, unchanged);
     *member = self;
@@ -217,20 +238,10 @@ void routes_renew(struct member *member, uint64_t now_ms) {
 }
 
 void routes_drop_connection(struct routes *routes, uint64_t connection) {
-    LIST_FOR_EACH (link, &routes->members) {
-        struct member *member = ROUTES_MEMBER(link);
-        if (member->connection == connection)
-            routes_remove(routes, member, "its connection closed");
-    }
-}
-
-static bool shares_connection(const struct routes *routes, const struct member *member) {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that list_remove relinks the head. */
-    LIST_FOR_EACH (link, &routes->members) {
-        const struct member *other = ROUTES_MEMBER(link);
-        if (other != member && other->connection == member->connection) return true;
-    }
-    return false;
+    struct slice key = connection_key(&connection);
+    for (struct list *head; (head = table_get(&routes->connections, key)) != NULL;)
+        routes_remove(routes, CONTAINER_OF(head->next, struct member, on_connection),
+                      "its connection closed");
 }
 
 uint64_t routes_expire(struct routes *routes, uint64_t now_ms,
@@ -242,7 +253,7 @@ uint64_t routes_expire(struct routes *routes, uint64_t now_ms,
             next_ms = MIN(next_ms, member->expires_ms);
             continue;
         }
-        if (!shares_connection(routes, member)) abandoned(context, member->connection);
+        if (list_index_is_alone(&member->on_connection)) abandoned(context, member->connection);
         routes_remove(routes, member, "it has been silent for too long");
     }
     return next_ms;

@@ -27,7 +27,7 @@ struct replica_set {
 
 struct member {
     struct replica_set *set;
-    struct list in_set, in_routes;
+    struct list in_set, in_routes, on_connection;
     int64_t id;
     char *cluster, *address, *ha_address;
     char *filter_servers; /* A JSON array, or "". */
@@ -56,6 +56,7 @@ struct route_entry {
 struct routes {
     struct table sets, topics; /* By name. */
     struct table epochs;       /* By name: a master's highest stateVersion, as an int64_t. */
+    struct table connections;  /* A list_index of members, since every client's closing asks. */
     struct list members;
     size_t member_count, entry_count, mapping_bytes;
 };

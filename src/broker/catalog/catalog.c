@@ -25,13 +25,20 @@ struct reader_lock {
     uv_mutex_t mutex;
 };
 
+/* A place in `by_change`. */
+struct bookmark {
+    struct list *link;
+    size_t index;
+};
+
 struct catalog {
     size_t config_size;
     struct table by_name; /* Read under `lock` or any reader lock, and changed under all of them. */
     atomic_size_t count;
     _Atomic uint64_t changes;
-    uv_mutex_t lock; /* Guards the next four. */
+    uv_mutex_t lock; /* Guards the next five. */
     struct list by_change;
+    struct bookmark page_end; /* Where the last page ended; zeroed by any change. */
     int64_t changed_at_ms;
     void (*changed)(void *context);
     void *context;
@@ -68,6 +75,7 @@ static void replace(struct catalog *catalog, struct slice name, struct entry *en
                                       : table_remove(&catalog->by_name, name);
     for (size_t i = 0; i < READER_LOCKS; i++) uv_mutex_unlock(&catalog->readers[i].mutex);
 
+    catalog->page_end = (struct bookmark){0};
     if (old != NULL) list_remove(&old->link);
     entry_release(old);
     catalog->count = catalog->by_name.count;
@@ -173,6 +181,36 @@ struct catalog_view catalog_view_since(struct catalog *catalog, uint64_t changes
     return view;
 }
 
+/* With `lock` held. The count of items gives the list's head. */
+static struct list *seek(struct catalog *catalog, size_t index) {
+    struct bookmark at = catalog->page_end;
+    if (at.link == NULL || index < at.index / 2) at = (struct bookmark){catalog->by_change.next, 0};
+    for (; at.index < index; at.index++) at.link = at.link->next;
+    for (; at.index > index; at.index--) at.link = at.link->previous;
+    return at.link;
+}
+
+struct catalog_view catalog_view_page(struct catalog *catalog, struct catalog_page *page) {
+    if (page == NULL) return catalog_view_since(catalog, 0);
+    uv_mutex_lock(&catalog->lock);
+    struct catalog_view view = {.version = {catalog->changes, catalog->changed_at_ms}};
+    page->total = catalog->by_name.count;
+    size_t first = MIN(page->first, page->total), left = page->total - first;
+    view.items = mem_resize(NULL, MIN(left, page->count_max) + 1, sizeof *view.items);
+    struct list *link = seek(catalog, first);
+    for (size_t bytes = 0; left > 0; left--, link = link->next) {
+        /* Apache's client stops one short of the total, so the last item never has its own page. */
+        if (left > 1 && (view.count == page->count_max || bytes >= page->bytes_max)) break;
+        struct entry *entry = CONTAINER_OF(link, struct entry, link);
+        entry->refs++;
+        view.items[view.count++] = &entry->item;
+        bytes += entry->item.json.size;
+    }
+    catalog->page_end = (struct bookmark){link, first + view.count};
+    uv_mutex_unlock(&catalog->lock);
+    return view;
+}
+
 void catalog_view_write(const struct catalog_view *view, struct json_writer *w, const char *key) {
     json_begin_object(w, key);
     for (size_t i = 0; i < view->count; i++) {
@@ -180,22 +218,6 @@ void catalog_view_write(const struct catalog_view *view, struct json_writer *w, 
         json_add_raw(w, NULL, view->items[i]->json);
     }
     json_end_object(w);
-}
-
-void catalog_view_write_page(const struct catalog_view *view, struct catalog_page *page,
-                             struct json_writer *w, const char *key) {
-    struct catalog_view part = *view;
-    if (page != NULL) {
-        size_t first = MIN(page->first, view->count), end = first, bytes = 0;
-        while (end < view->count && end - first < page->count_max && bytes < page->bytes_max)
-            bytes += view->items[end++]->json.size;
-        /* Apache's client stops one short of the total, so the last item never has its own page. */
-        if (end + 1 == view->count) end++;
-        part.items += first;
-        part.count = end - first;
-        page->total = view->count;
-    }
-    catalog_view_write(&part, w, key);
 }
 
 static int compare_names(const void *a, const void *b) {

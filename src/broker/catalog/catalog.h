@@ -50,15 +50,17 @@ struct catalog_view {
 /* The items that were put after the first `changes` changes, so 0 gives them all. The cost is in
  * proportion to their number, and look-ups go on meanwhile. */
 struct catalog_view catalog_view_since(struct catalog *catalog, uint64_t changes);
-void catalog_view_write(const struct catalog_view *view, struct json_writer *w, const char *key);
+
 struct catalog_page {
     size_t first, count_max, bytes_max; /* It may have one item more than these allow. */
     size_t total;                       /* Set to the number of all items. */
 };
 
-/* A NULL `page` stands for the whole view. */
-void catalog_view_write_page(const struct catalog_view *view, struct catalog_page *page,
-                             struct json_writer *w, const char *key);
+/* A part of all items, or all if `page` is NULL. Taking page after page costs what one view of
+ * them all does. */
+struct catalog_view catalog_view_page(struct catalog *catalog, struct catalog_page *page);
+
+void catalog_view_write(const struct catalog_view *view, struct json_writer *w, const char *key);
 /* For names of the form "a@b": writes {"a":{"b":...}}. Reorders the view. */
 void catalog_view_write_pairs(struct catalog_view *view, struct json_writer *w, const char *key);
 void catalog_view_free(struct catalog_view *view); /* Leaves it empty. */

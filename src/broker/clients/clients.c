@@ -12,60 +12,6 @@ static const struct membership_limits limits = {
     .subscription_bytes = 512 * (size_t)MIB,
 };
 
-/* Tells the consumers of one group on one loop to share out their queues again. */
-struct notice {
-    struct task task;
-    struct loop *loop;
-    char *group;
-    conn_id *conns;
-    size_t count, capacity;
-};
-
-static void notice_send(struct task *task) {
-    struct notice *notice = CONTAINER_OF(task, struct notice, task);
-    for (size_t i = 0; i < notice->count; i++) {
-        struct conn *conn = conn_find(notice->loop, notice->conns[i]);
-        if (conn == NULL) continue;
-        /* A peer that reads nothing must not gather notices; it also rebalances by the clock. */
-        if (conn_backlog(conn) > 2 * (size_t)FRAME_SIZE_MAX) continue;
-        struct frame_writer w;
-        conn_call(conn, &w, REQ_NOTIFY_CONSUMER_IDS_CHANGED, 0, NULL, NULL);
-        frame_add_text(&w, "consumerGroup", notice->group);
-        frame_end(&w, 0);
-    }
-    free(notice->conns);
-    free(notice->group);
-    free(notice);
-}
-
-static void prepare_notices(struct loops *loops, const struct member_group *group,
-                            struct task_queue *notices) {
-    struct notice *by_loop[LOOPS_MAX] = {0};
-    LIST_FOR_EACH (link, &group->members) {
-        const struct member *member = CONTAINER_OF(link, struct member, in_group);
-        if (member->style.model == MODEL_BROADCASTING) continue; /* It takes every queue anyway. */
-        struct loop *loop = conn_id_loop(loops, member->link.conn);
-        struct notice *notice = by_loop[loop_index(loop)];
-        if (notice == NULL) {
-            notice = by_loop[loop_index(loop)] = mem_alloc(sizeof *notice);
-            *notice = (struct notice){.task.run = notice_send, .loop = loop};
-            notice->group = mem_strdup(group->name);
-            task_queue_push(notices, &notice->task);
-        }
-        ARRAY_RESERVE(notice->conns, notice->capacity, notice->count + 1);
-        notice->conns[notice->count++] = member->link.conn;
-    }
-}
-
-void clients_unlock_and_notify(struct clients *clients) {
-    struct task_queue notices = {0};
-    for (struct member_group *group; (group = membership_take_changed(&clients->members)) != NULL;)
-        if (clients->expiry != NULL) prepare_notices(clients->loops, group, &notices);
-    uv_rwlock_wrunlock(&clients->lock);
-    for (struct task *task; (task = task_queue_pop(&notices)) != NULL;)
-        loop_post(CONTAINER_OF(task, struct notice, task)->loop, task);
-}
-
 void clients_remove_member(struct clients *clients, struct member *member, const char *reason) {
     if (member->group->role == ROLE_CONSUMER)
         log_limited(LOG_LEVEL_INFO, "consumer %s at %s left group %s: %s", member->client_id,
@@ -73,7 +19,7 @@ void clients_remove_member(struct clients *clients, struct member *member, const
     membership_remove(&clients->members, member);
 }
 
-static uint64_t expire_members(void *context) {
+static uint64_t tend(void *context) {
     struct clients *clients = context;
     uv_rwlock_wrlock(&clients->lock);
     uint64_t now_ms = clock_monotonic_ms(), wait_ms = CHORE_IDLE;
@@ -85,8 +31,9 @@ static uint64_t expire_members(void *context) {
         }
         clients_remove_member(clients, member, "no heartbeat within channelExpiredTimeout");
     }
+    uint64_t hushed_ms = clients_release_hushed(clients, now_ms);
     clients_unlock_and_notify(clients);
-    return wait_ms;
+    return MIN(wait_ms, hushed_ms);
 }
 
 struct clients *clients_create(const struct broker_config *config, struct loops *loops,
@@ -97,24 +44,25 @@ struct clients *clients_create(const struct broker_config *config, struct loops 
         .config = config, .loops = loops, .topics = topics, .groups = groups, .bitmaps = bitmaps};
     CRK_ASSERT(uv_rwlock_init(&clients->lock) == 0);
     membership_init(&clients->members, limits);
+    list_init(&clients->hushed);
     return clients;
 }
 
 void clients_start(struct clients *clients) {
-    struct chore *expiry = chore_start("clients", expire_members, clients);
+    struct chore *chore = chore_start("clients", tend, clients);
     uv_rwlock_wrlock(&clients->lock);
-    CRK_ASSERT(clients->expiry == NULL);
-    clients->expiry = expiry;
+    CRK_ASSERT(clients->chore == NULL);
+    clients->chore = chore;
     uv_rwlock_wrunlock(&clients->lock);
-    chore_request(expiry, 0);
+    chore_request(chore, 0);
 }
 
 void clients_stop(struct clients *clients) {
     uv_rwlock_wrlock(&clients->lock);
-    struct chore *expiry = clients->expiry;
-    clients->expiry = NULL;
+    struct chore *chore = clients->chore;
+    clients->chore = NULL;
     uv_rwlock_wrunlock(&clients->lock);
-    chore_free(expiry);
+    chore_free(chore);
 }
 
 void clients_free(struct clients *clients) {

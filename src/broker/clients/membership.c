@@ -3,25 +3,12 @@
 #include <stdlib.h>
 
 #include "access/gate.h"
+#include "common/base/list_index.h"
+
+#define SUBSCRIPTION(link) CONTAINER_OF(link, struct topic_subscription, in_group)
 
 static struct slice conn_key(const conn_id *conn) {
     return slice_of(conn, sizeof *conn);
-}
-
-/* An index is a table of lists, which holds no empty one. */
-static struct list *index_list(struct table *index, struct slice key) {
-    struct list *head = table_get(index, key);
-    if (head != NULL) return head;
-    head = mem_alloc(sizeof *head);
-    list_init(head);
-    table_put(index, key, head);
-    return head;
-}
-
-static void index_remove(struct table *index, struct slice key, struct list *link) {
-    bool was_alone = link->next == link->previous;
-    list_remove(link);
-    if (was_alone) free(table_remove(index, key));
 }
 
 static void mark_changed(struct membership *m, struct member_group *group) {
@@ -29,13 +16,25 @@ static void mark_changed(struct membership *m, struct member_group *group) {
         list_append(&m->changed_groups, &group->changed);
 }
 
+/* Only the newest has a fixed place, at the end: sorting would make each heartbeat walk the group. */
 static void index_subscription(struct member_group *group, struct topic_subscription *s) {
-    struct list *head = index_list(&group->by_topic, slice_text(s->topic)), *before = head;
-    while (before->previous != head &&
-           CONTAINER_OF(before->previous, struct topic_subscription, in_group)->version >
-               s->version)
-        before = before->previous;
-    list_append(before, &s->in_group);
+    struct list *head = list_index_ensure(&group->by_topic, slice_text(s->topic));
+    bool is_newest = list_is_empty(head) || SUBSCRIPTION(head->previous)->version <= s->version;
+    list_append(is_newest ? head : head->previous, &s->in_group);
+}
+
+static void unindex_subscription(struct member_group *group, struct topic_subscription *s) {
+    struct list *head = table_get(&group->by_topic, slice_text(s->topic));
+    bool needs_heir = head->previous == &s->in_group && !list_index_is_alone(&s->in_group);
+    list_index_remove(&group->by_topic, slice_text(s->topic), &s->in_group);
+    if (!needs_heir) return;
+    struct list *heir = head->previous;
+    /* None is newer than the one that left, so its equal ends the search. */
+    for (struct list *link = heir; link != head && SUBSCRIPTION(heir)->version < s->version;
+         link = link->previous)
+        if (SUBSCRIPTION(link)->version > SUBSCRIPTION(heir)->version) heir = link;
+    list_remove(heir);
+    list_append(head, heir);
 }
 
 /* Gives the member `set`, which may be NULL, and returns the one that it had. */
@@ -52,10 +51,7 @@ static struct subscription_set *swap_subscriptions(struct membership *m, struct 
     }
     if (old != NULL) {
         m->subscription_bytes -= old->bytes;
-        TABLE_FOR_EACH (entry, &old->by_topic) {
-            struct topic_subscription *s = entry->value;
-            index_remove(&member->group->by_topic, entry->key, &s->in_group);
-        }
+        TABLE_FOR_EACH (entry, &old->by_topic) unindex_subscription(member->group, entry->value);
     }
     member->subscriptions = set;
     return old;
@@ -92,10 +88,10 @@ static struct member *member_add(struct membership *m, enum member_role role, st
     list_init(&member->by_age);
     list_append(&member->group->members, &member->in_group);
     table_put(&member->group->by_connection, conn_key(&sender->link.conn), member);
-    list_append(index_list(&m->by_connection, conn_key(&sender->link.conn)),
+    list_append(list_index_ensure(&m->by_connection, conn_key(&sender->link.conn)),
                 &member->on_connection);
     if (role == ROLE_PRODUCER)
-        list_append(index_list(&m->producers_by_id, sender->client_id), &member->with_id);
+        list_append(list_index_ensure(&m->producers_by_id, sender->client_id), &member->with_id);
     m->member_count++;
     return member;
 }
@@ -106,9 +102,9 @@ void membership_remove(struct membership *m, struct member *member) {
     list_remove(&member->by_age);
     list_remove(&member->in_group);
     table_remove(&group->by_connection, conn_key(&member->link.conn));
-    index_remove(&m->by_connection, conn_key(&member->link.conn), &member->on_connection);
+    list_index_remove(&m->by_connection, conn_key(&member->link.conn), &member->on_connection);
     if (group->role == ROLE_PRODUCER)
-        index_remove(&m->producers_by_id, slice_text(member->client_id), &member->with_id);
+        list_index_remove(&m->producers_by_id, slice_text(member->client_id), &member->with_id);
     m->member_count--;
     permit_free(member->permit);
     free(member->address);
@@ -271,7 +267,7 @@ int membership_hear_producer(struct membership *m, const struct sender *sender, 
     member->permit = permit_keep(sender->permit);
     /* The connection heard from last is the likeliest to be alive. */
     list_remove(&member->with_id);
-    list_append(index_list(&m->producers_by_id, sender->client_id), &member->with_id);
+    list_append(list_index_ensure(&m->producers_by_id, sender->client_id), &member->with_id);
     return CRK_OK;
 }
 
@@ -328,7 +324,7 @@ const struct topic_subscription *membership_subscription(const struct member_gro
         member != NULL ? subscription_set_find(member->subscriptions, topic) : NULL;
     if (own != NULL) return own;
     struct list *head = table_get(&group->by_topic, topic);
-    return head != NULL ? CONTAINER_OF(head->previous, struct topic_subscription, in_group) : NULL;
+    return head != NULL ? SUBSCRIPTION(head->previous) : NULL;
 }
 
 struct member_group *membership_take_changed(struct membership *m) {

@@ -16,7 +16,7 @@ struct membership_limits {
 struct membership {
     struct membership_limits limits;
     struct table groups[ROLE_COUNT];
-    struct table by_connection, producers_by_id; /* Each value is the head of a list of members. */
+    struct table by_connection, producers_by_id; /* Each a list_index of members. */
     struct list by_age;                          /* The longest silent first. */
     struct list changed_groups;
     size_t member_count, subscription_bytes;
@@ -27,8 +27,9 @@ struct member_group {
     enum member_role role;
     struct list members;
     struct table by_connection;
-    struct table by_topic; /* Each value is the head of a list of subscriptions, by version. */
-    struct list changed;
+    struct table by_topic; /* A list_index of subscriptions, with the newest last. */
+    struct list changed; /* In `changed_groups`, or in a list of whoever took it from there. */
+    uint64_t quiet_until_ms; /* For whoever sends the notices. */
     bool wants_notices, conflict_reported;
 };
 

@@ -39,8 +39,8 @@ static void register_filters(struct clients *clients, const struct subscription_
 static void lock_for(struct clients *clients, struct sender *sender) {
     uv_rwlock_wrlock(&clients->lock);
     sender->now_ms = clock_monotonic_ms();
-    if (clients->expiry != NULL)
-        chore_request(clients->expiry, (uint64_t)clients->config->client_expiry_ms);
+    if (clients->chore != NULL)
+        chore_request(clients->chore, (uint64_t)clients->config->client_expiry_ms);
 }
 
 static int hear_consumer(struct clients *clients, struct sender *sender,

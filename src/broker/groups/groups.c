@@ -153,7 +153,7 @@ void groups_write_json(struct groups *groups, struct buf *out) {
 }
 
 void groups_write_page(struct groups *groups, struct catalog_page *page, struct buf *out) {
-    struct catalog_view configs = catalog_view_since(groups->catalog, 0);
+    struct catalog_view configs = catalog_view_page(groups->catalog, page);
     struct catalog_view pairs = catalog_view_since(groups->forbidden, 0);
     struct data_version version = {configs.version.counter + pairs.version.counter,
                                    MAX(configs.version.timestamp_ms, pairs.version.timestamp_ms),
@@ -162,7 +162,7 @@ void groups_write_page(struct groups *groups, struct catalog_page *page, struct 
     json_begin_object(&w, NULL);
     data_version_write(&version, &w);
     forbidden_write(&pairs, &w);
-    catalog_view_write_page(&configs, page, &w, "subscriptionGroupTable");
+    catalog_view_write(&configs, &w, "subscriptionGroupTable");
     json_end_object(&w);
     catalog_view_free(&pairs);
     catalog_view_free(&configs);

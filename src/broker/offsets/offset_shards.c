@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/base/list_index.h"
+
 struct offset_table *offset_table_create(struct offset_limits limits) {
     struct offset_table *table = mem_alloc(sizeof *table);
     table->limits = limits;
@@ -31,6 +33,7 @@ static void group_free(void *topics) {
 void offset_table_free(struct offset_table *table) {
     for (struct offset_shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
         table_free(&shard->groups, group_free);
+        table_free(&shard->by_topic, free);
         uv_mutex_destroy(&shard->mutex);
     }
     free(table);
@@ -61,6 +64,7 @@ struct offset_entry *shard_add(struct offset_table *table, struct offset_shard *
     entry->topic = slice_of(entry->key, topic.size);
     entry->group = slice_of(entry->key + topic.size + 1, group.size);
     table_put(topics, topic, entry);
+    list_append(list_index_ensure(&shard->by_topic, topic), &entry->of_topic);
     table->rows++;
     return entry;
 }
@@ -69,6 +73,7 @@ void shard_remove(struct offset_table *table, struct offset_shard *shard,
                   struct offset_entry *entry) {
     struct table *topics = table_get(&shard->groups, entry->group);
     table_remove(topics, entry->topic);
+    list_index_remove(&shard->by_topic, entry->topic, &entry->of_topic);
     if (topics->count == 0) group_free(table_remove(&shard->groups, entry->group));
     entry_free(entry);
     table->rows--;

@@ -15,6 +15,7 @@ enum { SHARD_BITS = 4, SHARD_COUNT = 1 << SHARD_BITS };
 struct offset_entry {
     struct offset_row row;
     struct list link; /* In `changed`, in `saving`, or in neither. */
+    struct list of_topic;
     bool changed;
     char *key; /* "topic@group", as in the store and in Apache's file. */
     struct slice topic, group;
@@ -23,6 +24,7 @@ struct offset_entry {
 struct offset_shard {
     uv_mutex_t mutex;
     struct table groups; /* Group -> table of topic -> entry. */
+    struct table by_topic; /* A list_index of the same entries. */
     struct list changed, saving;
     uint64_t version;
 };

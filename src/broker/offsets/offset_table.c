@@ -124,6 +124,17 @@ static void visit_group(const struct visit *v, struct offset_shard *shard,
     TABLE_FOR_EACH (topic, topics) visit_entry(v, shard, topic->value);
 }
 
+static void visit_shard(const struct visit *v, struct offset_shard *shard) {
+    if (v->topic.data == NULL) {
+        TABLE_FOR_EACH (each, &shard->groups) visit_group(v, shard, each->value);
+        return;
+    }
+    struct list *entries = table_get(&shard->by_topic, v->topic);
+    if (entries == NULL) return;
+    LIST_FOR_EACH (link, entries)
+        visit_entry(v, shard, CONTAINER_OF(link, struct offset_entry, of_topic));
+}
+
 void offset_table_visit(struct offset_table *table, struct slice topic, struct slice group,
                         offset_visitor *visit, void *context) {
     struct visit v = {table, topic, visit, context};
@@ -135,7 +146,7 @@ void offset_table_visit(struct offset_table *table, struct slice topic, struct s
     }
     for (struct offset_shard *shard = table->shards; shard < table->shards + SHARD_COUNT; shard++) {
         uv_mutex_lock(&shard->mutex);
-        TABLE_FOR_EACH (each, &shard->groups) visit_group(&v, shard, each->value);
+        visit_shard(&v, shard);
         uv_mutex_unlock(&shard->mutex);
     }
 }

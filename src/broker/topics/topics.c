@@ -245,11 +245,11 @@ void topics_write_json(struct topics *topics, struct buf *out) {
 }
 
 void topics_write_page(struct topics *topics, struct catalog_page *page, struct buf *out) {
-    struct catalog_view view = catalog_view_since(topics->catalog, 0);
+    struct catalog_view view = catalog_view_page(topics->catalog, page);
     struct json_writer w = {.out = out};
     json_begin_object(&w, NULL);
     data_version_write(&view.version, &w);
-    catalog_view_write_page(&view, page, &w, "topicConfigTable");
+    catalog_view_write(&view, &w, "topicConfigTable");
     json_end_object(&w);
     catalog_view_free(&view);
 }
