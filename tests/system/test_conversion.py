@@ -69,6 +69,18 @@ def test_a_lone_master_becomes_a_group(cluster, namesrv):
     assert_survives_its_master(FailoverGroup(members), OLD)
 
 
+def test_what_a_repair_saved_does_not_keep_a_store_out_of_a_group(cluster, namesrv):
+    master = cluster.broker(namesrv, **SMALL)
+    fill(master)
+    master.stop()
+    saved = master.store / "crocket/lost/0-1"
+    saved.parent.mkdir()
+    saved.write_bytes(b"x")
+    members = [empty_member(cluster, namesrv), empty_member(cluster, namesrv), master]
+    assert_survives_its_master(FailoverGroup(members), OLD)
+    assert saved.exists()
+
+
 def test_a_diverged_slave_saves_its_own_records_on_joining(cluster, namesrv):
     master, slave = cluster.group(namesrv, role="ASYNC_MASTER", **SMALL)
     fill(master)

@@ -1,11 +1,11 @@
-/* `crocket/lost`, which carries what a start has found until the group has taken note of it. */
+/* `crocket/suspect`, which carries what a start has found until the group has taken note of it. */
 #include <stdlib.h>
 
 #include "store/apache/files.h"
 #include "store/check/damage.h"
 #include "store/confirm/internal.h"
 
-#define LOST_NAME "crocket/lost"
+#define LOST_NAME "crocket/suspect"
 
 int loss_note(struct store *store, crk_error *err) {
     char *path = store_path(store, LOST_NAME);
