@@ -29,6 +29,15 @@ char *queue_files_path(const struct queue_files *f, const struct queue *queue, i
                       (intmax_t)(queue_files_first(f, offset) * QUEUE_ENTRY_SIZE));
 }
 
+/* Retention deletes these, and a deleted file keeps its disk space for as long as it is open. */
+static void close_expired(const struct queue_files *f, struct queue_file_cache *cache) {
+    for (size_t i = 0; i < QUEUE_FILE_CACHE_SIZE; i++) {
+        struct cached_queue_file *slot = &cache->slots[i];
+        if (slot->file.path != NULL && slot->first + f->entries_per_file <= slot->queue->min)
+            file_close(&slot->file);
+    }
+}
+
 static int open_cached(const struct queue_files *f, struct queue_file_cache *cache,
                        const struct cached_queue_file *wanted, const struct file **file,
                        crk_error *err) {
@@ -39,6 +48,7 @@ static int open_cached(const struct queue_files *f, struct queue_file_cache *cac
             slot->version == wanted->version && slot->file.path != NULL)
             return CRK_OK;
     }
+    close_expired(f, cache);
     struct cached_queue_file *slot = &cache->slots[cache->next_victim++ % QUEUE_FILE_CACHE_SIZE];
     file_close(&slot->file);
     *slot = *wanted;
