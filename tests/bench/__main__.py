@@ -10,32 +10,27 @@ import shutil
 import signal
 import sys
 import tempfile
-from itertools import product
 from pathlib import Path
 
 from bench import failover, report, restart, timers
-from bench.lab import QUICK, Lab, Pace
+from bench.comparison import FAILURES, STORE_BYTES_MAX, Comparison
+from bench.lab import Lab
 from bench.layouts import ALONE, FAILOVER_TRIO, Layout
 from bench.load import BenchError
-from bench.rows import ROWS, Row
+from bench.pace import QUICK, Pace
+from bench.results import Results, misses_target
+from bench.rows import HEADLINE, ROWS
 from harness import SERVERS
 from harness.daemons import Crocket
 from harness.paths import cache_dir
 
 GIB = 1 << 30
-STORE_BYTES_MAX = 20 * GIB
-STORE_RESERVED_BYTES = 3 * GIB  # Segments and index files that are allocated ahead of their use.
-STORED_MESSAGE_BYTES = 1400  # A record, its queue entry and its index entries, rounded up.
-STORE_MESSAGES_MAX = (STORE_BYTES_MAX - STORE_RESERVED_BYTES) // STORED_MESSAGE_BYTES
-# The harness reports a daemon's failure by assertion, and a wait's or a socket's as an OSError.
-FAILURES = (BenchError, AssertionError, OSError)
-
-Results = dict[Row, dict[str, float]]
+HEADLINE_WORD = "headline"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__)
-    rows = [*(row.name for row in ROWS), restart.NAME, failover.NAME, timers.NAME]
+    rows = [HEADLINE_WORD, *(row.name for row in ROWS), restart.NAME, failover.NAME, timers.NAME]
     for flag, names in (("--rows", rows), ("--servers", list(SERVERS))):
         choices = f"any of {', '.join(names)} (default: all)"
         parser.add_argument(
@@ -47,7 +42,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--quick", action="store_true", help="only check that it works; the figures mean nothing"
     )
-    return parser.parse_args()
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="save each row as JSON once it is measured; figures not measured again stay in FILE",
+    )
+    arguments = parser.parse_args()
+    if HEADLINE_WORD in arguments.rows:
+        arguments.rows = [*arguments.rows, *HEADLINE]
+    return arguments
 
 
 def claim_cores(quick: bool) -> int:
@@ -67,26 +71,19 @@ def describe_machine() -> str:
     return f"{processor}, {os.cpu_count()} cores, {memory:.0f} GiB of memory, Linux {kernel}."
 
 
-def measure_rows(lab: Lab, results: Results) -> list[str]:
-    """Adds this lab's figures to `results`, and returns what a reader of them must be told."""
-    notes = []
-    for row, values in results.items():
-        growth = lab.pace.row_messages_max if row.fills_store else lab.pace.backlog_messages
-        if lab.topics and (lab.stored_messages + growth) * len(lab.members) > STORE_MESSAGES_MAX:
-            lab.empty_store()
-        try:
-            figure = row.measure(lab)
-        except FAILURES as failure:
-            lab.notes.append(f"failed: {failure}")
-            lab.say(f"{row.title}: failed: {failure}")
-        else:
-            values[lab.name] = figure.value
-            if figure.runs:
-                lab.notes.append(f"the runs gave {report.spread(figure.runs)}")
-            lab.say(f"{row.title}: {report.number(figure.value)}")
-        notes += [f"{lab.name}, {row.name}: {note}" for note in lab.notes]
-        lab.notes.clear()
-    return notes
+def open_output(arguments: argparse.Namespace) -> Results:
+    """What --output holds already. Fails now, rather than after the first measurement."""
+    earlier = Results(describe_machine(), arguments.quick)
+    try:
+        if arguments.output and arguments.output.exists():
+            earlier = Results.load(arguments.output)
+        if earlier.quick != arguments.quick:
+            raise BenchError(f"{arguments.output} would mix figures with and without --quick")
+        if arguments.output:
+            earlier.save(arguments.output)
+    except (BenchError, OSError) as failure:
+        sys.exit(f"tools/bench: {failure}")
+    return earlier
 
 
 def main() -> int:
@@ -95,28 +92,31 @@ def main() -> int:
     if not directory.is_dir():
         sys.exit(f"tools/bench: {directory} is not a directory")
     if not arguments.quick and shutil.disk_usage(directory).free < STORE_BYTES_MAX:
-        sys.exit(f"tools/bench: {directory} has less than 20 GiB free; choose another with --dir")
+        sys.exit(f"tools/bench: {directory} has less than 24 GiB free; choose another with --dir")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that stores are removed.
     core = claim_cores(arguments.quick)
     servers = list(dict.fromkeys(arguments.servers))
-    results: Results = {row: {} for row in ROWS if row.name in arguments.rows}
+    earlier, results = open_output(arguments), Results(describe_machine(), arguments.quick)
     notes = ["With --quick, these figures mean nothing."] if arguments.quick else []
-    failed = False
+
+    def save() -> None:
+        if arguments.output:
+            results.laid_over(earlier).save(arguments.output)
 
     def new_lab(server: str, layout: Layout = ALONE) -> Lab:
         home = Path(tempfile.mkdtemp(prefix="bench-", dir=directory)).resolve()
         return Lab(server, home, core, QUICK if arguments.quick else Pace(), layout)
 
-    for layout, server in product(dict.fromkeys(row.layout for row in results), servers):
-        own = {row: values for row, values in results.items() if row.layout == layout}
-        try:
-            with new_lab(server, layout) as lab:
-                notes += measure_rows(lab, own)
-        except FAILURES as failure:
-            notes.append(f"{server} failed: {failure}")
-            failed = True
-    tables = [report.table(results, servers)] if results else []
-    missed = any(report.misses_target(row, values, servers) for row, values in results.items())
+    rows = [row for row in ROWS if row.name in arguments.rows]
+    comparison = Comparison(results, save)
+    comparison.run(rows, servers, new_lab)
+    shown = results.laid_over(earlier)
+    tables = [report.table(shown)] if rows else []
+    notes += [*comparison.failures, *report.notes(shown)] if rows else []
+    failed = bool(comparison.failures) or any(
+        None in figures.values() for _, figures in results.rows()
+    )
+    missed = any(misses_target(row, figures) for row, figures in shown.rows() if row in rows)
 
     for study, layout in ((restart, ALONE), (failover, FAILOVER_TRIO)):
         if study.NAME not in arguments.rows or Crocket.name not in servers:
@@ -147,7 +147,6 @@ def main() -> int:
 
     print(*tables, describe_machine(), sep="\n\n")
     print("".join(f"\n- {note}" for note in notes))
-    failed |= any(len(values) < len(servers) for values in results.values())
     return int(failed or (missed and not arguments.quick))
 
 

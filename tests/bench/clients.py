@@ -1,10 +1,11 @@
-"""Measures a client library: the CPU that a small program on it takes, against Crocket's broker.
+"""Rows that run a small program on a client library, and count its CPU or the broker's.
 
 The programs, in programs/, are given a NameServer and a topic. They read commands by the line, and
 answer each with a count and a digest:
 
     send FIRST COUNT    sends the messages with these numbers, and waits until all are stored
     drain RUN COUNT     consumes that many from the start of the topic, as a new group
+    follow RUN COUNT    Java only: as drain, but the consumer stays, and COUNT is its total so far
 
 A body is 128 words of 64 bits: the message's number, then multiples of WORD_STEP. A digest adds up
 the square of each body's sum.
@@ -19,8 +20,8 @@ from itertools import count as integers
 from typing import Self
 
 from bench import process
-from bench.lab import QUEUES, Lab
-from bench.load import BODY_BYTES, DIGEST_MODULUS, TIMEOUT_S, BenchError, Outcome, Topic
+from bench.lab import Lab
+from bench.load import BODY_BYTES, DIGEST_MODULUS, QUEUES, TIMEOUT_S, BenchError, Outcome, Topic
 from bench.method import Figure, rate_per_cpu_second, repeatedly
 from harness import Client, binary
 from harness.apache import java_command
@@ -31,8 +32,9 @@ WORD_STEP = 0x9E3779B97F4A7C15
 SEND_STEP_MESSAGES = 25_000  # The clock is read between steps.
 ROUND_SECONDS_MAX = 1.5
 ROUNDS_MAX = 20
-# Binary headers cost the Java client less than its default, JSON.
-JVM_FLAGS = ("-Xms1g", "-Xmx1g", "-XX:+UseSerialGC", "-Drocketmq.serialize.type=ROCKETMQ")
+JVM_FLAGS = ("-Xms1g", "-Xmx1g", "-XX:+UseSerialGC")
+STOCK_CLIENT = "apache-5.5.0"
+STOCK_STEP_MESSAGES = 5000  # The client is slower with a consumer beside its producer.
 
 _runs = integers()
 
@@ -48,7 +50,10 @@ def _command(lab: Lab, maker: str) -> list[str]:
     if maker == Crocket.name:
         return [str(binary("../tests/bench_client"))]
     classes = build_bench_client(maker.removeprefix("apache-"))
-    return [*java_command(lab.home, JVM_FLAGS), "-cp", classes, "BenchClient"]
+    # Binary headers cost the Java client less than its default, JSON.
+    headers = "ROCKETMQ" if lab.layout.compares_clients else "JSON"
+    flags = [*JVM_FLAGS, f"-Drocketmq.serialize.type={headers}"]
+    return [*java_command(lab.home, flags), "-cp", classes, "BenchClient"]
 
 
 class Program:
@@ -87,19 +92,21 @@ class Program:
     def settle(self) -> None:
         """A command leaves no work behind."""
 
-    def send(self, count: int, seconds: float = TIMEOUT_S) -> list[Outcome]:
+    def send(
+        self, count: int, seconds: float = TIMEOUT_S, step_max: int = SEND_STEP_MESSAGES
+    ) -> list[Outcome]:
         deadline, goal = time.monotonic() + seconds, self._topic.messages + count
         steps: list[Outcome] = []
         while self._topic.messages < goal and (not steps or time.monotonic() < deadline):
-            step = min(SEND_STEP_MESSAGES, goal - self._topic.messages)
+            step = min(step_max, goal - self._topic.messages)
             steps.append(self._call("send", self._topic.messages, step))
             self._topic.messages += steps[-1].messages
         return steps
 
-    def drain(self) -> Outcome:
+    def drain(self, command: str = "drain") -> Outcome:
         """The topic must give exactly what was sent."""
         sent = self._topic.messages
-        read = self._call("drain", next(_runs), sent)
+        read = self._call(command, next(_runs), sent)
         if (read.messages, read.digest) != (sent, digest_of_first(sent)):
             raise BenchError(
                 f"{self._topic.name} was acknowledged {sent} messages with digest "
@@ -123,7 +130,6 @@ class Program:
 
 def _check_count(lab: Lab, topic: Topic) -> None:
     """A drain stops at the count that it expects, so it could miss a message stored twice."""
-    lab.settle()
     with Client(lab.broker.address) as client:
         stored = sum(client.max_offset(topic.name, queue) for queue in range(QUEUES))
     if stored != topic.messages:
@@ -134,6 +140,7 @@ def send_rate(lab: Lab) -> Figure:
     topic = lab.new_topic("client-send")
     with Program(lab, lab.name, topic) as program:
         figure = rate_per_cpu_second(program, program.send)
+    lab.settle()
     _check_count(lab, topic)
     with Program(lab, Crocket.name, topic) as reader:
         reader.drain()
@@ -144,6 +151,23 @@ def consume_rate(lab: Lab) -> Figure:
     topic = lab.new_topic("client-consume")
     with Program(lab, Crocket.name, topic) as writer:
         writer.send(lab.pace.backlog_messages)
+    lab.settle()
     _check_count(lab, topic)
     with Program(lab, lab.name, topic) as program:
         return rate_per_cpu_second(program, repeatedly(program.drain))
+
+
+def stock_client_rate(lab: Lab) -> Figure:
+    """The broker's CPU, for messages that Apache's client both sends and consumes."""
+    topic = lab.new_topic("stock")
+    with Program(lab, STOCK_CLIENT, topic) as program:
+
+        def relay(count: int, seconds: float) -> list[Outcome]:
+            steps = program.send(count, seconds, STOCK_STEP_MESSAGES)
+            program.drain("follow")
+            return steps
+
+        program.drain("follow")
+        figure = rate_per_cpu_second(lab, relay)
+    _check_count(lab, topic)
+    return figure

@@ -4,76 +4,35 @@ import os
 import shutil
 import sys
 import time
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from bench import process
 from bench.layouts import ALONE, Layout
-from bench.load import BenchError, Topic
-from harness import SERVERS, Broker, Client, Cluster, wait_until
+from bench.load import BODY_BYTES, QUEUES, BenchError, Topic
+from bench.pace import Pace
+from harness import SERVERS, Broker, Client, Cluster, Request, wait_until
 from harness.apache import Apache
 from harness.daemons import START_TIMEOUT_S, Crocket
 
-QUEUES = 8
 APACHE_HEAP = "4g"
+APACHE_NAMESRV_HEAP = "512m"
 BOOT_POLL_S = 0.001
 QUIET_CORE_SHARE = 0.05
 IDLING_CORE_SHARE = 0.2  # Apache 5.5.0 never gets quiet: its timers alone take over 5% of a core.
 SETTLE_TIMEOUT_S = 120
-GROUP_ROUNDS_MAX = 20
+RECORD_OVERHEAD_BYTES = 376  # Around a body, with its queue entry and index entries, rounded up.
 # None removes what the tests override, which leaves each server its own default.
 BROKER_SETTINGS = {"mappedFileSizeCommitLog": None, "eventLoops": None}
 
 
-@dataclass(frozen=True)
-class Pace:
-    """How long and how large. A round or a run ends at whichever of its bounds comes first."""
-
-    round_seconds: float = 3
-    round_messages: int = 150_000
-    rounds_max: int = 40
-    runs: int = 3
-    run_seconds: float = 2.5
-    run_messages: int = 600_000
-    backlog_messages: int = 300_000
-    quiet_seconds: float = 1.1  # Longer than the interval of any background flush.
-    restart_sizes_mib: tuple[int, int] = (1024, 10 * 1024)
-    kills: int = 5
-    kill_messages_max: int = 200_000  # About the distance between two checkpoints.
-    pending_timers: int = 5_000_000
-    timer_step_messages: int = 100_000
-    timer_fill_seconds: float = 75
-    timer_rate: int = 10_000
-    timer_round_seconds: float = 5
-    failovers: int = 9
-
-    @property
-    def row_messages_max(self) -> int:
-        return self.rounds_max * self.round_messages + self.runs * self.run_messages
-
-    def for_members(self, members: int) -> Self:
-        """A group stores each message several times on the one disk, and takes longer to start."""
-        if members == 1:
-            return self
-        return replace(
-            self,
-            rounds_max=min(self.rounds_max, GROUP_ROUNDS_MAX),
-            round_messages=self.round_messages // members,
-            run_messages=self.run_messages // members,
-        )
-
-
-QUICK = Pace(0.3, 5000, 1, 2, 0.1, 4000, 2000, 0.1, (4, 16), 1, 1000, 2000, 1000, 30, 1000, 0.2, 1)
-
-
-def tuned(name: str) -> Crocket:
-    """The broker to measure. Apache's gets the JVM's full compilers, unlike in the tests."""
+def tuned(name: str, heap: str = APACHE_HEAP) -> Crocket:
+    """The daemon to measure. Apache's gets the JVM's full compilers, unlike in the tests."""
     server = SERVERS[name]
     if not isinstance(server, Apache):
         return server
     server.class_path()  # A download is no part of its start.
-    return Apache(server.version, heap=APACHE_HEAP, jvm_flags=[f"-Xms{APACHE_HEAP}"])
+    return Apache(server.version, heap=heap, jvm_flags=[f"-Xms{heap}"])
 
 
 def _await_boot(broker: Broker, deadline: float) -> None:
@@ -86,7 +45,8 @@ def _await_boot(broker: Broker, deadline: float) -> None:
 
 class Lab:
     """The brokers have `core` to themselves. All else inherits this process's affinity.
-    `broker` is the master among the `members`; what they use is always added up."""
+    If the layout is not pinned, all of them share both. `broker` is the master among the
+    `members`; what they use is always added up."""
 
     def __init__(
         self, name: str, home: Path, core: int, pace: Pace, layout: Layout = ALONE
@@ -96,11 +56,18 @@ class Lab:
         self.pace = pace.for_members(layout.members)
         self.notes: list[str] = []
         self.topics: list[Topic] = []
+        self.is_warm = False  # Whether this start of the brokers has had a warm-up of sends.
+        self._load_cores = os.sched_getaffinity(0)
+        cores = {core} if layout.pinned else {core, *self._load_cores}
+        self.placement = ("taskset", "--cpu-list", ",".join(map(str, cores)))
+        self._born = time.monotonic()
 
     def __enter__(self) -> Self:
         self._cluster = Cluster(self.home, SERVERS[self._server])
         try:
-            self.namesrv = self._cluster.namesrv()
+            if not self.layout.pinned:
+                os.sched_setaffinity(0, {self.core, *self._load_cores})
+            self.namesrv = self._cluster.namesrv(server=tuned(self._server, APACHE_NAMESRV_HEAP))
             self.members = [self._new_member() for _ in range(self.layout.members)]
             self.layout.configure(self.members)
             self.start_broker()
@@ -113,6 +80,7 @@ class Lab:
         try:
             self._cluster.__exit__()
         finally:
+            os.sched_setaffinity(0, self._load_cores)
             shutil.rmtree(self.home, ignore_errors=True)
 
     def _new_member(self) -> Broker:
@@ -120,12 +88,13 @@ class Lab:
             self.namesrv,
             start=False,
             server=tuned(self._server),
-            prefix=("taskset", "--cpu-list", str(self.core)),
+            prefix=self.placement,
             **BROKER_SETTINGS,
         )
 
     def start_broker(self) -> None:
         """All members start before any is awaited, since one may need the others."""
+        self.is_warm = False
         began = time.monotonic()
         for member in self.members:
             member.spawn()
@@ -158,15 +127,20 @@ class Lab:
         self.start_broker()
 
     @property
-    def stored_messages(self) -> int:
+    def stored_bytes(self) -> int:
         """In each member's store."""
-        return sum(topic.messages for topic in self.topics)
+        return sum(t.messages * (t.body_bytes + RECORD_OVERHEAD_BYTES) for t in self.topics)
 
     def say(self, text: str) -> None:
-        print(f"{self.name}: {text}", file=sys.stderr, flush=True)
+        print(
+            f"{self.name}, {time.monotonic() - self._born:.0f} s: {text}",
+            file=sys.stderr,
+            flush=True,
+        )
 
-    def new_topic(self, name: str) -> Topic:
-        self.topics.append(Topic(self.broker.create_topic(name, QUEUES), self.namesrv.address))
+    def new_topic(self, name: str, queues: int = QUEUES, body_bytes: int = BODY_BYTES) -> Topic:
+        self.broker.create_topic(name, queues)
+        self.topics.append(Topic(name, self.namesrv.address, queues, body_bytes))
         return self.topics[-1]
 
     def cpu_seconds(self) -> float:
@@ -178,13 +152,16 @@ class Lab:
     def memory_mib(self) -> float:
         return sum(process.unmapped_resident_mib(member.pid) for member in self.members)
 
-    def settle(self) -> None:
-        """Waits until the brokers have done all that the load left behind."""
+    def await_dispatch(self) -> None:
         wait_until(
             lambda: all(map(self._has_dispatched, self.members)),
             SETTLE_TIMEOUT_S,
             "the queues to hold every message",
         )
+
+    def settle(self) -> None:
+        """Waits until the brokers have done all that the load left behind."""
+        self.await_dispatch()
         deadline = time.monotonic() + SETTLE_TIMEOUT_S
         previous_share = 1.0
         while time.monotonic() < deadline:
@@ -197,7 +174,11 @@ class Lab:
         raise BenchError(f"the broker was still busy {SETTLE_TIMEOUT_S} s after the load")
 
     def _has_dispatched(self, member: Broker) -> bool:
-        with Client(member.address) as client:
+        with Client(member.address, timeout=SETTLE_TIMEOUT_S) as client:
+            if self.topics and self.topics[-1].queues > QUEUES:
+                # Asking after each of thousands of queues would be charged to the run.
+                status = client.call(Request.GET_BROKER_RUNTIME_INFO).ok().json()["table"]
+                return int(status["dispatchBehindBytes"]) <= 0
             return all(
                 sum(client.max_offset(topic.name, queue) for queue in range(QUEUES))
                 >= topic.messages

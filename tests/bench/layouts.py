@@ -17,6 +17,12 @@ class Layout:
     members: int
     configure: Callable[[Sequence[Broker]], None]
     compares_clients: bool = False  # Then Crocket serves, and a lab's name says whose client runs.
+    pinned: bool = True  # Otherwise the brokers and the load all run on either core.
+
+
+def _flushing_each_send(members: Sequence[Broker]) -> None:
+    for member in members:
+        member.settings |= PATIENCE | {"flushDiskType": "SYNC_FLUSH"}
 
 
 def _sync_master_and_slaves(members: Sequence[Broker]) -> None:
@@ -36,6 +42,8 @@ def _electing(members: Sequence[Broker]) -> None:
 
 
 ALONE = Layout(1, lambda _: None)
+UNPINNED = Layout(1, lambda _: None, pinned=False)
+SYNC_FLUSH = Layout(1, _flushing_each_send)
 FOR_CLIENTS = Layout(1, lambda _: None, compares_clients=True)
 SYNC_PAIR = Layout(2, _sync_master_and_slaves)
 FAILOVER_TRIO = Layout(3, _electing)

@@ -1,4 +1,4 @@
-"""How a rate is measured: warm up until it stops rising, then take the median of a few runs."""
+"""How a figure is measured: warm up until it stops improving, then take a few runs' median."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Protocol
 
-from bench.lab import Pace
 from bench.load import Outcome
+from bench.pace import Pace
 
 RISE_MIN = 1.03
 FLAT_ROUNDS = 3
@@ -34,6 +34,11 @@ class Subject(Protocol):
 class Figure:
     value: float
     runs: Sequence[float] = ()  # If the value is their median.
+    at_rest: float | None = None  # The same without the disturbance that the row is about.
+
+
+def median_of(runs: Sequence[float]) -> Figure:
+    return Figure(median(runs), runs)
 
 
 def repeatedly(drain: Callable[[], Outcome]) -> Load:
@@ -54,29 +59,52 @@ def has_stopped_rising(rates: Sequence[float]) -> bool:
     return bool(earlier) and max(latest) <= max(earlier) * RISE_MIN
 
 
-def warm_up(subject: Subject, load: Load) -> bool:
-    """False if it was still getting faster in the last round allowed."""
-    rates: list[float] = []
-    while len(rates) < subject.pace.rounds_max:
+def warm_up(subject: Subject, one_round: Callable[[], float], per_cpu_second: bool) -> None:
+    """A round returns an amount of work to divide by the CPU time, or else a time to lower."""
+    speeds: list[float] = []
+    while len(speeds) < subject.pace.rounds_max:
         cpu_before, compiler_before = subject.cpu_seconds(), subject.compiler_seconds()
-        outcomes = load(subject.pace.round_messages, subject.pace.round_seconds)
+        result = one_round()
         cpu = subject.cpu_seconds() - cpu_before
         compiling = (subject.compiler_seconds() - compiler_before) / cpu
-        rates.append(sum(outcome.messages for outcome in outcomes) / cpu)
-        share = f", {compiling:.0%} of it compiling" if compiling > 0 else ""
-        subject.say(f"warm-up round {len(rates)}: {rates[-1]:,.0f} a CPU second{share}")
+        speeds.append(result / cpu if per_cpu_second else 1 / result)
+        figure = f"{speeds[-1]:,.0f} a CPU second" if per_cpu_second else f"{result:,.3f}"
+        share = f", {compiling:.0%} of the CPU compiling" if compiling > 0 else ""
+        subject.say(f"warm-up round {len(speeds)}: {figure}{share}")
         # On one core, a JVM's rate can stay flat for a long time while it is still compiling.
-        if has_stopped_rising(rates) and compiling < COMPILING_SHARE_MAX:
-            return True
-    return False
+        if has_stopped_rising(speeds) and compiling < COMPILING_SHARE_MAX:
+            return
+    subject.notes.append("the warm-up ended before the figure had stopped improving")
+
+
+def warm_up_rate(subject: Subject, load: Load) -> None:
+    def one_round() -> int:
+        outcomes = load(subject.pace.round_messages, subject.pace.round_seconds)
+        return sum(outcome.messages for outcome in outcomes)
+
+    warm_up(subject, one_round, per_cpu_second=True)
 
 
 def rate_per_cpu_second(subject: Subject, load: Load) -> Figure:
-    if not warm_up(subject, load):
-        subject.notes.append("the warm-up ended before the rate had stopped rising")
+    warm_up_rate(subject, load)
     subject.settle()
-    rates = [run_once(subject, load) for _ in range(subject.pace.runs)]
-    return Figure(median(rates), rates)
+    return median_of([run_once(subject, load) for _ in range(subject.pace.runs)])
+
+
+def latency(subject: Subject, measure: Callable[[float], float]) -> Figure:
+    """`measure` loads the subject for so many seconds."""
+    pace = subject.pace
+    warm_up(subject, lambda: measure(pace.latency_round_seconds), per_cpu_second=False)
+    return median_of([measure(pace.latency_run_seconds) for _ in range(pace.runs)])
+
+
+def while_cheap(pace: Pace, measure: Callable[[], float], reset: Callable[[], object]) -> Figure:
+    """For a time in milliseconds, of something that has to be undone before it is done again."""
+    runs = [measure()]
+    while len(runs) < pace.cheap_runs and (sum(runs) + runs[-1]) / 1000 < pace.cheap_seconds:
+        reset()
+        runs.append(measure())
+    return median_of(runs)
 
 
 def run_once(subject: Subject, load: Load) -> float:

@@ -1,29 +1,14 @@
 """The results as a Markdown table, which also reads well in a terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from bench.rows import Row
-from harness.daemons import Crocket
-
-Values = Mapping[str, float]
-"""One row's figures by server. A server whose measurement failed is absent."""
+from bench import floor
+from bench.method import Figure
+from bench.results import Figures, Results, advantage, misses_target, ratio
+from bench.rows import Row, Yardstick
+from harness import SERVERS
 
 ABSENT = "-"
-
-
-def advantage(row: Row, values: Values, servers: Sequence[str]) -> float | None:
-    """How many times better Crocket is than the better Apache, if all of them were measured."""
-    rivals = [server for server in servers if server != Crocket.name]
-    if not rivals or any(server not in values for server in (Crocket.name, *rivals)):
-        return None
-    if row.higher_is_better:
-        return values[Crocket.name] / max(values[rival] for rival in rivals)
-    return min(values[rival] for rival in rivals) / values[Crocket.name]
-
-
-def misses_target(row: Row, values: Values, servers: Sequence[str]) -> bool:
-    ratio = advantage(row, values, servers)
-    return ratio is not None and ratio < row.target
 
 
 def number(value: float) -> str:
@@ -34,24 +19,48 @@ def spread(values: Sequence[float]) -> str:
     return f"{number(min(values))} to {number(max(values))}"
 
 
-def _cells(row: Row, values: Values, servers: Sequence[str]) -> list[str]:
-    ratio = advantage(row, values, servers)
-    verdict = ", missed" if misses_target(row, values, servers) else ""
-    return [
-        row.title,
-        *(number(values[server]) if server in values else "failed" for server in servers),
-        f"{number(ratio)}x" if ratio else ABSENT,
-        f"{row.target:g}x{verdict}",
-    ]
-
-
 def heading(server: str) -> str:
-    return server.replace("-", " ").title()
+    return server.capitalize() if server == floor.NAME else server.replace("-", " ").title()
 
 
-def table(results: Mapping[Row, Values], servers: Sequence[str]) -> str:
-    head = ["", *map(heading, servers), "Advantage", "Target"]
-    return markdown(head, [_cells(row, values, servers) for row, values in results.items()])
+def figure_cell(figure: Figure | None) -> str:
+    if figure is None:
+        return "failed"
+    runs = f" ({spread(figure.runs)})" if len(figure.runs) > 1 else ""
+    rest = f"; {number(figure.at_rest)} at rest" if figure.at_rest else ""
+    return number(figure.value) + runs + rest
+
+
+def _target_cell(row: Row, figures: Figures) -> str:
+    if row.target is None:
+        return ABSENT
+    verdict = ", missed" if misses_target(row, figures) else ""
+    if row.yardstick is Yardstick.APACHE:
+        return f"{row.target:g}x{verdict}"
+    reached = ratio(row, figures)
+    outcome = f": {reached:.2f}x" if reached else ""
+    return f"at most {row.target:g}x {row.yardstick.value}{outcome}{verdict}"
+
+
+def table(results: Results) -> str:
+    measured = {server for _, figures in results.rows() for server in figures}
+    servers = [server for server in (*SERVERS, floor.NAME) if server in measured]
+    body = []
+    for row, figures in results.rows():
+        cells = [figure_cell(figures[name]) if name in figures else ABSENT for name in servers]
+        times = advantage(row, figures)
+        gain = f"{number(times)}x" if times else ABSENT
+        body.append([row.title, *cells, gain, _target_cell(row, figures)])
+    return markdown(["", *map(heading, servers), "Advantage", "Target"], body)
+
+
+def notes(results: Results) -> list[str]:
+    return [
+        f"{server}, {row.name}: {note}"
+        for row, _ in results.rows()
+        for server, texts in results.notes.get(row.name, {}).items()
+        for note in texts
+    ]
 
 
 def markdown(head: Sequence[str], body: Sequence[Sequence[str]]) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from statistics import median
 
 from bench import report
-from bench.lab import QUEUES, Lab
-from bench.load import BenchError, Topic
-from bench.rows import PIPELINED
+from bench.lab import Lab
+from bench.load import PIPELINED, QUEUES, BenchError, Topic
 from harness import Client
 
 NAME = "restart"

@@ -1,23 +1,32 @@
 """The rows of the comparison. Each measures one figure of a running lab, on topics of its own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import Enum
 
-from bench import clients
+from bench import clients, footprint, latencies, rates
+from bench.floor import Floor
 from bench.lab import Lab
-from bench.layouts import ALONE, FAILOVER_TRIO, FOR_CLIENTS, SYNC_PAIR, Layout
-from bench.load import GROUP, MARKED_FILTER, Outcome, Shape
-from bench.method import Figure, rate_per_cpu_second, repeatedly
-from harness import Client, Result, consumer_data, wait_until
-from harness.daemons import Crocket
-from harness.replicas import wait_knows_topic
+from bench.layouts import (
+    ALONE,
+    FAILOVER_TRIO,
+    FOR_CLIENTS,
+    SYNC_FLUSH,
+    SYNC_PAIR,
+    UNPINNED,
+    Layout,
+)
+from bench.method import Figure
 
-PIPELINED = Shape(connections=4, in_flight=64)
-BLOCKING = Shape(connections=64, in_flight=1)
-MATCHING_PERCENT = 1
-REPLICA_TIMEOUT_S = 120
-# By default a pull passes over 800 entries at most, which would leave its batch mostly empty.
-APACHE_FILTER_SCAN_BYTES = 320_000
+EITHER = (ALONE, UNPINNED)
+
+
+class Yardstick(Enum):
+    """What Crocket's figure is held against."""
+
+    APACHE = "the better Apache"  # The target is how many times better Crocket must be.
+    FLOOR = "acknowledge-only"  # For these two, it is how many times worse Crocket may be.
+    REST = "at rest"
 
 
 @dataclass(frozen=True)
@@ -25,144 +34,100 @@ class Row:
     name: str
     title: str
     measure: Callable[[Lab], Figure]
-    target: float  # How many times better than the better Apache.
+    target: float | None
+    yardstick: Yardstick = Yardstick.APACHE
     higher_is_better: bool = True
     fills_store: bool = False  # Whether it warms up by sending. Others add one backlog at most.
-    layout: Layout = ALONE
+    layouts: tuple[Layout, ...] = (ALONE,)  # Each server's best figure among them counts.
+    floor: Callable[[Floor], Figure] | None = None
 
 
-def start_time(lab: Lab) -> Figure:
-    return Figure(lab.boot_seconds * 1000)
+def _sends(
+    name: str,
+    title: str,
+    measure: Callable[[Lab], Figure],
+    target: float | None,
+    layout: Layout = ALONE,
+    floor: Callable[[Floor], Figure] | None = None,
+) -> Row:
+    return Row(name, title, measure, target, fills_store=True, layouts=(layout,), floor=floor)
 
 
-def idle_memory(lab: Lab) -> Figure:
-    assert not lab.topics, "this row must come before any load"
-    lab.settle()
-    return Figure(lab.memory_mib())
+def _cost(
+    name: str,
+    title: str,
+    measure: Callable[[Lab], Figure],
+    target: float,
+    layouts: tuple[Layout, ...],
+    yardstick: Yardstick = Yardstick.APACHE,
+    floor: Callable[[Floor], Figure] | None = None,
+) -> Row:
+    return Row(name, title, measure, target, yardstick, False, layouts=layouts, floor=floor)
 
 
-def store_rate(lab: Lab, name: str, shape: Shape) -> Figure:
-    topic = lab.new_topic(name)
-    figure = rate_per_cpu_second(lab, lambda count, seconds: [topic.produce(shape, count, seconds)])
-    topic.read_back()
-    for broker_id, slave in lab.slaves.items():
-        wait_knows_topic(slave, topic.name)
-        topic.read_back(broker_id)
-    if topic.refusals:
-        lab.notes.append(f"refused sends, which were not counted: {dict(topic.refusals)}")
-    return figure
-
-
-def pipelined(lab: Lab) -> Figure:
-    return store_rate(lab, "pipelined", PIPELINED)
-
-
-def blocking(lab: Lab) -> Figure:
-    return store_rate(lab, "blocking", BLOCKING)
-
-
-def replicated(lab: Lab) -> Figure:
-    """A send that no slave confirmed is stored all the same, so the first ones go elsewhere."""
-    probe = lab.new_topic("probe")
-    with Client(lab.broker.address, timeout=REPLICA_TIMEOUT_S) as client:
-        wait_until(
-            lambda: client.send(probe.name, properties={"WAIT": "true"}).code == Result.SUCCESS,
-            REPLICA_TIMEOUT_S,
-            "a send to be replicated",
-        )
-    return store_rate(lab, "replicated", PIPELINED)
-
-
-def drain_rate(lab: Lab, drain: Callable[[], Outcome]) -> Figure:
-    lab.settle()
-    return rate_per_cpu_second(lab, repeatedly(drain))
-
-
-def backlog(lab: Lab) -> Figure:
-    topic = lab.new_topic("backlog")
-    topic.produce(PIPELINED, lab.pace.backlog_messages)
-    return drain_rate(lab, topic.read_back)
-
-
-def filtered_rate(lab: Lab, bitmaps: bool) -> Figure:
-    """Counts every message of the backlog, whether it was delivered or passed over."""
-    settings: dict[str, object] = {"enablePropertyFilter": True, "enableCalcFilterBitMap": bitmaps}
-    if lab.name != Crocket.name:
-        settings.update(
-            enableConsumeQueueExt=bitmaps, maxFilterMessageSize=APACHE_FILTER_SCAN_BYTES
-        )
-    lab.empty_store(**settings)
-    topic = lab.new_topic("filtered")
-    subscription = {
-        "topic": topic.name,
-        "subString": MARKED_FILTER,
-        "subVersion": 1,
-        "expressionType": "SQL92",
-    }
-    subscriber = consumer_data(GROUP, {}, subscriptionDataSet=[subscription])
-    # Bitmaps cover only the filters that are registered while the messages arrive.
-    with Client(lab.broker.address) as member:
-        member.heartbeat("bench@member", [subscriber]).ok()
-        sent = topic.produce(PIPELINED, lab.pace.backlog_messages, marked_percent=MATCHING_PERCENT)
-        return drain_rate(lab, lambda: replace(topic.read_marked(sent), messages=sent.messages))
-
-
-def filter_evaluated(lab: Lab) -> Figure:
-    return filtered_rate(lab, bitmaps=False)
-
-
-def filter_bitmaps(lab: Lab) -> Figure:
-    return filtered_rate(lab, bitmaps=True)
-
-
-def loaded_memory(lab: Lab) -> Figure:
-    topic = lab.new_topic("memory")
-    topic.produce(PIPELINED, lab.pace.backlog_messages)
-    after_sends = lab.memory_mib()
-    lab.settle()
-    topic.read_back()
-    return Figure(max(after_sends, lab.memory_mib()))
-
-
-# In the order in which they run.
+# In the order in which they run. What leaves a broker with thousands of queues or topics comes
+# after the rows that share it, and the filters, which start it again, after that.
 ROWS = (
-    Row("start", "Time to `boot success`, ms", start_time, 20, higher_is_better=False),
-    Row("idle-memory", "Memory when idle, MiB", idle_memory, 20, higher_is_better=False),
-    Row("pipelined", "Stored per CPU second, 4 x 64 in flight", pipelined, 5, fills_store=True),
-    Row("blocking", "Stored per CPU second, 64 blocking", blocking, 3, fills_store=True),
-    Row("backlog", "Served from a backlog per CPU second", backlog, 2),
-    Row("loaded-memory", "Memory after load, MiB", loaded_memory, 20, higher_is_better=False),
-    Row("filter", "Filtered to 1% per CPU second", filter_evaluated, 5),
-    Row("filter-bitmaps", "Filtered to 1% per CPU second, bitmaps", filter_bitmaps, 5),
-    Row(
-        "replicated",
-        "Stored per CPU second, master and slave",
-        replicated,
-        3,
-        fills_store=True,
-        layout=SYNC_PAIR,
+    _cost("start", "Start to `boot success`, ms", footprint.start_time, 50, (UNPINNED,)),
+    _cost("idle-memory", "Memory when idle, MiB", footprint.idle_memory, 30, EITHER),
+    _sends(
+        "pipelined",
+        "Sends per CPU second, 4 x 64 in flight",
+        rates.pipelined,
+        10,
+        floor=rates.pipelined,
     ),
-    Row(
+    _sends("small", "Sends per CPU second, 128 bytes", rates.small, 12, floor=rates.small),
+    _sends(
+        "blocking", "Sends per CPU second, 64 blocking", rates.blocking, 4, floor=rates.blocking
+    ),
+    _cost("loaded-memory", "Memory under load, MiB", footprint.loaded_memory, 30, (ALONE,)),
+    Row("backlog", "Backlog read per CPU second", rates.backlog, 4),
+    _cost(
+        "round-trip",
+        "One blocking producer, median, µs",
+        latencies.round_trip,
+        1.3,
+        EITHER,
+        Yardstick.FLOOR,
+        latencies.round_trip,
+    ),
+    _cost(
+        "delivery", "Send to delivery at 5,000 a second, p99, µs", latencies.delivery, 10, EITHER
+    ),
+    _cost(
+        "replay", "Sends during a cold replay, p99, µs", latencies.replay, 2, EITHER, Yardstick.REST
+    ),
+    _sends(
+        "java", "Java client: sent and consumed per CPU second", clients.stock_client_rate, None
+    ),
+    _sends("queues", "Sends per CPU second, 10,000 queues", rates.many_queues, 8),
+    _cost("topics", "Creating 2,500 topics, ms", footprint.topic_creation, 10, (UNPINNED,)),
+    _sends("sync-flush", "Sends per CPU second, `SYNC_FLUSH`", rates.pipelined, 8, SYNC_FLUSH),
+    Row("filter", "Filtered to 1% per CPU second", rates.filter_evaluated, 5),
+    Row("filter-bitmaps", "Filtered to 1% per CPU second, bitmaps", rates.filter_bitmaps, 5),
+    _sends("replicated", "Stored per CPU second, master and slave", rates.replicated, 3, SYNC_PAIR),
+    _sends(
         "failover",
         "Stored per CPU second, failover group of three",
-        replicated,
+        rates.replicated,
         3,
-        fills_store=True,
-        layout=FAILOVER_TRIO,
+        FAILOVER_TRIO,
     ),
-    Row(
-        "client-send",
-        "Client library: sent per CPU second",
-        clients.send_rate,
-        3,
-        fills_store=True,
-        layout=FOR_CLIENTS,
-    ),
+    _sends("client-send", "Client library: sent per CPU second", clients.send_rate, 3, FOR_CLIENTS),
     Row(
         "client-consume",
         "Client library: consumed per CPU second",
         clients.consume_rate,
         3,
-        layout=FOR_CLIENTS,
+        layouts=(FOR_CLIENTS,),
     ),
 )
+BY_NAME = {row.name: row for row in ROWS}
+
+# The main table of docs/performance.md, in the order in which it is shown.
+HEADLINE = (
+    *("pipelined", "small", "sync-flush", "queues", "blocking", "java", "backlog"),
+    *("round-trip", "delivery", "replay", "idle-memory", "loaded-memory", "start", "topics"),
+)
+AS_SHOWN = tuple(BY_NAME[name] for name in dict.fromkeys((*HEADLINE, *BY_NAME)))

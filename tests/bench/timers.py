@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from bench import report
 from bench.lab import Lab
-from bench.load import BenchError, Outcome
-from bench.rows import PIPELINED
+from bench.load import PIPELINED, BenchError, Outcome
 from harness import Client
 from harness.daemons import Crocket
 

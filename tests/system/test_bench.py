@@ -3,32 +3,103 @@
 import os
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
-from bench import failover, report, restart, timers
+from bench import chart, failover, floor, page_cache, report, restart, timers
 from bench.load import BenchError, Shape, Topic
-from bench.method import has_stopped_rising
-from bench.rows import ROWS
+from bench.method import Figure, has_stopped_rising
+from bench.results import Results
+from bench.rows import BY_NAME, ROWS
 from harness import wait_until
 from harness.paths import ROOT
 
 SERVERS = ["crocket", "apache-5.5.0", "apache-4.9.5"]
-ROW = {row.name: row for row in ROWS}
+
+
+def results_of(rows):
+    """From each row's values by server, in the order of SERVERS."""
+    results = Results("A machine.", quick=False)
+    for name, values in rows.items():
+        for server, value in zip([*SERVERS, floor.NAME], values, strict=False):
+            figure = Figure(value) if isinstance(value, int) else value
+            results.add(BY_NAME[name], server, figure, [])
+    return results
+
+
+def verdicts(results):
+    lines = report.table(results).splitlines()[2:]
+    return [[cell.strip() for cell in line.split("|")[-3:-1]] for line in lines]
 
 
 def test_the_advantage_is_over_the_better_apache():
-    rates = dict(zip(SERVERS, (400, 50, 100), strict=True))
-    sizes = dict(zip(SERVERS, (2, 50, 100), strict=True))
+    results = results_of({"pipelined": (400, 50, 100, 9000), "idle-memory": (2, 70, 100)})
 
-    text = report.table({ROW["pipelined"]: rates, ROW["idle-memory"]: sizes}, SERVERS)
-
-    verdicts = [[cell.strip() for cell in line.split("|")[-3:-1]] for line in text.splitlines()]
-    assert verdicts[2:] == [["4.0x", "5x, missed"], ["25.0x", "20x"]]
+    assert verdicts(results) == [["4.0x", "10x, missed"], ["35.0x", "30x"]]
 
 
 def test_no_advantage_is_claimed_when_an_apache_failed():
-    assert report.advantage(ROW["backlog"], {"crocket": 9, "apache-5.5.0": 1}, SERVERS) is None
+    assert verdicts(results_of({"backlog": (9, 1, None)})) == [["-", "4x"]]
+
+
+def test_a_round_trip_is_held_against_the_floor_and_a_replay_against_rest():
+    results = results_of(
+        {"round-trip": (70, 140, 210, 50), "replay": (Figure(300, at_rest=200), 900, 600)}
+    )
+
+    assert verdicts(results) == [
+        ["2.0x", "at most 1.3x acknowledge-only: 1.40x, missed"],
+        ["2.0x", "at most 2x at rest: 1.50x"],
+    ]
+
+
+def test_the_better_placement_counts_unless_the_other_failed():
+    results = results_of({"delivery": (10, 900, 500)})
+    for server, figure in zip(SERVERS, (Figure(20), Figure(80), None), strict=True):
+        results.add(BY_NAME["delivery"], server, figure, [])
+
+    assert list(results.figures["delivery"].values()) == [Figure(10), Figure(80), None]
+
+
+def test_saved_figures_stay_unless_they_are_measured_again(tmp_path):
+    path = tmp_path / "results.json"
+    results_of({"pipelined": (900, 50, 100), "start": (10, 900, 800)}).save(path)
+
+    merged = results_of({"pipelined": (400,)}).laid_over(Results.load(path))
+
+    assert verdicts(merged) == [["4.0x", "10x, missed"], ["80.0x", "50x"]]
+
+
+@pytest.mark.parametrize("content", ["", "[]", "{}", '{"machine":"","quick":false,"figures":1}'])
+def test_another_file_is_not_taken_for_results(tmp_path, content):
+    (tmp_path / "other").write_text(content)
+
+    with pytest.raises(BenchError, match="holds no results"):
+        Results.load(tmp_path / "other")
+
+
+def test_the_chart_marks_exactly_the_missed_targets():
+    results = results_of({"pipelined": (400, 50, 100), "start": (10, 900, 800), "small": (1, None)})
+
+    texts = [element.text or "" for element in ElementTree.fromstring(chart.draw(results)).iter()]
+
+    assert [text for text in texts if "missed" in text] == ["4.0\N{MULTIPLICATION SIGN}, missed"]
+    assert "not measured" in texts
+
+
+def test_only_the_chosen_part_of_a_log_is_evicted(tmp_path):
+    size = 8 << 20
+    (tmp_path / "commitlog").mkdir()
+    for start in (0, size):
+        (tmp_path / "commitlog" / f"{start:020}").write_bytes(b"x" * size)
+    chosen = page_cache.log_extents(tmp_path, size // 2, size + size // 2)
+    before = page_cache.log_extents(tmp_path, 0, size // 2)
+    assert page_cache.cached_bytes(chosen) == size
+
+    page_cache.evict(chosen, None)
+
+    assert (page_cache.cached_bytes(chosen), page_cache.cached_bytes(before)) == (0, size // 2)
 
 
 def test_a_restart_is_judged_by_the_growth_of_its_median():

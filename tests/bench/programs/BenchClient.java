@@ -4,9 +4,8 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
-import java.util.concurrent.CountDownLatch;
+import java.util.List;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
@@ -16,6 +15,7 @@ import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageExt;
 
 /** The same program as bench_client.c, on Apache's client. */
 final class BenchClient {
@@ -79,34 +79,52 @@ final class BenchClient {
         return sum * sum;
     }
 
-    private static String drainTopic(String nameServers, String topic, long run, long wanted)
-        throws Exception {
-        var consumer = new DefaultMQPushConsumer(topic + "-" + run);
-        consumer.setNamesrvAddr(nameServers);
-        consumer.setInstanceName(INSTANCE);
-        consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
-        consumer.setConsumeThreadMin(1);
-        consumer.setConsumeThreadMax(1);
-        consumer.setConsumeMessageBatchMaxSize(BATCH);
-        var count = new AtomicLong();
-        var digest = new AtomicLong();
-        var done = new CountDownLatch(1);
-        consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
-            long sum = 0;
+    /** A push consumer in a new group, which starts at the topic's first message. */
+    private static final class Reader {
+        private final DefaultMQPushConsumer consumer;
+        private long count;
+        private long digest;
+        private long wanted;
+
+        Reader(String nameServers, String topic, long run) throws Exception {
+            consumer = new DefaultMQPushConsumer(topic + "-" + run);
+            consumer.setNamesrvAddr(nameServers);
+            consumer.setInstanceName(INSTANCE);
+            consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
+            consumer.setConsumeThreadMin(1);
+            consumer.setConsumeThreadMax(1);
+            consumer.setConsumeMessageBatchMaxSize(BATCH);
+            consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
+                add(messages);
+                return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
+            });
+            consumer.subscribe(topic, "*");
+            consumer.start();
+        }
+
+        private synchronized void add(List<MessageExt> messages) {
             for (var message : messages) {
-                sum += digestOf(message.getBody());
+                digest += digestOf(message.getBody());
             }
-            digest.addAndGet(sum);
-            if (count.addAndGet(messages.size()) >= wanted) {
-                done.countDown();
+            count += messages.size();
+            if (count >= wanted) {
+                notifyAll();
             }
-            return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
-        });
-        consumer.subscribe(topic, "*");
-        consumer.start();
-        done.await();
-        consumer.shutdown();
-        return count + " " + Long.toUnsignedString(digest.get());
+        }
+
+        synchronized String await(long total) throws InterruptedException {
+            wanted = total;
+            while (count < wanted) {
+                wait();
+            }
+            return count + " " + Long.toUnsignedString(digest);
+        }
+
+        String drain(long total) throws InterruptedException {
+            await(total);
+            consumer.shutdown();
+            return await(total);
+        }
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -118,14 +136,23 @@ final class BenchClient {
         producer.setInstanceName(INSTANCE);
         producer.setSendMsgTimeout(TIMEOUT_MS);
         producer.start();
+        Reader follower = null;
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = input.readLine(); line != null; line = input.readLine()) {
             String[] words = line.split(" ");
             long number = Long.parseLong(words[1]);
             long count = Long.parseLong(words[2]);
-            System.out.println(words[0].equals("send")
-                ? sendAll(producer, topic, number, count)
-                : drainTopic(nameServers, topic, number, count));
+            if (words[0].equals("follow") && follower == null) {
+                follower = new Reader(nameServers, topic, number);
+            }
+            System.out.println(switch (words[0]) {
+                case "send" -> sendAll(producer, topic, number, count);
+                case "follow" -> follower.await(count);
+                default -> new Reader(nameServers, topic, number).drain(count);
+            });
+        }
+        if (follower != null) {
+            follower.drain(0);
         }
         producer.shutdown();
     }
