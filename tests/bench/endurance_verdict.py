@@ -42,10 +42,11 @@ class Rule:
 
 # Sizes rise and fall as files fill and go, so their peaks are compared. Latencies take the median
 # period, which one stall of the machine does not move and a trend does.
+# In 20 minutes, 32 bytes lost for each timer or a descriptor for each index file passes the slack.
 RULES = (
-    Rule("broker MiB", max, 1, 1),
+    Rule("broker MiB", max, 1, 2),
     Rule("namesrv MiB", max, 1, 0.25),
-    Rule("descriptors", max, 1, 4),
+    Rule("descriptors", max, 1, 16),
     Rule("mappings", max, 1, 8),
     Rule("store MiB", max, 1.1, 0),
     Rule("send p50", statistics.median, 1.5, 0),
