@@ -70,18 +70,24 @@ int directory_handle_member_group(void *service, struct request *request, crk_er
     return reply_and_free(request, &body);
 }
 
-/* Replies with the keys of `names`. `broker_address` may be NULL. */
-static void reply_with_topics(struct request *request, const struct table *names,
-                              const char *broker_address) {
+/* Whether the listing that `frame` asks for has the topic. */
+typedef bool topic_test(const struct route_topic *topic, const struct frame *frame);
+
+/* A NULL `is_listed` lists them all. */
+static int reply_with_topics(const struct directory *d, struct request *request,
+                             topic_test *is_listed) {
     struct buf body = {0};
     struct json_writer w = {.out = &body};
     json_begin_object(&w, NULL);
-    if (broker_address != NULL) json_add_text(&w, "brokerAddr", broker_address);
     json_begin_array(&w, "topicList");
-    TABLE_FOR_EACH (name, names) json_add(&w, NULL, name->key);
+    LIST_FOR_EACH (link, &d->routes.topics_by_age) {
+        const struct route_topic *topic = CONTAINER_OF(link, struct route_topic, in_routes);
+        if (is_listed == NULL || is_listed(topic, request->frame))
+            json_add_text(&w, NULL, topic->name);
+    }
     json_end_array(&w);
     json_end_object(&w);
-    reply_and_free(request, &body);
+    return reply_and_free(request, &body);
 }
 
 static int refuse_list(const char *setting, crk_error *err) {
@@ -91,25 +97,22 @@ static int refuse_list(const char *setting, crk_error *err) {
 int directory_handle_all_topics(void *service, struct request *request, crk_error *err) {
     struct directory *d = service;
     if (!d->config->enable_all_topic_list) return refuse_list("enableAllTopicList", err);
-    reply_with_topics(request, &d->routes.topics, NULL);
-    return CRK_OK;
+    return reply_with_topics(d, request, NULL);
+}
+
+static bool is_in_cluster(const struct route_topic *topic, const struct frame *frame) {
+    struct slice cluster = frame_field(frame, "cluster");
+    for (struct list *link = topic->entries.next; link != &topic->entries; link = link->next)
+        if (replica_set_is_in(TOPIC_ENTRY(link)->set, cluster)) return true;
+    return false;
 }
 
 int directory_handle_cluster_topics(void *service, struct request *request, crk_error *err) {
     struct directory *d = service;
     if (!d->config->enable_topic_list) return refuse_list("enableTopicList", err);
     struct args a = {request->frame, err, CRK_OK};
-    struct slice cluster = args_text(&a, "cluster");
-    if (a.status != CRK_OK) return a.status;
-    struct table names = {0};
-    TABLE_FOR_EACH (slot, &d->routes.sets) {
-        const struct replica_set *set = slot->value;
-        if (!replica_set_is_in(set, cluster)) continue;
-        TABLE_FOR_EACH (entry, &set->entries) table_put(&names, entry->key, entry->value);
-    }
-    reply_with_topics(request, &names, NULL);
-    table_free(&names, NULL);
-    return CRK_OK;
+    args_text(&a, "cluster");
+    return a.status == CRK_OK ? reply_with_topics(d, request, is_in_cluster) : a.status;
 }
 
 /* The topics named after clusters and brokers, and a broker that can be asked for the others. */
@@ -124,12 +127,20 @@ int directory_handle_system_topics(void *service, struct request *request, crk_e
         table_put(&names, slice_text(lowest->cluster), lowest);
         if (chosen == NULL || lowest->id < chosen->id) chosen = lowest;
     }
-    reply_with_topics(request, &names, chosen != NULL ? chosen->address : NULL);
+    struct buf body = {0};
+    struct json_writer w = {.out = &body};
+    json_begin_object(&w, NULL);
+    if (chosen != NULL) json_add_text(&w, "brokerAddr", chosen->address);
+    json_begin_array(&w, "topicList");
+    TABLE_FOR_EACH (name, &names) json_add(&w, NULL, name->key);
+    json_end_array(&w);
+    json_end_object(&w);
     table_free(&names, NULL);
-    return CRK_OK;
+    return reply_and_free(request, &body);
 }
 
-static bool is_on_unit_list(int32_t code, int32_t sys_flag) {
+static bool is_on_unit_list(const struct route_topic *topic, const struct frame *frame) {
+    int32_t code = frame->code, sys_flag = TOPIC_ENTRY(topic->entries.next)->registered.sys_flag;
     if (code == REQ_GET_UNIT_TOPIC_LIST) return sys_flag & TOPIC_FLAG_UNIT;
     if (code == REQ_GET_HAS_UNIT_SUB_UNUNIT_TOPIC_LIST && (sys_flag & TOPIC_FLAG_UNIT))
         return false;
@@ -139,13 +150,5 @@ static bool is_on_unit_list(int32_t code, int32_t sys_flag) {
 int directory_handle_unit_topics(void *service, struct request *request, crk_error *err) {
     struct directory *d = service;
     if (!d->config->enable_topic_list) return refuse_list("enableTopicList", err);
-    struct table names = {0};
-    TABLE_FOR_EACH (slot, &d->routes.topics) {
-        struct route_topic *topic = slot->value;
-        int32_t sys_flag = TOPIC_ENTRY(topic->entries.next)->registered.sys_flag;
-        if (is_on_unit_list(request->frame->code, sys_flag)) table_put(&names, slot->key, topic);
-    }
-    reply_with_topics(request, &names, NULL);
-    table_free(&names, NULL);
-    return CRK_OK;
+    return reply_with_topics(d, request, is_on_unit_list);
 }

@@ -17,6 +17,7 @@ static struct route_entry *add_entry(struct routes *routes, struct replica_set *
         topic = mem_alloc(sizeof *topic + name.size + 1);
         memcpy(topic->name, name.data, name.size);
         list_init(&topic->entries);
+        list_append(&routes->topics_by_age, &topic->in_routes);
         table_put(&routes->topics, name, topic);
     }
     struct route_entry *entry = mem_alloc(sizeof *entry);
@@ -55,8 +56,9 @@ void routes_remove_entry(struct routes *routes, struct route_entry *entry) {
     routes->entry_count--;
     routes_set_mapping(routes, entry, NULL);
     free(entry);
-    if (list_is_empty(&topic->entries))
-        free(table_remove(&routes->topics, slice_text(topic->name)));
+    if (!list_is_empty(&topic->entries)) return;
+    list_remove(&topic->in_routes);
+    free(table_remove(&routes->topics, slice_text(topic->name)));
 }
 
 void routes_prune(struct routes *routes, struct replica_set *set, const struct registration *r) {

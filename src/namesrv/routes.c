@@ -13,6 +13,7 @@
 void routes_init(struct routes *routes) {
     *routes = (struct routes){0};
     list_init(&routes->members);
+    list_init(&routes->topics_by_age);
 }
 
 static void set_text(char **text, struct slice value) {

@@ -38,7 +38,7 @@ struct member {
 
 /* Exists while it has an entry. */
 struct route_topic {
-    struct list entries;
+    struct list entries, in_routes;
     char name[];
 };
 
@@ -58,6 +58,7 @@ struct routes {
     struct table epochs;       /* By name: a master's highest stateVersion, as an int64_t. */
     struct table connections;  /* A list_index of members, since every client's closing asks. */
     struct list members;
+    struct list topics_by_age; /* Listings follow this, as memory does, and so stay in the cache. */
     size_t member_count, entry_count, mapping_bytes;
 };
 

@@ -19,6 +19,7 @@ CONNECTIONS = 1_000
 MESSAGES = 50_000
 GROUPS_PER_TOPIC = 10
 GROUPS_PER_HEARTBEAT = 100
+BEATS_AT_ONCE = 100
 WINDOW = 500
 TIMEOUT_S = 60
 
@@ -92,7 +93,7 @@ def groups(lab: Lab, count: int) -> Costs:
         asks = [client.frame(Request.QUERY_TOPIC_CONSUME_BY_WHO, {"topic": name}) for name in read]
 
         def list_by_topic() -> None:
-            replies = (client.pipeline([ask])[0].ok() for ask in asks)
+            replies = call_all(client, asks)
             expect("groups of topics", sum(r.body.count(b'"group-') for r in replies), count)
 
         costs["Groups: listing each topic's"] = cpu_ms(broker, list_by_topic)
@@ -113,18 +114,21 @@ def connections(lab: Lab, count: int) -> Costs:
     with new_broker(lab) as (_, broker), ExitStack() as opened:
         admin = broker.connect()
 
-        def beat(number: int) -> None:
-            consumer = consumer_data("group", {"topic": "*"}, sub_version=number)
-            members[number].heartbeat(ids[number], [consumer], ["producers"]).ok()
-
-        def join() -> None:
-            for number in range(count):
+        def beat(number: int) -> tuple[Client, int]:
+            if number == len(members):
                 members.append(opened.enter_context(Client(broker.address)))
-                beat(number)
+            body = {
+                "clientID": ids[number],
+                "consumerDataSet": [consumer_data("group", {"topic": "*"}, sub_version=number)],
+                "producerDataSet": [{"groupName": "producers"}],
+            }
+            return members[number], members[number].begin(Request.HEART_BEAT, body=body)
 
         def beat_all() -> None:
-            for number in range(count):
-                beat(number)
+            for first in range(0, count, BEATS_AT_ONCE):
+                begun = [beat(number) for number in range(count)[first : first + BEATS_AT_ONCE]]
+                for member, opaque in begun:
+                    member.reply(opaque).ok()
 
         def list_members() -> None:
             reply = admin.call(Request.GET_CONSUMER_CONNECTION_LIST, {"consumerGroup": "group"})
@@ -140,7 +144,7 @@ def connections(lab: Lab, count: int) -> Costs:
             wait_until(lambda: descriptors() <= left, TIMEOUT_S, "the connections to end")
 
         costs = {
-            "Connections: joining": cpu_ms(broker, join),
+            "Connections: joining": cpu_ms(broker, beat_all),
             "Connections: heartbeats": cpu_ms(broker, beat_all),
             "Connections: listing": cpu_ms(broker, list_members, REPEATS),
             "Connections: memory, MiB": memory_mib(broker),
@@ -160,7 +164,7 @@ def stored(lab: Lab, count: int) -> Costs:
             client.frame(Request.GET_TOPIC_STATS_INFO, {"topic": topic.name}) for _ in range(WINDOW)
         ]
         costs[f"Stored bytes: {WINDOW} topic statuses"] = cpu_ms(
-            broker, lambda: [client.pipeline([ask])[0].ok() for ask in asks]
+            broker, lambda: call_all(client, asks), REPEATS
         )
         topic.read_back()
     return costs
