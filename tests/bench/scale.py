@@ -12,8 +12,9 @@ from statistics import median
 from typing import Any
 
 from bench import process, report
-from bench.lab import BROKER_SETTINGS, QUICK, Lab
+from bench.lab import BROKER_SETTINGS, Lab
 from bench.load import BenchError
+from bench.pace import QUICK
 from harness import Broker, Cluster, NameServer
 from harness.daemons import Crocket, Daemon
 

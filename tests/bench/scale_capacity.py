@@ -6,9 +6,9 @@ from statistics import median
 from typing import Any
 
 from bench import report, scale
-from bench.lab import BROKER_SETTINGS, QUEUES, Lab
+from bench.lab import BROKER_SETTINGS, Lab
 from bench.layouts import PATIENCE
-from bench.load import Shape, Topic
+from bench.load import QUEUES, Shape, Topic
 from bench.scale import Finding, expect, sized, summary, trials
 from harness import Client, Request
 from harness.bulk import create_topics, numbered

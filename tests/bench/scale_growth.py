@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from functools import partial
 
 from bench import scale
-from bench.lab import QUEUES, Lab
-from bench.load import Shape, Topic
+from bench.lab import Lab
+from bench.load import QUEUES, Shape, Topic
 from bench.scale import REPEATS, Costs, Finding, cpu_ms, expect, memory_mib, new_broker, used_ms
 from harness import Broker, Client, Frame, NameServer, Request, consumer_data, wait_until
 from harness.bulk import create_groups, create_topics, numbered, pages
@@ -20,6 +20,7 @@ MESSAGES = 50_000
 GROUPS_PER_TOPIC = 10
 GROUPS_PER_HEARTBEAT = 100
 BEATS_AT_ONCE = 100
+PARTS = 10
 WINDOW = 500
 TIMEOUT_S = 60
 
@@ -101,7 +102,10 @@ def groups(lab: Lab, count: int) -> Costs:
         costs["Groups: first heartbeats"] = cpu_ms(broker, beat)
         costs["Groups: later heartbeats"] = cpu_ms(broker, beat, 3)
         deletions = [client.frame(Request.DELETE_TOPIC_IN_BROKER, {"topic": name}) for name in read]
-        costs["Groups: deleting their topics"] = cpu_ms(broker, lambda: call_all(client, deletions))
+        # In parts, since the export that follows the heartbeats falls into one of them.
+        parts = (deletions[part::PARTS] for part in range(PARTS))
+        part_ms = cpu_ms(broker, lambda: call_all(client, next(parts)), PARTS)
+        costs["Groups: deleting their topics"] = part_ms * PARTS
         broker.kill()
     return costs
 

@@ -93,7 +93,9 @@ def routes(lab: Lab, count: int) -> Costs:
         def visit() -> None:
             for index in range(count * CLIENTS_PER_BROKER):
                 with Client(namesrv.address) as visitor:
-                    visitor.call(Request.GET_ROUTEINFO_BY_TOPIC, {"topic": fleet.topics[index]}).ok()
+                    visitor.call(
+                        Request.GET_ROUTEINFO_BY_TOPIC, {"topic": fleet.topics[index]}
+                    ).ok()
 
         def shared_by() -> set[str]:
             return routed(client.call(Request.GET_ROUTEINFO_BY_TOPIC, {"topic": SHARED_TOPIC}))

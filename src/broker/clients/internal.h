@@ -12,7 +12,7 @@ struct clients {
     struct bitmaps *bitmaps;
     uv_rwlock_t lock; /* Guards the rest. Pulls only read. */
     struct membership members;
-    struct list hushed; /* Groups that have changed, and whose notices have to wait. */
+    struct list hushed;  /* Groups that have changed, and whose notices have to wait. */
     struct chore *chore; /* Expires members, and sends those notices. NULL while stopped. */
 };
 

@@ -16,7 +16,8 @@ static void mark_changed(struct membership *m, struct member_group *group) {
         list_append(&m->changed_groups, &group->changed);
 }
 
-/* Only the newest has a fixed place, at the end: sorting would make each heartbeat walk the group. */
+/* Only the newest has a fixed place, at the end: sorting would make each heartbeat walk the group.
+ */
 static void index_subscription(struct member_group *group, struct topic_subscription *s) {
     struct list *head = list_index_ensure(&group->by_topic, slice_text(s->topic));
     bool is_newest = list_is_empty(head) || SUBSCRIPTION(head->previous)->version <= s->version;

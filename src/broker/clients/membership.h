@@ -27,8 +27,8 @@ struct member_group {
     enum member_role role;
     struct list members;
     struct table by_connection;
-    struct table by_topic; /* A list_index of subscriptions, with the newest last. */
-    struct list changed; /* In `changed_groups`, or in a list of whoever took it from there. */
+    struct table by_topic;   /* A list_index of subscriptions, with the newest last. */
+    struct list changed;     /* In `changed_groups`, or in a list of whoever took it from there. */
     uint64_t quiet_until_ms; /* For whoever sends the notices. */
     bool wants_notices, conflict_reported;
 };

@@ -23,7 +23,7 @@ struct offset_entry {
 
 struct offset_shard {
     uv_mutex_t mutex;
-    struct table groups; /* Group -> table of topic -> entry. */
+    struct table groups;   /* Group -> table of topic -> entry. */
     struct table by_topic; /* A list_index of the same entries. */
     struct list changed, saving;
     uint64_t version;
