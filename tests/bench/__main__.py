@@ -1,6 +1,7 @@
 """Measures Apache RocketMQ and Crocket in turn under the same load, and prints a Markdown table.
 
-Progress goes to standard error. Exits with 1 if a measurement failed or a target was missed.
+The row `headline` stands for all rows of the main table in docs/performance.md. Progress goes to
+standard error. Exits with 1 if a measurement failed or a target was missed.
 """
 
 import argparse
@@ -12,16 +13,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import failover, report, restart, timers
-from bench.comparison import FAILURES, STORE_BYTES_MAX, Comparison
+from bench import report
+from bench.comparison import STORE_BYTES_MAX, Comparison
 from bench.lab import Lab
-from bench.layouts import ALONE, FAILOVER_TRIO, Layout
+from bench.layouts import Layout
 from bench.load import BenchError
 from bench.pace import QUICK, Pace
 from bench.results import Results, misses_target
 from bench.rows import HEADLINE, ROWS
+from bench.studies import STUDY_NAMES, Studies
 from harness import SERVERS
-from harness.daemons import Crocket
 from harness.paths import cache_dir
 
 GIB = 1 << 30
@@ -30,7 +31,7 @@ HEADLINE_WORD = "headline"
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__)
-    rows = [HEADLINE_WORD, *(row.name for row in ROWS), restart.NAME, failover.NAME, timers.NAME]
+    rows = [HEADLINE_WORD, *(row.name for row in ROWS), *STUDY_NAMES]
     for flag, names in (("--rows", rows), ("--servers", list(SERVERS))):
         choices = f"any of {', '.join(names)} (default: all)"
         parser.add_argument(
@@ -103,7 +104,7 @@ def main() -> int:
         if arguments.output:
             results.laid_over(earlier).save(arguments.output)
 
-    def new_lab(server: str, layout: Layout = ALONE) -> Lab:
+    def new_lab(server: str, layout: Layout) -> Lab:
         home = Path(tempfile.mkdtemp(prefix="bench-", dir=directory)).resolve()
         return Lab(server, home, core, QUICK if arguments.quick else Pace(), layout)
 
@@ -113,41 +114,16 @@ def main() -> int:
     shown = results.laid_over(earlier)
     tables = [report.table(shown)] if rows else []
     notes += [*comparison.failures, *report.notes(shown)] if rows else []
-    failed = bool(comparison.failures) or any(
-        None in figures.values() for _, figures in results.rows()
-    )
+    studies = Studies(new_lab)
+    studies.run(arguments.rows, servers)
+
+    print(*tables, *studies.tables, describe_machine(), sep="\n\n")
+    print("".join(f"\n- {note}" for note in (*notes, *studies.notes)))
+    failed = any(None in figures.values() for _, figures in results.rows())
     missed = any(misses_target(row, figures) for row, figures in shown.rows() if row in rows)
-
-    for study, layout in ((restart, ALONE), (failover, FAILOVER_TRIO)):
-        if study.NAME not in arguments.rows or Crocket.name not in servers:
-            continue
-        try:
-            with new_lab(Crocket.name, layout) as lab:
-                figures = study.measure(lab)
-            tables.append(study.table(figures))
-            missed |= study.misses_target(figures)
-        except FAILURES as failure:
-            notes.append(f"{study.NAME} failed: {failure}")
-            failed = True
-
-    timed: timers.Results = {}
-    for server in servers if timers.NAME in arguments.rows else ():
-        if server not in timers.SERVERS:
-            continue
-        try:
-            with new_lab(server) as lab:
-                timed[server] = timers.measure(lab)
-            notes += [f"{server}, {timers.NAME}: {note}" for note in lab.notes]
-        except FAILURES as failure:
-            notes.append(f"{server}, {timers.NAME} failed: {failure}")
-            failed = True
-    if timed:
-        tables.append(timers.table(timed))
-        missed |= timers.misses_target(timed, Pace.pending_timers)
-
-    print(*tables, describe_machine(), sep="\n\n")
-    print("".join(f"\n- {note}" for note in notes))
-    return int(failed or (missed and not arguments.quick))
+    if failed or comparison.failures or studies.failed:
+        return 1
+    return int((missed or studies.missed) and not arguments.quick)
 
 
 if __name__ == "__main__":

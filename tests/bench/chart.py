@@ -12,7 +12,7 @@ from bench.load import BenchError
 from bench.results import Figures, Results, misses_target, ratio
 from bench.rows import HEADLINE, Row, Yardstick
 
-WIDTH, MARGIN, AXIS_LEFT, AXIS_RIGHT = 880, 20, 350, 750
+WIDTH, MARGIN, AXIS_LEFT, AXIS_RIGHT = 880, 20, 375, 745
 ROW_HEIGHT, BAR_HEIGHT, PANEL_HEAD, PANEL_FOOT = 28, 16, 44, 24
 TIMES = "\N{MULTIPLICATION SIGN}"
 # It has a background of its own, so it is legible even where the page's theme is not the system's.
@@ -56,16 +56,15 @@ def _bar(row: Row, figures: Figures, middle: float, scale: Scale) -> Iterator[st
     if reached is None:
         yield _text(AXIS_LEFT + 8, baseline, "aside", "not measured")
         return
-    # A bar that points left would cover the label, so a loss is a stub with its figure.
+    # A bar that pointed left would cover the label, so a loss is a stub.
     right = max(_place(scale, reached), AXIS_LEFT + 2)
     box = f'x="{AXIS_LEFT}" y="{middle - BAR_HEIGHT / 2:.0f}" width="{right - AXIS_LEFT:.1f}"'
     yield f'<rect {box} height="{BAR_HEIGHT}" class="{"short" if missed else "met"}"/>'
     if row.target:
         mark = _place(scale, row.target)
         yield _upright(mark, middle - BAR_HEIGHT / 2 - 3, middle + BAR_HEIGHT / 2 + 3, "target")
-        right = max(right, mark)
     figure = report.number(reached) if against_apache else f"{reached:.2f}"
-    yield _text(right + 8, baseline, "figure", figure + TIMES + ", missed" * missed)
+    yield _text(AXIS_RIGHT + 14, baseline, "figure", figure + TIMES + ", missed" * missed)
 
 
 def _panel(title: str, bars: Bars, top: int, ticks: Sequence[float], scale: Scale) -> Iterator[str]:

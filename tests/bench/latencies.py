@@ -105,9 +105,9 @@ def replay(lab: Lab) -> Figure:
         replay_rates.append(read.messages / read.seconds)
 
     for _ in range(lab.pace.runs):
-        _evict(lab, backlog, extents)
         calm = topic.produce_at_rate(rate, round(rate * lab.pace.latency_run_seconds))
         at_rest.append(_microseconds(calm, "p99"))
+        _evict(lab, backlog, extents)
         with Client(lab.broker.address, timeout=TIMEOUT_S) as client:
             sent_before = client.max_offset(topic.name)
         disturbed.append(_microseconds(topic.produce_during(rate, drain), "p99"))

@@ -85,10 +85,11 @@ def warm_up_rate(subject: Subject, load: Load) -> None:
     warm_up(subject, one_round, per_cpu_second=True)
 
 
-def rate_per_cpu_second(subject: Subject, load: Load) -> Figure:
+def rate_per_cpu_second(subject: Subject, load: Load, run_load: Load | None = None) -> Figure:
+    """`run_load` replaces `load` once the warm-up is over."""
     warm_up_rate(subject, load)
     subject.settle()
-    return median_of([run_once(subject, load) for _ in range(subject.pace.runs)])
+    return median_of([run_once(subject, run_load or load) for _ in range(subject.pace.runs)])
 
 
 def latency(subject: Subject, measure: Callable[[float], float]) -> Figure:

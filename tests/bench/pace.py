@@ -28,6 +28,7 @@ class Pace:
     timer_round_seconds: float = 5
     failovers: int = 9
     many_queues: int = 10_000
+    awaits_checkpoints: bool = True
     created_topics: int = 2500
     cheap_runs: int = 9  # Of what takes Crocket milliseconds and a JVM seconds.
     cheap_seconds: float = 12  # What such runs may add up to.
@@ -70,6 +71,7 @@ QUICK = Pace(
     timer_round_seconds=0.2,
     failovers=1,
     many_queues=50,
+    awaits_checkpoints=False,
     created_topics=10,
     cheap_runs=2,
     cheap_seconds=1,

@@ -1,11 +1,23 @@
 """The rows that count messages per second of the server's CPU."""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from bench.floor import Floor
 from bench.lab import Lab
-from bench.load import BLOCKING, GROUP, MARKED_FILTER, PIPELINED, Outcome, Shape, Topic
+from bench.load import (
+    BLOCKING,
+    GROUP,
+    MARKED_FILTER,
+    PIPELINED,
+    TIMEOUT_S,
+    BenchError,
+    Outcome,
+    Shape,
+    Topic,
+)
 from bench.method import Figure, Load, rate_per_cpu_second, repeatedly, warm_up_rate
 from harness import Client, Result, consumer_data, wait_until
 from harness.daemons import Crocket
@@ -65,12 +77,38 @@ def blocking(server: Lab | Floor) -> Figure:
     return store_rate(server, server.new_topic("blocking"), BLOCKING)
 
 
+def _sending_to_checkpoint(lab: Lab, topic: Topic) -> Load:
+    """With thousands of queues, Crocket's checkpoints are costly and further apart than a run is
+    long. A run that ends just after one is charged with a whole interval's work."""
+    path = lab.broker.store / "crocket" / "checkpoint"
+
+    def written_ns() -> int:
+        with suppress(FileNotFoundError):
+            return path.stat().st_mtime_ns
+        return 0
+
+    def load(count: int, seconds: float) -> list[Outcome]:
+        before, deadline = written_ns(), time.monotonic() + TIMEOUT_S
+        steps = [topic.produce(PIPELINED, count, seconds)]
+        while written_ns() == before:
+            if time.monotonic() > deadline:
+                raise BenchError(f"the broker took no checkpoint in {TIMEOUT_S} s of load")
+            steps.append(topic.produce(PIPELINED, lab.pace.round_messages, seconds))
+        return steps
+
+    return load
+
+
 def many_queues(lab: Lab) -> Figure:
     topic = lab.new_topic("queues", lab.pace.many_queues)
     # Making the queues' files happens once, and would hide the rise that the warm-up looks for.
     topic.produce(PIPELINED, topic.queues)
     lab.await_dispatch()
-    return store_rate(lab, topic)
+    waits = lab.name == Crocket.name and lab.pace.awaits_checkpoints
+    run_load = _sending_to_checkpoint(lab, topic) if waits else None
+    figure = rate_per_cpu_second(lab, _sending(topic, PIPELINED), run_load)
+    verify(lab, topic)
+    return figure
 
 
 def replicated(lab: Lab) -> Figure:

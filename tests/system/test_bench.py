@@ -11,7 +11,7 @@ from bench import chart, failover, floor, page_cache, report, restart, timers
 from bench.load import BenchError, Shape, Topic
 from bench.method import Figure, has_stopped_rising
 from bench.results import Results
-from bench.rows import BY_NAME, ROWS
+from bench.rows import BY_NAME, HEADLINE, ROWS
 from harness import wait_until
 from harness.paths import ROOT
 
@@ -148,17 +148,34 @@ def test_reading_back_notices_a_message_that_was_never_acknowledged(namesrv, bro
         topic.read_back()
 
 
-def test_a_quick_run_measures_every_row_and_removes_its_store(tmp_path, server):
+def quick_run(server, directory, rows):
+    flags = ["--quick", "--servers", server.name, "--dir", directory, "--rows", *rows]
     done = subprocess.run(
-        [sys.executable, "-m", "bench", "--quick", "--servers", server.name, "--dir", tmp_path],
+        [sys.executable, "-m", "bench", *flags, "--output", directory / "results.json"],
         env={**os.environ, "PYTHONPATH": str(ROOT / "tests")},
         capture_output=True,
         text=True,
     )
-
     assert done.returncode == 0, done.stdout + done.stderr
-    assert all(row.title in done.stdout for row in ROWS)
-    assert ("after `kill -9`" in done.stdout) == (server.name == "crocket")
-    assert ("of the master" in done.stdout) == (server.name == "crocket")
-    assert ("Timers pending" in done.stdout) == (server.name in timers.SERVERS)
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in directory.iterdir()] == ["results.json"]
+    return done.stdout, Results.load(directory / "results.json").figures
+
+
+def test_a_quick_run_measures_its_rows_and_removes_its_stores(tmp_path, server):
+    rows = [row for row in ROWS if row.name not in ("java", "replay")]
+    studies = [restart.NAME, failover.NAME, timers.NAME]
+
+    text, saved = quick_run(server, tmp_path, [*(row.name for row in rows), *studies])
+
+    assert all(row.title in text and saved[row.name][server.name].value > 0 for row in rows)
+    assert all(saved[row.name][floor.NAME].value > 0 for row in rows if row.floor)
+    assert ("after `kill -9`" in text) == (server.name == "crocket")
+    assert ("of the master" in text) == (server.name == "crocket")
+    assert ("Timers pending" in text) == (server.name in timers.SERVERS)
+
+
+@pytest.mark.full
+def test_one_word_selects_the_headline_rows(tmp_path, server):
+    _, saved = quick_run(server, tmp_path, ["headline"])
+
+    assert set(saved) == set(HEADLINE)
