@@ -20,6 +20,7 @@ APACHE_NAMESRV_HEAP = "512m"
 BOOT_POLL_S = 0.001
 QUIET_CORE_SHARE = 0.05
 IDLING_CORE_SHARE = 0.2  # Apache 5.5.0 never gets quiet: its timers alone take over 5% of a core.
+MANY_QUEUES_IDLING_CORE_SHARE = 0.5  # Apache's timers also visit every queue.
 SETTLE_TIMEOUT_S = 120
 RECORD_OVERHEAD_BYTES = 376  # Around a body, with its queue entry and index entries, rounded up.
 # None removes what the tests override, which leaves each server its own default.
@@ -163,19 +164,24 @@ class Lab:
         """Waits until the brokers have done all that the load left behind."""
         self.await_dispatch()
         deadline = time.monotonic() + SETTLE_TIMEOUT_S
+        visits_queues = self._server != Crocket.name and self._has_many_queues()
+        idling = MANY_QUEUES_IDLING_CORE_SHARE if visits_queues else IDLING_CORE_SHARE
         previous_share = 1.0
         while time.monotonic() < deadline:
             before = self.cpu_seconds()
             time.sleep(self.pace.quiet_seconds)
             share = (self.cpu_seconds() - before) / self.pace.quiet_seconds / len(self.members)
-            if share < QUIET_CORE_SHARE or max(share, previous_share) < IDLING_CORE_SHARE:
+            if share < QUIET_CORE_SHARE or max(share, previous_share) < idling:
                 return
             previous_share = share
         raise BenchError(f"the broker was still busy {SETTLE_TIMEOUT_S} s after the load")
 
+    def _has_many_queues(self) -> bool:
+        return any(topic.queues > QUEUES for topic in self.topics)
+
     def _has_dispatched(self, member: Broker) -> bool:
         with Client(member.address, timeout=SETTLE_TIMEOUT_S) as client:
-            if self.topics and self.topics[-1].queues > QUEUES:
+            if self._has_many_queues():
                 # Asking after each of thousands of queues would be charged to the run.
                 status = client.call(Request.GET_BROKER_RUNTIME_INFO).ok().json()["table"]
                 return int(status["dispatchBehindBytes"]) <= 0
