@@ -57,6 +57,24 @@ void found_messages_keep_newest(struct found_messages *found, size_t count_max) 
     found->truncated = true;
 }
 
+int64_t found_messages_add_oldest(struct found_messages *found, size_t count_max,
+                                  const struct route_queue *queue, const struct record *record) {
+    int64_t left_out_ms = INT64_MAX;
+    while (found->count > 0 &&
+           (found->count >= count_max || found->bytes + record->bytes.size > FOUND_BYTES_MAX)) {
+        struct found_message *newest = &found->items[found->count - 1];
+        found->truncated = true;
+        if (record->store_ms >= newest->record.store_ms) return record->store_ms;
+        left_out_ms = newest->record.store_ms;
+        found->bytes -= newest->record.bytes.size;
+        found_message_free(newest);
+        found->count--;
+    }
+    if (!found_messages_visit(found, queue, record)) return record->store_ms;
+    qsort(found->items, found->count, sizeof *found->items, compare_times);
+    return left_out_ms;
+}
+
 void found_messages_free(struct found_messages *found) {
     for (size_t i = 0; i < found->count; i++) found_message_free(&found->items[i]);
     free(found->items);

@@ -176,20 +176,36 @@ int admin_search_by_id(struct remoting *r, const struct message_search *search,
                     names_host ? ", which is no offset id of a registered broker either" : "");
 }
 
+struct period {
+    struct browse browse;
+    struct found_messages *found;
+    size_t count_max;
+};
+
+/* Once a message is left out, no later one is wanted from any queue, so the period shrinks. */
+static bool add_if_early(void *context, const struct route_queue *queue,
+                         const struct record *record) {
+    struct period *p = context;
+    int64_t left_out_ms = found_messages_add_oldest(p->found, p->count_max, queue, record);
+    if (left_out_ms == INT64_MAX) return true;
+    if (left_out_ms <= MAX(p->browse.begin_ms, 1)) return false; /* None can be earlier. */
+    p->browse.end_ms = left_out_ms - 1;
+    return true;
+}
+
 int admin_search_by_time(struct remoting *r, const struct message_search *search,
                          struct found_messages *found, crk_error *err) {
-    struct browse browse = {.topic = search->topic,
-                            .choice = {.id = ANY_QUEUE},
-                            .begin_ms = search->begin_ms,
-                            .end_ms = search->end_ms,
-                            .count_max = search->count_max,
-                            .visit = found_messages_visit,
-                            .context = found};
-    int status = check_search(search, err);
-    if (status == CRK_OK) status = admin_messages_browse(r, &browse, err);
-    found_messages_keep_newest(found, FOUND_COUNT_MAX);
-    if (found->count >= (size_t)search->count_max) found->truncated = true;
-    return status;
+    if (check_search(search, err) != CRK_OK) return err->code;
+    struct period period = {.browse = {.topic = search->topic,
+                                       .choice = {.id = ANY_QUEUE},
+                                       .begin_ms = search->begin_ms,
+                                       .end_ms = search->end_ms,
+                                       .count_max = INT64_MAX,
+                                       .visit = add_if_early,
+                                       .context = &period},
+                            .found = found,
+                            .count_max = (size_t)search->count_max};
+    return admin_messages_browse(r, &period.browse, err);
 }
 
 struct single {

@@ -32,6 +32,10 @@ bool found_messages_visit(void *found, const struct route_queue *queue,
                           const struct record *record);
 /* Also orders them by time. */
 void found_messages_keep_newest(struct found_messages *found, size_t count_max);
+/* Adds to a list that is ordered by time, and leaves out the newest to stay within the limits.
+ * Returns the earliest store time that this call left out, or INT64_MAX. */
+int64_t found_messages_add_oldest(struct found_messages *found, size_t count_max,
+                                  const struct route_queue *queue, const struct record *record);
 void found_messages_free(struct found_messages *found);
 /* Adds "messages" (as in message_json.h), "truncated" and any "warning" to the open object. */
 void found_messages_write_json(struct json_writer *w, const struct found_messages *found,
@@ -55,7 +59,7 @@ int admin_search_by_key(struct remoting *r, const struct message_search *search,
  * Finding none is CRK_ENOTFOUND. */
 int admin_search_by_id(struct remoting *r, const struct message_search *search,
                        struct found_messages *found, crk_error *err);
-/* The first matches of each queue in turn, ordered by time. `key` and `index` are ignored. */
+/* The oldest matches of all queues, oldest first. `key` and `index` are ignored. */
 int admin_search_by_time(struct remoting *r, const struct message_search *search,
                          struct found_messages *found, crk_error *err);
 /* The one message at `offset` of one queue, or CRK_ENOTFOUND. */

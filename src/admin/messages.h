@@ -87,7 +87,8 @@ struct browse {
     int64_t count_max;        /* Over all queues. */
     /* May be NULL. Called before each queue. */
     void (*enter)(void *context, const struct route_queue *queue, struct queue_span span);
-    /* The record lasts for the call, and its body is as stored. False ends the browsing. */
+    /* The record lasts for the call, and its body is as stored. False ends the browsing. It may
+     * lower `end_ms`. */
     bool (*visit)(void *context, const struct route_queue *queue, const struct record *record);
     void *context;
 };

@@ -1,6 +1,7 @@
 """What the console's routes do with bad input, long jobs and brokers that fail."""
 
 import random
+import time
 
 import pytest
 
@@ -45,6 +46,22 @@ def test_any_parameters_get_an_answer_in_json(console, broker, client):
         assert ("error" in answer.json(answer.status)) == (answer.status != 200), (route, query)
     configs = client.call(Request.GET_ALL_SUBSCRIPTIONGROUP_CONFIG).ok().json()
     assert "g" not in configs["subscriptionGroupTable"], "a GET created a group"
+
+
+def test_a_search_by_time_gives_the_oldest_of_all_queues(console, broker, client):
+    def search(**period):
+        found = console.get("messages", by="time", topic=topic, **period).json()
+        return [message["queueId"] for message in found["messages"]], found["truncated"]
+
+    topic = broker.create_topic("crowded", queues=3)
+    client.send(topic, queue=2).ok()
+    [first] = wait_until(lambda: client.pull_all(topic, queue=2))
+    wait_until(lambda: time.time() * 1000 > first.store_timestamp + 1)
+    client.fill(topic, [b"later"] * 256)
+    wait_until(lambda: client.max_offset(topic) == 256)
+    assert search() == ([2] + [0] * 255, True)
+    assert search(begin=first.store_timestamp + 1) == ([0] * 256, False)
+    assert search(end=first.store_timestamp) == ([2], False)
 
 
 def test_a_replay_stops_at_its_count_and_resumes(console, client, bury):

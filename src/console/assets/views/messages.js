@@ -72,7 +72,7 @@ function results(data) {
   return [
     warning(data),
     data.truncated &&
-      notice("More messages match, also between these. Narrow the search to see them.", "info"),
+      notice("More messages match. Narrow the search to see them.", "info"),
     card(data.messages.length > 0 && found, table(COLUMNS, data.messages, { none })),
   ];
 }
