@@ -10,7 +10,7 @@ static const struct {
      "triggerLiteDispatch",
      "Crocket has no lite topics"},
     {"dumpCompactionLog", "Crocket has no compacted topics"},
-    {"exportMetadataInRocksDB rocksDBConfigToJson checkRocksdbCqWriteProgress exportPopRecord "
+    {"exportMetadataInRocksDB rocksDBConfigToJson checkRocksdbCqWriteProgress "
      "switchTimerEngine",
      "Crocket keeps nothing in RocksDB"},
     {"getColdDataFlowCtrInfo updateColdDataFlowCtrGroupConfig removeColdDataFlowCtrGroupConfig "

@@ -8,7 +8,7 @@ import pytest
 from harness import fastjson, wait_until
 from harness.replicas import ha_status
 from interop.admin.scenes import CLUSTER
-from interop.admin.tools import NEW, SINCE_5, covers, pairs, rows
+from interop.admin.tools import SINCE_5, covers, pairs, rows
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_cluster_is_exported(mqadmin, broker, backlog, tmp_path):
     assert 0 < float(quota["diskRatio"]["commitLogDiskRatio"]) <= 1
 
 
-@covers(tools=(NEW,))
+@covers("exportPopRecord", tools=SINCE_5)
 def test_pop_records_need_no_export(mqadmin, broker):
     assert "Export broker records, " in mqadmin("exportPopRecord", "-b", broker.address)
 

@@ -36,8 +36,8 @@ REFUSED_TERSELY = {
 }
 # These read Apache's own files, or need a static topic, so no request reaches a Crocket broker.
 UNREACHABLE = {"dumpCompactionLog", "exportMetadataInRocksDB", "remappingStaticTopic"}
-# Ours refuses these too; test_brokers.py shows what Apache's tool is told.
-POINTLESS = {"exportPopRecord", "cleanBrokerMetadata"}
+# Ours refuses this too; test_brokers.py shows what Apache's tool is told.
+POINTLESS = {"cleanBrokerMetadata"}
 UNSUPPORTED = {*REFUSED, *REFUSED_TERSELY, *UNREACHABLE, *POINTLESS}
 each_apache_tool = pytest.mark.parametrize(
     "name", [pytest.param(name, marks=on_worker_of(name)) for name in APACHE]

@@ -163,8 +163,19 @@ const struct command update_topic_perm_command = {
     "updateTopicPerm", "Allows or forbids sending to a topic, and consuming it.", update_topic_perm,
     COMMAND_FLAGS(perm_flags), .example = "-c DefaultCluster -t orders -p 4"};
 
-static int delete_at(struct remoting *r, const char *address, void *topic, crk_error *err) {
-    int status = admin_topic_delete(r, address, *(struct slice *)topic, err);
+struct deletion {
+    const char *topic;
+    bool may_have_existed;
+};
+
+/* A broker reports success either way, so it is asked first. Only a clear "no" counts. */
+static int delete_at(struct remoting *r, const char *address, void *context, crk_error *err) {
+    struct deletion *d = context;
+    struct topic_spec spec;
+    if (!d->may_have_existed)
+        d->may_have_existed =
+            admin_topic_config(r, address, d->topic, &spec, err) != RESULT_TOPIC_NOT_EXIST;
+    int status = admin_topic_delete(r, address, slice_text(d->topic), err);
     if (status == CRK_OK) json_add_text(json_out(), NULL, address);
     return status;
 }
@@ -174,8 +185,11 @@ static int delete_topic(const struct invocation *in, crk_error *err) {
     const char *cluster = flag_text(in, 'c');
     json_add(json_out(), "topic", topic);
     json_begin_array(json_out(), "deleted");
-    int status = masters_visit_cluster(in->remoting, cluster, delete_at, &topic, err);
+    struct deletion d = {.topic = flag_text(in, 't')};
+    int status = masters_visit_cluster(in->remoting, cluster, delete_at, &d, err);
     if (status != CRK_OK) return status;
+    if (!d.may_have_existed)
+        print_problem("topic %s did not exist in cluster %s", d.topic, cluster);
     print("delete topic [%.*s] from cluster [%s] success.\n", SLICE_ARG(topic), cluster);
     status = admin_topic_delete_route(in->remoting, slice_text(cluster), topic, err);
     if (status == CRK_OK) print("delete topic [%.*s] from NameServer success.\n", SLICE_ARG(topic));

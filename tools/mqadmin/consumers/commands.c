@@ -10,7 +10,8 @@ extern const struct command consumer_connection_command, producer_connection_com
     producer_command;
 extern const struct command broker_status_command, broker_consume_stats_command, stats_all_command,
     clean_expired_cq_command, delete_expired_commit_log_command, clean_unused_topic_command;
-extern const struct command export_metadata_command, export_metrics_command;
+extern const struct command export_metadata_command, export_metrics_command,
+    export_pop_record_command;
 
 const struct command_list consumers_area[] = {
     COMMAND_LIST("Consumer groups", &update_sub_group_command, &update_sub_group_list_command,
@@ -21,7 +22,8 @@ const struct command_list consumers_area[] = {
     COMMAND_LIST("Connections", &consumer_connection_command, &producer_connection_command,
                  &producer_command),
     COMMAND_LIST("Statistics and exports", &broker_status_command, &broker_consume_stats_command,
-                 &stats_all_command, &export_metadata_command, &export_metrics_command),
+                 &stats_all_command, &export_metadata_command, &export_metrics_command,
+                 &export_pop_record_command),
     COMMAND_LIST("Cleaning up", &delete_expired_commit_log_command, &clean_expired_cq_command,
                  &clean_unused_topic_command),
     {0},

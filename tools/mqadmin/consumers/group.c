@@ -70,11 +70,22 @@ static const struct flag delete_flags[] = {
 
 struct deletion {
     const char *group, *cluster;
-    bool remove_offsets;
+    bool remove_offsets, may_have_existed;
 };
 
+/* A broker reports a deletion's success either way. Asking for the one group would create it. */
+static bool may_exist(struct remoting *r, const char *address, const char *group) {
+    struct document configs;
+    crk_error err;
+    bool possible = admin_group_configs(r, address, &configs, &err) != CRK_OK ||
+                    json_get(group_configs_table(&configs), group) != NULL;
+    document_free(&configs);
+    return possible;
+}
+
 static int delete_on(struct remoting *r, const char *address, void *context, crk_error *err) {
-    const struct deletion *d = context;
+    struct deletion *d = context;
+    d->may_have_existed = d->may_have_existed || may_exist(r, address, d->group);
     if (admin_group_delete(r, address, slice_text(d->group), d->remove_offsets, err) != CRK_OK)
         return err->code;
     print("delete subscription group [%s] from broker [%s] ", d->group, address);
@@ -100,11 +111,15 @@ static int delete_topic(struct remoting *r, const struct deletion *d, const char
 }
 
 static int delete_sub_group(const struct invocation *in, crk_error *err) {
-    struct deletion d = {flag_text(in, 'g'), flag_text(in, 'c'), flag_number(in, 'r')};
+    struct deletion d = {flag_text(in, 'g'), flag_text(in, 'c'), flag_number(in, 'r'), false};
     if (name_check_group(slice_text(d.group), err) != CRK_OK) return err->code;
     json_begin_array(json_out(), "brokers");
     int status = masters_visit(in, delete_on, &d, err);
     json_end_array(json_out());
+    if (status == CRK_OK && !d.may_have_existed)
+        print_problem("group %s did not exist %s %s", d.group,
+                      d.cluster != NULL ? "in cluster" : "on broker",
+                      d.cluster != NULL ? d.cluster : flag_text(in, 'b'));
     if (status != CRK_OK || d.cluster == NULL) return status;
     status = delete_topic(in->remoting, &d, RETRY_TOPIC_PREFIX, err);
     return status == CRK_OK ? delete_topic(in->remoting, &d, DLQ_TOPIC_PREFIX, err) : status;

@@ -100,6 +100,8 @@ static int stats_all(const struct invocation *in, crk_error *err) {
     struct failures failures = {0};
     struct names topics = {0};
     int status = brokers_answering(in->remoting, NULL, &survey.brokers, &failures, err);
+    if (status == CRK_OK && failures.attempts == 0)
+        status = crk_fail(err, CRK_ENOTFOUND, "no broker is registered");
     if (status == CRK_OK) status = admin_topic_list(in->remoting, &topics, err);
     if (status == CRK_OK)
         status = show_topics(&survey, &topics, flag_text(in, 't'), &failures, err);
