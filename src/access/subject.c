@@ -12,9 +12,12 @@ static const char *const name_keys[] = {
     "msgId",     "brokerName", "namespace", "key",
 };
 
-static void describe_object(const struct json *object, struct buf *out) {
+/* Leaves out what the header of `described`, which may be NULL, has said already. */
+static void describe_object(const struct json *object, const struct frame *described,
+                            struct buf *out) {
     for (size_t i = 0; i < ARRAY_SIZE(name_keys); i++) {
         struct slice value = json_text(json_get(object, name_keys[i]));
+        if (described != NULL && slice_equal(value, frame_field(described, name_keys[i]))) continue;
         if (value.size > 0) audit_add(out, name_keys[i], value);
     }
 }
@@ -24,14 +27,14 @@ static void describe_list(const struct json *list, struct buf *out) {
     buf_printf(out, " count=%zu", json_count(list));
     size_t listed = 0;
     JSON_FOR_EACH (item, list)
-        if (listed++ < LISTED_MAX) describe_object(item, out);
+        if (listed++ < LISTED_MAX) describe_object(item, NULL, out);
 }
 
-static void describe_json(struct slice body, struct buf *out) {
+static void describe_json(const struct frame *frame, struct buf *out) {
     struct json *root;
     crk_error err;
-    if (body.size == 0 || json_parse(body, &root, &err) != CRK_OK) return;
-    describe_object(root, out);
+    if (frame->body.size == 0 || json_parse(frame->body, &root, &err) != CRK_OK) return;
+    describe_object(root, frame, out);
     describe_list(json_get(root, "topicConfigList"), out);
     describe_list(json_get(root, "groupConfigList"), out);
     json_free(root);
@@ -63,5 +66,5 @@ void subject_describe(const struct frame *frame, struct buf *out) {
     if (frame->code == REQ_UPDATE_BROKER_CONFIG || frame->code == REQ_UPDATE_NAMESRV_CONFIG)
         describe_settings(frame->body, out);
     else
-        describe_json(frame->body, out);
+        describe_json(frame, out);
 }

@@ -180,3 +180,13 @@ def test_settings_that_cannot_be_honoured_stop_the_start(cluster, settings, caus
     assert broker.spawn().wait_exit() != 0
     assert cause in broker.log()
     assert "hunter22" not in broker.log()
+
+
+@pytest.mark.crocket_only
+def test_the_audit_line_of_a_new_user_names_it_once(cluster, tmp_path):
+    audit = tmp_path / "audit.log"
+    broker = cluster.broker(**acl2_settings(), auditLogFile=audit)
+    user = {"username": "newcomer", "password": "a-private-password"}
+    ask(broker, ADMIN, Request.AUTH_CREATE_USER, {"username": "newcomer"}, user).ok()
+    broker.stop()
+    assert 'request=AUTH_CREATE_USER username="newcomer"\n' in audit.read_text()
