@@ -29,7 +29,7 @@ int resource_parse(struct slice text, struct resource *r, crk_error *err) {
     return CRK_OK;
 }
 
-void resource_format(const struct resource *r, struct buf *out) {
+static void resource_format(const struct resource *r, struct buf *out) {
     if (r->reach != REACH_EVERYTHING)
         buf_printf(out, "%s:%.*s", resource_type_name(r->type), SLICE_ARG(r->name));
     if (r->reach != REACH_NAME) buf_add_u8(out, '*');

@@ -7,8 +7,7 @@
 #include "common/protocol/json.h"
 #include "common/protocol/json_writer.h"
 
-int resource_parse(struct slice text, struct resource *r, crk_error *err); /* Borrows `text`. */
-void resource_format(const struct resource *r, struct buf *out);
+int resource_parse(struct slice text, struct resource *r, crk_error *err);  /* Borrows `text`. */
 int policy_type_parse(struct slice text, bool *is_default, crk_error *err); /* Absent is Custom. */
 
 /* These apply what `object` has, and leave the rest. */

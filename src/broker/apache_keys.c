@@ -32,7 +32,7 @@ const struct foreign_keys broker_apache_keys[] = {
     {FOREIGN_UNSUPPORTED, "expiry of offsets, or quotas on a shared disk",
      "enableCleanExpiredOffset=false "
      "replicasPerDiskPartition=1 logicalDiskSpaceCleanForciblyThreshold=0.8"},
-    {FOREIGN_UNSUPPORTED, "delayed and timed messages",
+    {FOREIGN_UNSUPPORTED, "this variant of delayed and timed messages",
      "allowRecallWhenBrokerNotWriteable=true "
      "mappedFileSizeTimerLog=104857600 timerRollWindowSlot=172800 "
      "timerFlushIntervalMs=1000 timerEnableCheckMetrics=true timerInterceptDelayLevel=false "

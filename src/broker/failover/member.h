@@ -210,7 +210,6 @@ struct member_view {
 
 void member_view(const struct member *m, struct member_view *view);
 enum member_state member_state(const struct member *m);
-const char *member_state_name(enum member_state state);
 const struct epochs *member_epochs(const struct member *m); /* Until the next call. */
 /* Appends why this member takes no writes, such as "only 1 of the group's 3 members can be
  * reached". Nothing if it is open. */

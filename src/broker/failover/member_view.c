@@ -5,17 +5,6 @@ enum member_state member_state(const struct member *m) {
     return m->state;
 }
 
-const char *member_state_name(enum member_state state) {
-    static const char *const names[] = {
-        [MEMBER_BLANK] = "blank",         [MEMBER_WAITING] = "waiting",
-        [MEMBER_FOLLOWING] = "following", [MEMBER_LEADING] = "leading",
-        [MEMBER_OPEN] = "open",           [MEMBER_DRAINING] = "draining",
-        [MEMBER_FAILED] = "failed",
-    };
-    CRK_ASSERT((size_t)state < ARRAY_SIZE(names));
-    return names[state];
-}
-
 const struct epochs *member_epochs(const struct member *m) {
     return &m->record.epochs;
 }

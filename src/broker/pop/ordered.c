@@ -16,7 +16,7 @@ static uint64_t *stamp_of(struct ordered *o, struct slice name) {
     return &o->stamps[table_hash(name) % ORDERED_STAMPS];
 }
 
-void ordered_note_change(struct ordered *o, struct slice name) {
+static void ordered_note_change(struct ordered *o, struct slice name) {
     ++*stamp_of(o, name);
     o->version++;
     if (o->unsaved.count == 0 && o->saver != NULL) chore_request(o->saver, ORDERED_SAVE_DELAY_MS);

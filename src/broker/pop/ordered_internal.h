@@ -34,8 +34,7 @@ struct ordered {
 };
 
 void ordered_name_of(const struct offset_key *key, struct ordered_name *name);
-/* These two under the lock. `name` may be the entry's own key. */
-void ordered_note_change(struct ordered *ordered, struct slice name);
+/* Under the lock. `name` may be the entry's own key. */
 void ordered_remove(struct ordered *ordered, struct slice name);
 
 #endif

@@ -225,16 +225,11 @@ void heartbeats_send_all(struct heartbeats *h, struct tally *tally) {
     TABLE_FOR_EACH (entry, &h->contacts) send_beat(entry->value, tally);
 }
 
-void heartbeats_send(struct heartbeats *h, const char *address, struct tally *tally) {
+void heartbeats_send(struct heartbeats *h, const char *address) {
     if (h->stopped) return;
     activate(h);
     struct contact *c = table_get(&h->contacts, slice_text(address));
-    send_beat(c != NULL ? c : add_contact(h, address), tally);
-}
-
-bool heartbeats_has_joined(const struct heartbeats *h, const char *address) {
-    const struct contact *c = table_get(&h->contacts, slice_text(address));
-    return c != NULL && c->joined;
+    send_beat(c != NULL ? c : add_contact(h, address), NULL);
 }
 
 void heartbeats_lost(struct heartbeats *h, const struct conn *conn) {

@@ -27,10 +27,9 @@ void tally_release(struct tally *tally);
 struct heartbeats;
 
 struct heartbeats *heartbeats_create(const struct heartbeats_options *options);
-/* The first two set a consumer's heartbeats going. Each `tally` may be NULL. */
+/* The first two set a consumer's heartbeats going. `tally` may be NULL. */
 void heartbeats_send_all(struct heartbeats *h, struct tally *tally);
-void heartbeats_send(struct heartbeats *h, const char *address, struct tally *tally);
-bool heartbeats_has_joined(const struct heartbeats *h, const char *address);
+void heartbeats_send(struct heartbeats *h, const char *address);
 void heartbeats_add_route(struct heartbeats *h, const struct topic_route *route);
 void heartbeats_lost(struct heartbeats *h, const struct conn *conn);
 /* Sends no more. The second also unregisters wherever there is a connection. */

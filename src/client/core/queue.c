@@ -11,10 +11,6 @@ void queues_add(crk_queues *queues, struct slice topic, struct slice broker, int
     queues->items[queues->count++] = (crk_queue){slice_dup(topic), slice_dup(broker), id};
 }
 
-bool queue_equal(const crk_queue *a, const crk_queue *b) {
-    return a->id == b->id && strcmp(a->broker, b->broker) == 0 && strcmp(a->topic, b->topic) == 0;
-}
-
 const char *crk_queue_topic(const crk_queue *queue) {
     return queue != NULL ? queue->topic : NULL;
 }

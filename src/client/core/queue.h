@@ -20,6 +20,4 @@ struct crk_queues {
 crk_queues *queues_new(void);
 void queues_add(crk_queues *queues, struct slice topic, struct slice broker, int32_t id);
 
-bool queue_equal(const crk_queue *a, const crk_queue *b);
-
 #endif

@@ -21,15 +21,12 @@ struct topic_route {
     size_t writable_count, readable_count;
     struct layout layout;
     bool is_default; /* The topic does not exist; these brokers would create it on a send. */
-    atomic_bool superseded;
     atomic_size_t references;
 };
 
 /* Any thread. The first returns its argument; the second takes NULL too. */
 const struct topic_route *topic_route_keep(const struct topic_route *route);
 void topic_route_release(const struct topic_route *route);
-/* Any thread, and takes no lock. False once the session has a later route for the topic. */
-bool topic_route_is_current(const struct topic_route *route);
 const struct route_broker *topic_route_broker(const struct topic_route *route,
                                               struct slice name); /* Or NULL. */
 

@@ -28,7 +28,6 @@ struct session {
 /* What a waiting thread has the loop do. */
 struct mission {
     struct session *session;
-    const char *address;
     uint64_t timeout_ms;
     struct tally tally;
     void (*begin)(struct mission *m);
@@ -220,7 +219,7 @@ void session_heartbeat(struct session *s) {
 }
 
 void session_heartbeat_to(struct session *s, const char *address) {
-    heartbeats_send(s->heartbeats, address, NULL);
+    heartbeats_send(s->heartbeats, address);
 }
 
 static void run_mission(struct task *task) {
@@ -252,15 +251,6 @@ static void greet_all(struct mission *m) {
 
 int session_heartbeat_wait(struct session *s, crk_error *err) {
     return await(&(struct mission){.session = s, .begin = greet_all}, err);
-}
-
-static void greet_one(struct mission *m) {
-    if (!heartbeats_has_joined(m->session->heartbeats, m->address))
-        heartbeats_send(m->session->heartbeats, m->address, &m->tally);
-}
-
-int session_join(struct session *s, const char *address, crk_error *err) {
-    return await(&(struct mission){.session = s, .address = address, .begin = greet_one}, err);
 }
 
 static void take_leave(struct mission *m) {

@@ -63,7 +63,5 @@ void session_heartbeat_to(struct session *s, const char *address);
 /* Blocking. As session_heartbeat, and waits for the answers. Fails, with the last cause, only if
  * there are brokers and none accepted it. */
 int session_heartbeat_wait(struct session *s, crk_error *err);
-/* Blocking. The same for one broker, and returns at once if that one knows this client already. */
-int session_join(struct session *s, const char *address, crk_error *err);
 
 #endif

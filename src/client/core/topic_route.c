@@ -95,13 +95,8 @@ static void release_retired(struct task *task) {
 
 void topic_route_retire(struct topic_route *route, struct loop *loop) {
     if (route == NULL) return;
-    route->superseded = true;
     block_of(route)->retirement.run = release_retired;
     loop_post(loop, &block_of(route)->retirement);
-}
-
-bool topic_route_is_current(const struct topic_route *route) {
-    return !atomic_load_explicit(&route->superseded, memory_order_relaxed);
 }
 
 const struct route_broker *topic_route_broker(const struct topic_route *route, struct slice name) {

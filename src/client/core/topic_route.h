@@ -14,7 +14,7 @@ enum {
 int topic_route_parse(struct slice topic, struct slice body, bool is_default,
                       struct topic_route **route, crk_error *err);
 bool topic_route_equal(const struct topic_route *a, const struct topic_route *b);
-/* Loop. Marks it as superseded, and releases it once the running task has returned. Takes NULL. */
+/* Loop. Releases it once the running task has returned. Takes NULL. */
 void topic_route_retire(struct topic_route *route, struct loop *loop);
 
 #endif

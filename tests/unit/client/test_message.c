@@ -118,7 +118,9 @@ TEST(test_a_retried_message_has_its_own_topic_without_the_namespace) {
     assert_string_equal(crk_message_id(m), "0A1");
     assert_string_equal(m->pop_handle, "handle");
     assert_slice_is(m->stored_topic, "%RETRY%shop%billing");
-    assert_true(queue_equal(crk_message_queue(m), &(crk_queue){"%RETRY%billing", "broker-a", 2}));
+    assert_string_equal(crk_queue_topic(crk_message_queue(m)), "%RETRY%billing");
+    assert_string_equal(crk_queue_broker(crk_message_queue(m)), "broker-a");
+    assert_int_equal(crk_queue_id(crk_message_queue(m)), 2);
     assert_true(crk_message_offset(m) == 7 && crk_message_retries(m) == 3);
     assert_true(crk_message_born_time(m) == 10 && crk_message_store_time(m) == 11);
     crk_message_free(m);
