@@ -31,7 +31,6 @@ int access_commit_users(struct access *a, struct rules *users, crk_error *err) {
     }
     publish(a, &a->users, users);
     a->generation++;
-    if (a->changed != NULL) a->changed(a->changed_context);
     return CRK_OK;
 }
 
@@ -87,12 +86,16 @@ static void drop_view(void *rules) {
     rules_release(rules);
 }
 
+static bool keeps_users(const struct access_config *c) {
+    return c->authentication_enabled || c->migrate_from_v1 || c->init_user[0] != '\0' ||
+           c->authentication_metadata[0] != '\0';
+}
+
 static struct access *access_create(const struct access_config *c, const char *directory) {
     struct access *a = mem_alloc(sizeof *a);
     a->config = *c;
     a->enforced = c->authentication_enabled ? ACL_2 : c->acl_enable ? ACL_1 : ACL_OFF;
-    a->keeps_users = c->authentication_enabled || c->migrate_from_v1 || c->init_user[0] != '\0' ||
-                     c->authentication_metadata[0] != '\0';
+    a->keeps_users = keeps_users(c);
     a->directory = mem_strdup(directory);
     a->users_path = mem_printf("%s/users.json", directory);
     a->unsigned_codes = parse_codes(c->authentication_whitelist);
@@ -107,8 +110,7 @@ static struct access *access_create(const struct access_config *c, const char *d
     return a;
 }
 
-int access_open(const struct access_config *config, const char *directory,
-                const char *apache_directory, struct access **access, crk_error *err) {
+static int check_switches(const struct access_config *config, crk_error *err) {
     if (config->authorization_enabled && !config->authentication_enabled)
         return crk_fail(err, CRK_EINVAL,
                         "authorizationEnabled needs authenticationEnabled: without it, anyone "
@@ -119,6 +121,22 @@ int access_open(const struct access_config *config, const char *directory,
                         "lost: set authorizationEnabled too, or remove one of them");
     if (config->acl_enable && config->authentication_enabled)
         log_warn("aclEnable is ignored, as authenticationEnabled replaces it");
+    return CRK_OK;
+}
+
+int access_validate(const struct access_config *config, crk_error *err) {
+    if (check_switches(config, err) != CRK_OK) return err->code;
+    if (keeps_users(config) && access_validate_seeds(config, err) != CRK_OK) return err->code;
+    if (!config->acl_enable || config->authentication_enabled) return CRK_OK;
+    struct rules *accounts;
+    int status = plain_load(config, &accounts, err);
+    if (status == CRK_OK) rules_release(accounts);
+    return status;
+}
+
+int access_open(const struct access_config *config, const char *directory,
+                const char *apache_directory, struct access **access, crk_error *err) {
+    if (check_switches(config, err) != CRK_OK) return err->code;
     struct access *a = access_create(config, directory);
     int status = load_users(a, err);
     if (status == CRK_OK && a->keeps_users) status = access_seed_users(a, apache_directory, err);

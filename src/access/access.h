@@ -37,6 +37,9 @@ void principal_release(const struct principal *who);
 
 struct access;
 
+/* Finds what access_open would refuse in the settings and in the files of ACL 1.0. Writes nothing,
+ * and does not read `users.json`. */
+int access_validate(const struct access_config *config, crk_error *err);
 /* Reads the rules; a broken file is an error. `directory` is where `users.json` is kept.
  * `apache_directory`, which may be NULL, is where Apache would have its users. `config` is
  * copied, and its text must outlive the result. */
@@ -69,9 +72,6 @@ uint64_t access_generation(const struct access *access);
 int64_t access_export(struct access *access, struct buf *out);
 /* Replaces them durably, whatever the version. Blocks. On an error nothing changes. */
 int access_import(struct access *access, struct slice exported, crk_error *err);
-/* `changed` runs after each change, on the changing thread, and must neither block nor call in
- * here. There is one observer; NULL removes it, and waits for a call under way. */
-void access_observe(struct access *access, void (*changed)(void *context), void *context);
 void access_wipe(struct buf *secrets); /* Zeroes and frees. */
 
 #endif

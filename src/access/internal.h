@@ -30,11 +30,12 @@ struct access {
     _Atomic uint64_t generation;
 
     /* Under `changing`: */
-    void (*changed)(void *context);
-    void *changed_context;
     uint64_t loaded_fingerprint, seen_fingerprint;
     struct chore *watcher;
 };
+
+/* Fails as access_seed_users would for a daemon with no users, and saves nothing. */
+int access_validate_seeds(const struct access_config *config, crk_error *err);
 
 /* All of these need `changing`. The first takes over `users`, also on failure. */
 int access_commit_users(struct access *access, struct rules *users, crk_error *err);

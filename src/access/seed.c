@@ -58,6 +58,18 @@ static int migrate(struct rules *users, const struct access_config *config, crk_
     return status;
 }
 
+static int seed(struct rules *users, const struct access_config *config, crk_error *err) {
+    int status = seed_logins(users, config, err);
+    return status == CRK_OK && config->migrate_from_v1 ? migrate(users, config, err) : status;
+}
+
+int access_validate_seeds(const struct access_config *config, crk_error *err) {
+    struct rules *users = rules_create();
+    int status = seed(users, config, err);
+    rules_release(users);
+    return status;
+}
+
 static void notice_apache_users(const struct access *a, const char *directory) {
     if (a->config.auth_config_path[0] != '\0') directory = a->config.auth_config_path;
     if (directory == NULL || a->users->version > 0) return;
@@ -72,8 +84,7 @@ static void notice_apache_users(const struct access *a, const char *directory) {
 int access_seed_users(struct access *a, const char *apache_directory, crk_error *err) {
     notice_apache_users(a, apache_directory);
     struct rules *users = rules_copy(a->users);
-    int status = seed_logins(users, &a->config, err);
-    if (status == CRK_OK && a->config.migrate_from_v1) status = migrate(users, &a->config, err);
+    int status = seed(users, &a->config, err);
     if (status == CRK_OK && a->enforced == ACL_2 && users->users.count == 0)
         log_warn("there is no user, so nobody can sign in: set initAuthenticationUser");
     if (status == CRK_OK && users->users.count > a->users->users.count)

@@ -43,10 +43,3 @@ int access_import(struct access *a, struct slice exported, crk_error *err) {
     access_wipe(&present);
     return status;
 }
-
-void access_observe(struct access *a, void (*changed)(void *context), void *context) {
-    pthread_mutex_lock(&a->changing);
-    a->changed = changed;
-    a->changed_context = context;
-    pthread_mutex_unlock(&a->changing);
-}

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "access/access.h"
 #include "broker/delay/levels.h"
 #include "broker/export/undrained.h"
 #include "broker/failover/group.h"
@@ -10,6 +11,7 @@
 #include "broker/pop/pop.h"
 #include "broker/readers/readers.h"
 #include "broker/registration/registration.h"
+#include "broker/replication/admission.h"
 #include "broker/replication/catch_up.h"
 #include "broker/replication/follower.h"
 #include "broker/replication/memo.h"
@@ -267,10 +269,18 @@ int broker_start_and_stop(const struct broker_config *config, crk_error *err) {
     return dismantle_after(b, status, err);
 }
 
+static int broker_check(const void *settings, crk_error *err) {
+    const struct broker_config *config = settings;
+    struct access_config access = {ACCESS_SETTINGS(ACCESS_SETTING_OF_CONFIG)};
+    int status = access_validate(&access, err);
+    return status == CRK_OK ? admission_check_config(config, err) : status;
+}
+
 const struct daemon broker_daemon = {
     .name = "mqbroker",
     .summary = "Stores messages and serves them to Apache RocketMQ's clients.",
     .schema = &broker_schema,
+    .check = broker_check,
     .start = broker_start,
     .stop = broker_stop,
     .attend = broker_reseed,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "access/access.h"
 #include "console/console.h"
 #include "namesrv/namesrv.h"
 
@@ -54,11 +55,18 @@ static int start(const void *settings, void **service, crk_error *err) {
     return CRK_OK;
 }
 
+static int check(const void *settings, crk_error *err) {
+    const struct namesrv_config *config = settings;
+    struct access_config access = {ACCESS_SETTINGS(ACCESS_SETTING_OF_CONFIG)};
+    return access_validate(&access, err);
+}
+
 int main(int argc, char **argv) {
     static const struct daemon daemon = {
         .name = "mqnamesrv",
         .summary = "Tells RocketMQ clients which brokers serve each topic.",
         .schema = &namesrv_schema,
+        .check = check,
         .start = start,
         .stop = stop,
     };

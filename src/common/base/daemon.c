@@ -155,6 +155,7 @@ static int act(const struct daemon *daemon, const struct daemon_flags *flags, vo
     case ACTION_PRINT: settings_print(daemon->schema, config, out); break;
     case ACTION_CHECK:
         if (security_open(daemon->schema, config, err) != CRK_OK) return err->code;
+        if (daemon->check != NULL && daemon->check(config, err) != CRK_OK) return err->code;
         buf_add_text(out, "The settings are valid.\n");
         break;
     case ACTION_HELP: daemon_flags_help(daemon, out); break;

@@ -31,6 +31,9 @@ struct daemon {
     const char *name;    /* "mqbroker" */
     const char *summary; /* One line for --help. */
     const struct settings_schema *schema;
+    /* For --check: what `start` would refuse, as far as that shows without a port or a store. May
+     * be NULL. */
+    int (*check)(const void *config, crk_error *err);
     /* `config` outlives the service. On failure nothing is left to stop. The service calls
      * daemon_ready, now or later. */
     int (*start)(const void *config, void **service, crk_error *err);
