@@ -25,7 +25,7 @@ int protection_open(struct protection *p, const struct protection_options *optio
 }
 
 void protection_close(struct protection *p) {
-    tls_context_unref(p->security.tls);
+    tls_context_free(p->security.tls);
     credentials_wipe(&p->credentials);
     p->security = (struct peer_security){0};
 }

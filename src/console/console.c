@@ -119,6 +119,6 @@ void console_stop(struct console *console) {
     history_free(api->history);
     logins_free(api->logins);
     remoting_free(api->remoting);
-    tls_context_unref(console->own_tls);
+    tls_context_free(console->own_tls);
     free(console);
 }

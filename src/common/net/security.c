@@ -105,8 +105,8 @@ int security_open(const struct settings_schema *schema, const void *config, crk_
 }
 
 void security_close(void) {
-    tls_context_unref(security.server);
-    tls_context_unref(security.outgoing.tls);
+    tls_context_free(security.server);
+    tls_context_free(security.outgoing.tls);
     credentials_wipe(&credentials);
     security = (struct security){0};
 }

@@ -15,7 +15,6 @@ struct stamp {
 };
 
 struct tls_context {
-    atomic_size_t references;
     struct tls_options options; /* Owns its texts, none of which is NULL. */
     bool server;
     pthread_mutex_t lock; /* For `current`. */
@@ -86,7 +85,6 @@ static const char *own(const char *text) {
 
 static struct tls_context *allocate(const struct tls_options *given, bool server) {
     struct tls_context *tls = mem_alloc(sizeof *tls);
-    tls->references = 1;
     tls->server = server;
     tls->options = *given;
     tls->options.cert_path = own(given->cert_path);
@@ -131,7 +129,7 @@ static int create(const struct tls_options *options, bool server, struct tls_con
                   crk_error *err) {
     struct tls_context *tls = allocate(options, server);
     int status = prepare(tls, err);
-    if (status != CRK_OK) tls_context_unref(tls);
+    if (status != CRK_OK) tls_context_free(tls);
     *made = status == CRK_OK ? tls : NULL;
     return status;
 }
@@ -144,13 +142,8 @@ int tls_client_create(const struct tls_options *options, struct tls_context **tl
     return create(options, false, tls, err);
 }
 
-struct tls_context *tls_context_ref(struct tls_context *tls) {
-    if (tls != NULL) tls->references++;
-    return tls;
-}
-
-void tls_context_unref(struct tls_context *tls) {
-    if (tls == NULL || --tls->references > 0) return;
+void tls_context_free(struct tls_context *tls) {
+    if (tls == NULL) return;
     chore_free(tls->reloader);
     SSL_CTX_free(tls->current);
     pthread_mutex_destroy(&tls->lock);

@@ -1,6 +1,6 @@
 /* tls.h: TLS 1.2 and 1.3 over OpenSSL, as a transport. There is no renegotiation or resumption.
  * Thread: a context is for any thread; a transport for one at a time.
- * Ownership: contexts are counted, and a transport holds what it needs of its own. */
+ * Ownership: a context has one owner, and a transport holds what it needs of its own. */
 #ifndef CROCKET_COMMON_NET_TLS_H
 #define CROCKET_COMMON_NET_TLS_H
 
@@ -31,8 +31,7 @@ struct tls_context;
  * its first handshake, and until then leaves OpenSSL alone. */
 int tls_server_create(const struct tls_options *options, struct tls_context **tls, crk_error *err);
 int tls_client_create(const struct tls_options *options, struct tls_context **tls, crk_error *err);
-struct tls_context *tls_context_ref(struct tls_context *tls); /* Returns it. Both take NULL. */
-void tls_context_unref(struct tls_context *tls);
+void tls_context_free(struct tls_context *tls); /* Takes NULL too. */
 
 /* Both take over a connected, non-blocking TCP socket. Reads and writes drive the handshake, and
  * report its failure; the caller gives it a deadline (see transport_is_handshaking). */

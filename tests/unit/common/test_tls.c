@@ -34,8 +34,8 @@ static void open_pair(struct pair *p) {
 static void close_pair(struct pair *p) {
     p->client.ops->close(&p->client);
     p->server.ops->close(&p->server);
-    tls_context_unref(p->client_tls);
-    tls_context_unref(p->server_tls);
+    tls_context_free(p->client_tls);
+    tls_context_free(p->server_tls);
 }
 
 static size_t read_some(struct transport *t, uint8_t *into, size_t size) {
@@ -71,7 +71,7 @@ static void check_tls_outlasts_exit(void) {
         (void)fprintf(stderr, "TLS fails in an exit handler: %s\n", err.message);
         _exit(1);
     }
-    tls_context_unref(tls);
+    tls_context_free(tls);
 }
 
 int main(void) {
