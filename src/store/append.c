@@ -7,6 +7,20 @@
 
 enum { PREPARE_RETRY_MS = 500 };
 
+/* A batch mostly goes round a few queues, and the table's lock is shared by all loops. */
+static struct queue *queue_for(struct append_batch *batch, struct store *store,
+                               const struct record *draft) {
+    if (batch->count == 0) memset(batch->recent, 0, sizeof batch->recent);
+    if (!derive_has_queue(draft)) return NULL;
+    struct queue **recent = &batch->recent[(uint32_t)draft->queue_id % APPEND_RECENT_QUEUES];
+    if (*recent == NULL || (*recent)->id != draft->queue_id ||
+        !slice_equal((*recent)->topic->name, draft->topic)) {
+        *recent = store_queue(store, draft->topic, draft->queue_id);
+        queue_prefetch(*recent);
+    }
+    return *recent;
+}
+
 int append_batch_add(struct append_batch *batch, struct store *store, const struct record *draft,
                      struct slice more_properties, bool joined, crk_error *err) {
     CRK_ASSERT(!joined || batch->count > 0);
@@ -21,12 +35,13 @@ int append_batch_add(struct append_batch *batch, struct store *store, const stru
                         "%zu bytes do not fit a log segment (mappedFileSizeCommitLog=%jd)",
                         group_size, (intmax_t)store->segments.size);
     }
-    struct queue *queue = NULL;
-    if (derive_has_queue(draft)) queue = store_queue(store, draft->topic, draft->queue_id);
+    struct queue *queue = queue_for(batch, store, draft);
+    int32_t tags_code = derive_tags_code(draft->properties, more_properties);
     ARRAY_RESERVE(batch->items, batch->capacity, batch->count + 1);
     batch->items[batch->count++] = (struct append_item){.queue = queue,
                                                         .size = (uint32_t)size,
                                                         .group_size = (uint32_t)group_size,
+                                                        .tags_code = tags_code,
                                                         .joined = joined};
     return CRK_OK;
 }
@@ -159,7 +174,7 @@ static void after_write(struct store *store, const struct run *run) {
     const uint8_t *at = run->bytes;
     for (const struct append_item *item = run->items; item < run->items + run->count;
          at += item++->size) {
-        if (!readable && item->queue != NULL) continue;
+        if (item->queue != NULL && (!readable || derive_appended(store, item))) continue;
         struct record record;
         crk_error err;
         CRK_ASSERT(record_decode(slice_of(at, item->size), &record, &err) == CRK_OK);

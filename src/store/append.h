@@ -10,19 +10,23 @@ struct append_item {
     struct queue *queue; /* NULL for a record that gets no queue entry. */
     uint32_t size;
     uint32_t group_size; /* With the items before it that it is joined to. */
+    int32_t tags_code;   /* Worked out before the append lock is taken. */
     bool joined;         /* Shares the fate and the segment of the item before it. */
     /* Set by store_append: */
     int status; /* CRK_OK; CRK_ENOTFOUND if its topic was deleted; else as `append_batch.error`. */
     int64_t log_offset, queue_offset; /* Acknowledge once log_offset + size is readable. */
 };
 
+enum { APPEND_RECENT_QUEUES = 16 };
+
 /* Zeroed is empty. Keeps its memory from one use to the next. */
 struct append_batch {
     struct buf bytes;
     struct append_item *items;
     size_t count, capacity;
-    crk_error error; /* Why items failed. */
-    uint64_t office; /* Set by store_append: see office.h. */
+    struct queue *recent[APPEND_RECENT_QUEUES]; /* Some of the items' queues, by id. */
+    crk_error error;                            /* Why items failed. */
+    uint64_t office;                            /* Set by store_append: see office.h. */
 };
 
 /* Encodes `draft`, as record_encode does, as the batch's next item. The store sets its offsets and

@@ -20,10 +20,18 @@ static int64_t delay_ms_of(const struct store_options *options, size_t queue_id)
     return options->delays_ms[MIN(queue_id, options->delay_count - 1)];
 }
 
+int32_t derive_tags_code(struct slice properties, struct slice more_properties) {
+    struct slice tag = properties_get(more_properties, PROPERTY_TAGS);
+    return java_hash(0, tag.size > 0 ? tag : properties_get(properties, PROPERTY_TAGS));
+}
+
+static bool holds_delayed(struct slice topic) {
+    return slice_equal(topic, SLICE(SCHEDULE_TOPIC));
+}
+
 /* The entry of a delayed message holds when it is due. */
 static int64_t tags_code_of(const struct store *store, const struct record *record) {
-    if (!slice_equal(record->topic, SLICE(SCHEDULE_TOPIC)))
-        return java_hash(0, properties_get(record->properties, PROPERTY_TAGS));
+    if (!holds_delayed(record->topic)) return derive_tags_code(record->properties, SLICE_NONE);
     return MIN(record->store_ms, INT64_MAX / 2) +
            delay_ms_of(&store->options, (size_t)record->queue_id);
 }
@@ -95,6 +103,12 @@ static bool is_overruled(const struct store *store, const struct record *record,
            (!queue->seeded || record->log_offset < queue->seeded_since);
 }
 
+static void add_entry(struct store *store, struct queue *queue, struct queue_entry entry) {
+    queue_add(queue, &entry);
+    atomic_store_explicit(&store->entry_count, store->entry_count + 1, memory_order_relaxed);
+    announce_queue(store, queue);
+}
+
 static void derive_message(struct store *store, const struct record *record, struct queue *queue) {
     if (queue == NULL && derive_names_a_queue(record))
         queue = store_queue(store, record->topic, record->queue_id);
@@ -107,10 +121,18 @@ static void derive_message(struct store *store, const struct record *record, str
             (intmax_t)record->queue_offset);
         return;
     }
-    struct queue_entry entry = derive_entry(store, record);
-    queue_add(queue, &entry);
-    atomic_store_explicit(&store->entry_count, store->entry_count + 1, memory_order_relaxed);
-    announce_queue(store, queue);
+    add_entry(store, queue, derive_entry(store, record));
+}
+
+bool derive_appended(struct store *store, const struct append_item *item) {
+    struct queue *queue = item->queue;
+    if (item->queue_offset != queue->max || item->log_offset < store->seed_offset ||
+        holds_delayed(queue->topic->name))
+        return false;
+    add_entry(store, queue,
+              (struct queue_entry){item->log_offset, (int32_t)item->size, item->tags_code});
+    store->last_record = item->log_offset;
+    return true;
 }
 
 void derive_record(struct store *store, const struct record *record, struct queue *queue) {

@@ -6,6 +6,7 @@
 #include <uv.h>
 
 #include "common/base/worker.h"
+#include "store/append.h"
 #include "store/log/scan.h"
 #include "store/meta.h"
 #include "store/queue/queue_files.h"
@@ -158,12 +159,17 @@ uint64_t append_prepare_next_segment(void *context);
 int derive_from_log(struct store *store, int64_t end, crk_error *err);
 /* `queue` saves a look-up, and may be NULL. */
 void derive_record(struct store *store, const struct record *record, struct queue *queue);
+/* The same for an ordinary message that has just been appended, without decoding it. False, with
+ * nothing done, for any other. */
+bool derive_appended(struct store *store, const struct append_item *item);
 void derive_empty_queue(struct queue *queue, void *store);
 void derive_publish(struct store *store, int64_t end);
 void derive_announce_progress(struct store *store);
 /* Whether the record has a queue entry, and so a topic and a queue id that are safe in a path. */
 bool derive_has_queue(const struct record *record);
 bool derive_names_a_queue(const struct record *record);
+/* Of a record that is encoded with both lists, unless it is a delayed message. */
+int32_t derive_tags_code(struct slice properties, struct slice more_properties);
 struct queue_entry derive_entry(const struct store *store, const struct record *record);
 
 /* meta.c */

@@ -95,6 +95,14 @@ static inline bool queue_entry_has_tags_code(const struct queue_entry *entry) {
     return entry->tags_code >= INT32_MIN;
 }
 
+/* Among thousands of queues, the one that a message is for is seldom in the CPU's cache. */
+static inline void queue_prefetch(const struct queue *queue) {
+    __builtin_prefetch(queue, 1);
+    __builtin_prefetch(&queue->watchers, 1);
+    __builtin_prefetch(&queue->lock, 1);
+    __builtin_prefetch(&queue->tail.capacity, 1);
+}
+
 /* One thread at a time may add and restart. */
 void queue_add(struct queue *queue, const struct queue_entry *entry);
 /* Empties the queue; its next entry has `offset`. */

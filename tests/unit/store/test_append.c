@@ -29,6 +29,54 @@ STORE_TEST(test_joined_messages_move_to_the_next_segment_together) {
     assert_string_equal(read_all(f, "t"), "0-169");
 }
 
+STORE_TEST(test_one_batch_keeps_many_queues_of_two_topics_apart) {
+    enum { QUEUES = 3 * APPEND_RECENT_QUEUES, ROUNDS = 2 };
+    struct append_batch batch = {0};
+    for (int32_t i = 0; i < ROUNDS * QUEUES; i++) add_message(f, &batch, "t", i % QUEUES, i, false);
+    for (int32_t i = QUEUES; i-- > 0;) add_message(f, &batch, "u", i, i, false);
+    assert_int_equal(store_append(f->store, &batch), CRK_OK);
+    append_batch_free(&batch);
+    for (int32_t id = 0; id < QUEUES; id++) {
+        assert_int_equal(queue_max_offset(store_find_queue(f->store, SLICE("t"), id)), ROUNDS);
+        assert_int_equal(queue_max_offset(store_find_queue(f->store, SLICE("u"), id)), 1);
+    }
+}
+
+static bool note_tags_code(void *codes, int64_t queue_offset, int64_t tags_code) {
+    ((int64_t *)codes)[queue_offset] = tags_code;
+    return true;
+}
+
+static void assert_tags_codes(struct fixture *f, const int64_t expected[3]) {
+    int64_t codes[3] = {-1, -1, -1};
+    struct read_query query = {store_find_queue(f->store, SLICE("t"), 0), .count_max = 3,
+                               .bytes_max = MIB, .scan_max = 3, .filter = {note_tags_code, codes}};
+    struct store_reader *reader = store_reader_create(f->store, true);
+    crk_error err;
+    assert_ok(store_read(reader, &query, &(struct read_result){0}, &err), &err);
+    store_reader_free(reader);
+    assert_memory_equal(codes, expected, sizeof codes);
+}
+
+STORE_TEST(test_appending_and_replaying_agree_on_a_messages_tag) {
+    const struct slice lists[][2] = {{SLICE("TAGS\1a"), SLICE("other\1b\2")},
+                                     {SLICE("TAGS\1a\2"), SLICE("TAGS\1b")},
+                                     {SLICE("other\1a\2"), SLICE_NONE}};
+    const int64_t expected[] = {'a', 'b', 0};
+    struct append_batch batch = {0};
+    crk_error err;
+    for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+        struct record draft = {.topic = SLICE("t"), .properties = lists[i][0]};
+        assert_ok(append_batch_add(&batch, f->store, &draft, lists[i][1], false, &err), &err);
+    }
+    assert_int_equal(store_append(f->store, &batch), CRK_OK);
+    append_batch_free(&batch);
+    assert_tags_codes(f, expected);
+    fixture_kill(f);
+    fixture_open(f);
+    assert_tags_codes(f, expected);
+}
+
 STORE_TEST(test_message_larger_than_a_segment_is_refused) {
     static const uint8_t body[TEST_SEGMENT_SIZE];
     struct append_batch batch = {0};
@@ -161,6 +209,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_STORE(test_messages_come_back_in_order_across_segments_and_restarts),
         WITH_STORE(test_joined_messages_move_to_the_next_segment_together),
+        WITH_STORE(test_one_batch_keeps_many_queues_of_two_topics_apart),
+        WITH_STORE(test_appending_and_replaying_agree_on_a_messages_tag),
         WITH_STORE(test_message_larger_than_a_segment_is_refused),
         WITH_STORE(test_failed_write_uses_up_no_offset),
         WITH_STORE(test_sync_flush_shows_nothing_that_a_sync_did_not_cover),
