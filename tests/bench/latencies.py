@@ -59,6 +59,16 @@ def delivery(lab: Lab) -> Figure:
     return latency(lab, measure)
 
 
+def steady_acknowledgement(server: Floor) -> Figure:
+    """No delivery can beat a bare acknowledgement at the same rate: this is the machine's tail."""
+    topic, rate = server.new_topic("steady"), server.pace.steady_rate
+
+    def measure(seconds: float) -> float:
+        return _microseconds(topic.produce_at_rate(rate, round(rate * seconds)), "p99")
+
+    return latency(server, measure)
+
+
 def _extents_of(lab: Lab, topic: Topic) -> list[page_cache.Extent]:
     with Client(lab.broker.address, timeout=TIMEOUT_S) as client:
         ends = [

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import binary, wait_until
+from harness import Request, Result, binary, wait_until
+from harness.mock_server import MockServer, answer
 
 TOPIC = "bench"
 QUEUES = 4
@@ -229,3 +230,22 @@ def test_following_times_only_new_messages_sent_at_a_rate(namesrv, client, topic
     assert causes(unscheduled) == {"FOREIGN": 5}
     assert (read["messages"], read["digest"]) == (10, sent["digest"])
     assert 0 < read["latency_ms"]["p50"] <= read["latency_ms"]["max"] < 60_000
+
+
+def test_a_pull_that_is_put_off_is_asked_again(namesrv, client, topic):
+    report(namesrv, "produce --count 1")
+    wait_stored(client, 1)
+    found = client.pull(topic).ok()
+    later = {"nextBeginOffset": "0", "minOffset": "0", "maxOffset": "1"}
+    with MockServer() as mock:
+        mock.handlers |= {
+            Request.GET_MIN_OFFSET: lambda request: answer(request, offset="0"),
+            Request.GET_MAX_OFFSET: lambda request: answer(request, offset="1"),
+            Request.PULL_MESSAGE: lambda request: (
+                answer(request, Result.PULL_RETRY_IMMEDIATELY, **later)
+                if len(mock.seen(Request.PULL_MESSAGE)) < 3
+                else answer(request, body=found.body, **found.fields)
+            ),
+        }
+
+        assert report(mock.address, "consume")["messages"] == 1

@@ -161,9 +161,11 @@ static int read_reply(struct reader *r, const struct frame *reply, crk_error *er
     if (result.status == RESULT_OK && !awaits_arrivals(o))
         histogram_add(&r->consumer->run->tally.latency_ns, now_ns - r->pulled_ns);
     (result.status == RESULT_PULL_OFFSET_MOVED ? skip_to : pass_to)(r, result.next_offset);
+    /* A broker that is ahead of its reader may put a pull off. */
+    bool may_come = awaits_arrivals(o) || result.status == RESULT_PULL_RETRY_IMMEDIATELY;
     if (r->offset != asked)
         r->advanced_ns = now_ns;
-    else if (!awaits_arrivals(o) || now_ns - r->advanced_ns >= (uint64_t)o->timeout_ms * NS_PER_MS)
+    else if (!may_come || now_ns - r->advanced_ns >= (uint64_t)o->timeout_ms * NS_PER_MS)
         skip_to(r, r->end); /* The queue ends sooner than it should. */
     return CRK_OK;
 }
