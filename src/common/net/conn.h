@@ -40,8 +40,8 @@ void conn_close(struct conn *conn, const char *reason);
 
 /* The buffer to append whole frames to. Asking for it schedules the write. */
 struct buf *conn_output(struct conn *conn);
-/* Sends `parts` after the output so far. They are borrowed for this call only: large ones go
- * straight to the socket, and whatever it does not take is copied. No frame may be half
+/* Sends `parts` after the output so far. They are borrowed for this call only: large ones may go
+ * straight to the socket, and the rest is copied. No frame may be half
  * written to another connection, which this can evict for the memory that it holds. */
 void conn_write_parts(struct conn *conn, const struct slice *parts, size_t count);
 /* Any thread. Takes over `frames`, leaving it empty; drops them if the connection has gone. */

@@ -11,6 +11,7 @@ static void offer(struct stream *stream, uint8_t *bytes, size_t size) {
     stream->offering = true;
     size_t taken = stream->handlers->received(stream, bytes, size);
     stream->offering = false;
+    stream_flush_if_large(stream);
     if (stream->state >= STREAM_CLOSING) taken = size;
     bool begins_anew = taken > 0 || stream->input.size == 0 || stream->input_held;
     if (bytes != stream->input.data || taken > 0) {

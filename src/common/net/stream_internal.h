@@ -24,6 +24,8 @@ void stream_offer_held(struct stream *stream);
 
 /* One write of the output. */
 void stream_flush(struct stream *stream);
+/* Without waiting for the turn's end, so that its buffer serves the next stream while in cache. */
+void stream_flush_if_large(struct stream *stream);
 void stream_drop_output(struct stream *stream);
 
 #endif

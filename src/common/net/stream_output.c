@@ -6,6 +6,9 @@ enum {
     SPARE_BYTES_MAX = 2 * MIB, /* Of all the buffers that a loop keeps for its streams. */
     /* Less than this is cheaper to copy into the turn's one write than to send on its own. */
     DIRECT_WRITE_MIN = 16 * KIB,
+    /* Requests that came together are answered together, up to this size: copying bytes that were
+     * just read costs less than a further write, and than waking the peer once more. */
+    GATHERED_MAX = 128 * KIB,
     WRITE_PARTS_MAX = 256,
 };
 
@@ -66,10 +69,15 @@ void stream_flush(struct stream *stream) {
     }
 }
 
+void stream_flush_if_large(struct stream *stream) {
+    if (stream_backlog(stream) >= DIRECT_WRITE_MIN && can_write(stream)) stream_flush(stream);
+}
+
 static void write_run(struct stream *stream, const struct slice *parts, size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) size += parts[i].size;
-    bool direct = size >= DIRECT_WRITE_MIN && can_write(stream);
+    bool gathered = stream->offering && stream_backlog(stream) + size <= GATHERED_MAX;
+    bool direct = size >= DIRECT_WRITE_MIN && !gathered && can_write(stream);
     size_t taken = direct ? write_once(stream, parts, count) : 0;
     struct buf *out = stream_output(stream);
     if (stream_backlog(stream) == 0) out->size = stream->sent = 0;

@@ -4,6 +4,8 @@
 
 #include "store/log/segments.h"
 
+enum { READ_AHEAD_ENTRIES = 256 };
+
 void queue_files_init(struct queue_files *f, const char *root, int64_t file_size) {
     *f = (struct queue_files){.directory = mem_printf("%s/consumequeue", root),
                               .entries_per_file =
@@ -15,8 +17,13 @@ void queue_files_free(struct queue_files *f) {
     free(f->directory);
 }
 
+static void close_slot(struct cached_queue_file *slot) {
+    file_close(&slot->file);
+    buf_free(&slot->ahead);
+}
+
 void queue_file_cache_free(struct queue_file_cache *cache) {
-    for (size_t i = 0; i < QUEUE_FILE_CACHE_SIZE; i++) file_close(&cache->slots[i].file);
+    for (size_t i = 0; i < QUEUE_FILE_CACHE_SIZE; i++) close_slot(&cache->slots[i]);
     *cache = (struct queue_file_cache){0};
 }
 
@@ -34,29 +41,54 @@ static void close_expired(const struct queue_files *f, struct queue_file_cache *
     for (size_t i = 0; i < QUEUE_FILE_CACHE_SIZE; i++) {
         struct cached_queue_file *slot = &cache->slots[i];
         if (slot->file.path != NULL && slot->first + f->entries_per_file <= slot->queue->min)
-            file_close(&slot->file);
+            close_slot(slot);
     }
 }
 
 static int open_cached(const struct queue_files *f, struct queue_file_cache *cache,
-                       const struct cached_queue_file *wanted, const struct file **file,
+                       const struct cached_queue_file *wanted, struct cached_queue_file **found,
                        crk_error *err) {
     for (struct cached_queue_file *slot = cache->slots; slot < cache->slots + QUEUE_FILE_CACHE_SIZE;
          slot++) {
-        *file = &slot->file;
+        *found = slot;
         if (slot->queue == wanted->queue && slot->first == wanted->first &&
             slot->version == wanted->version && slot->file.path != NULL)
             return CRK_OK;
     }
     close_expired(f, cache);
     struct cached_queue_file *slot = &cache->slots[cache->next_victim++ % QUEUE_FILE_CACHE_SIZE];
-    file_close(&slot->file);
+    close_slot(slot);
     *slot = *wanted;
-    *file = &slot->file;
+    *found = slot;
     char *path = queue_files_path(f, wanted->queue, wanted->first);
     int status = file_open(&slot->file, path, FILE_READ, err);
     free(path);
     return status == CRK_ENOTFOUND ? (err->code = CRK_ECORRUPT) : status;
+}
+
+static int64_t position_in(const struct cached_queue_file *slot, int64_t offset) {
+    return (offset - slot->first) * QUEUE_ENTRY_SIZE;
+}
+
+/* Spares most pulls of a backlog a system call. While loops serve, entries before `end` change only
+ * with the version. Whatever is amiss with those further on, their own read will report. */
+static int read_without_blocking(struct cached_queue_file *slot, int64_t offset, int64_t end,
+                                 uint8_t *entries, size_t size, crk_error *err) {
+    struct buf *ahead = &slot->ahead;
+    int64_t position = position_in(slot, offset),
+            at = position - position_in(slot, slot->ahead_offset);
+    if (at < 0 || (size_t)at + size > ahead->size) {
+        size_t wanted = (size_t)MIN(end - offset, READ_AHEAD_ENTRIES) * QUEUE_ENTRY_SIZE;
+        ahead->size = 0;
+        if (wanted <= size || file_read_cached(&slot->file, buf_reserve(ahead, wanted), wanted,
+                                               position, err) != CRK_OK)
+            return file_read_cached(&slot->file, entries, size, position, err);
+        ahead->size = wanted;
+        slot->ahead_offset = offset;
+        at = 0;
+    }
+    if (size > 0) memcpy(entries, ahead->data + at, size);
+    return CRK_OK;
 }
 
 int queue_files_read(const struct queue_files *f, struct queue_file_cache *cache,
@@ -80,11 +112,11 @@ int queue_files_read(const struct queue_files *f, struct queue_file_cache *cache
         return crk_fail(err, CRK_ECORRUPT, "queue %d of %.*s is being rebuilt from the log",
                         queue->id, SLICE_ARG(queue->topic->name));
 
-    const struct file *file = NULL;
-    int status = open_cached(f, cache, &wanted, &file, err);
+    struct cached_queue_file *slot = NULL;
+    int status = open_cached(f, cache, &wanted, &slot, err);
     if (status != CRK_OK) return status;
-    int64_t position = (offset - wanted.first) * QUEUE_ENTRY_SIZE;
-    return (may_block ? file_read : file_read_cached)(file, entries, size, position, err);
+    if (may_block) return file_read(&slot->file, entries, size, position_in(slot, offset), err);
+    return read_without_blocking(slot, offset, end, entries, size, err);
 }
 
 /* A queue that begins part of the way through a file has fillers before its first entry, since

@@ -22,6 +22,8 @@ struct queue_file_cache {
         uint64_t version;
         int64_t first;
         struct file file;
+        struct buf ahead; /* A copy of the entries from `ahead_offset` on. */
+        int64_t ahead_offset;
     } slots[QUEUE_FILE_CACHE_SIZE];
     size_t next_victim;
 };
