@@ -5,9 +5,12 @@
 #include <stdlib.h>
 
 struct cold_thread {
+    struct readers *readers;
     struct worker *worker; /* NULL while stopped. */
     struct store_reader *reader;
     atomic_size_t load; /* Reads that are queued or running. */
+    size_t results;     /* Of reads that have begun, and are not yet done. Under the lock. */
+    uv_cond_t room;
 };
 
 struct readers {
@@ -22,8 +25,11 @@ struct readers *readers_create(struct store *store, struct loops *loops) {
     CRK_ASSERT(uv_mutex_init(&r->lock) == 0);
     r->loop_count = loops_count(loops);
     for (size_t i = 0; i < r->loop_count; i++) r->of_loop[i] = store_reader_create(store, false);
-    for (size_t i = 0; i < COLD_THREADS; i++)
+    for (size_t i = 0; i < COLD_THREADS; i++) {
+        r->threads[i].readers = r;
         r->threads[i].reader = store_reader_create(store, true);
+        CRK_ASSERT(uv_cond_init(&r->threads[i].room) == 0);
+    }
     return r;
 }
 
@@ -32,6 +38,7 @@ static void replace_worker(struct readers *r, struct cold_thread *thread, struct
     struct worker *old = thread->worker;
     thread->worker = worker;
     uv_mutex_unlock(&r->lock);
+    uv_cond_signal(&thread->room);
     worker_stop(old);
 }
 
@@ -49,7 +56,10 @@ void readers_free(struct readers *r) {
     if (r == NULL) return;
     readers_stop(r);
     for (size_t i = 0; i < r->loop_count; i++) store_reader_free(r->of_loop[i]);
-    for (size_t i = 0; i < COLD_THREADS; i++) store_reader_free(r->threads[i].reader);
+    for (size_t i = 0; i < COLD_THREADS; i++) {
+        store_reader_free(r->threads[i].reader);
+        uv_cond_destroy(&r->threads[i].room);
+    }
     uv_mutex_destroy(&r->lock);
     free(r);
 }
@@ -65,11 +75,27 @@ struct store_reader *readers_of_loop(struct readers *r, const struct loop *loop)
 
 static void finish_on_loop(struct task *task) {
     struct cold_read *cold = CONTAINER_OF(task, struct cold_read, task);
+    struct cold_thread *thread = cold->thread;
     cold->done(cold);
+    uv_mutex_lock(&thread->readers->lock);
+    thread->results--;
+    uv_mutex_unlock(&thread->readers->lock);
+    uv_cond_signal(&thread->room);
+}
+
+/* Not while stopping, when the loops may no longer be running. */
+static void await_room(struct cold_thread *thread) {
+    uv_mutex_t *lock = &thread->readers->lock;
+    uv_mutex_lock(lock);
+    while (thread->results >= COLD_RESULTS_PER_THREAD_MAX && thread->worker != NULL)
+        uv_cond_wait(&thread->room, lock);
+    thread->results++;
+    uv_mutex_unlock(lock);
 }
 
 static void read_on_thread(struct task *task) {
     struct cold_read *cold = CONTAINER_OF(task, struct cold_read, task);
+    await_room(cold->thread);
     cold->read(cold, cold->thread->reader);
     store_reader_release(cold->thread->reader);
     cold->thread->load--;

@@ -7,7 +7,13 @@
 #include "common/net/request.h"
 #include "store/read.h"
 
-enum { COLD_THREADS = 8, COLD_READS_MAX = 4096 };
+enum {
+    COLD_THREADS = 8,
+    COLD_READS_MAX = 4096,
+    /* A thread waits while so many of its results have yet to reach their loops. A read that is
+     * queued holds no messages, so this bounds the memory of them all. */
+    COLD_RESULTS_PER_THREAD_MAX = 4,
+};
 
 struct readers;
 
