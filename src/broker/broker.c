@@ -18,6 +18,7 @@
 #include "broker/replication/replication.h"
 #include "broker/requests.h"
 #include "common/base/log.h"
+#include "common/base/priority.h"
 #include "common/net/server.h"
 #include "store/copy.h"
 
@@ -145,6 +146,12 @@ static int prepare_to_hand_back(struct broker *b, crk_error *err) {
     return err->code;
 }
 
+/* A loop may share its core with the threads that sync, index and read from the disk. */
+static void favour_loop(void *unused) {
+    (void)unused;
+    priority_wake_promptly();
+}
+
 /* The ports open only after recovery, so that clients fail over at once instead of waiting on a
  * broker that cannot answer yet. */
 static int start_services(struct broker *b, enum purpose purpose, crk_error *err) {
@@ -157,6 +164,8 @@ static int start_services(struct broker *b, enum purpose purpose, crk_error *err
         replication_observe(b->services->replication, &observer);
     if (services_start(b->services, purpose, err) != CRK_OK) return err->code;
     loops_start(b->loops);
+    for (size_t i = 0; i < loops_count(b->loops); i++)
+        loop_call(loops_at(b->loops, i), favour_loop, NULL);
     return CRK_OK;
 }
 

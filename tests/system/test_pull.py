@@ -214,3 +214,19 @@ def test_a_backlog_that_has_left_memory_is_served_whole(broker, client):
     firsts = [reader.reply(pull).ok().records()[0].body for pull in pulls]
     assert firsts == bodies[::10]
     assert [record.body for record in reader.pull_all(TOPIC)] == bodies
+
+
+def test_a_replay_beside_sends_gets_every_message_in_order(broker, client):
+    """Far enough behind to be paced, and with entries that are read ahead from a queue's file."""
+    bodies = [b"%d" % number for number in range(1500)]
+    for body in bodies:
+        client.send(TOPIC, body).ok()
+    reader = broker.restart().connect()
+    offsets = [*range(0, 1400, 25), 3, 250, 0]
+    pulls = []
+    for offset in offsets:
+        pulls.append(reader.begin_pull(TOPIC, offset=offset))
+        reader.send(TOPIC, b"live").ok()
+    for offset, pull in zip(offsets, pulls, strict=True):
+        got = [record.body for record in reader.reply(pull).ok().records()]
+        assert got and got == bodies[offset : offset + len(got)]

@@ -11,17 +11,21 @@
 #include "broker/status/backlog.h"
 #include "common/base/log.h"
 
-enum { REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB }; /* Leaves room for the header. */
+enum {
+    REPLY_BYTES_MAX = FRAME_SIZE_MAX - 4 * KIB, /* Leaves room for the header. */
+    REPLAY_MESSAGES_MIN = 1024, /* A consumer with fewer left in its queue is never paced. */
+};
 
-/* A pull that outlives its handler, while it is parked, waits for a script or a proof, or has its
- * read with another thread. It has its own copy of the names and its own reference to the filter.
- */
+/* A pull that outlives its handler, while it is parked or paced, waits for a script or a proof, or
+ * has its read with another thread. It has its own copy of the names and its own reference to the
+ * filter. */
 struct held_pull {
     struct pull pull;
     struct parked parked;
     struct watch watch;
     struct script_wait undecided;
     struct commit_waiter proof;
+    struct paced paced;
 
     struct cold_read cold;
     struct list cold_link;
@@ -41,7 +45,10 @@ struct pulls *pulls_create(const struct pull_needs *needs) {
     struct pulls *pulls = mem_alloc(sizeof *pulls);
     pulls->needs = *needs;
     pulls->recent_bytes = (int64_t)(uv_get_total_memory() / 100) * needs->config->in_memory_percent;
-    for (size_t loop = 0; loop < LOOPS_MAX; loop++) list_init(&pulls->cold[loop].pulls);
+    for (size_t loop = 0; loop < LOOPS_MAX; loop++) {
+        list_init(&pulls->cold[loop].pulls);
+        pacer_init(&pulls->pacers[loop]);
+    }
     const struct broker_config *config = needs->config;
     parking_limit(needs->parking, (size_t)config->parked_pulls_max, (size_t)config->parked_pops_max,
                   (size_t)config->connection_parked_max);
@@ -292,9 +299,7 @@ static bool redirect_if_reset(const struct pull *pull) {
     return true;
 }
 
-/* Answers an admitted pull, or holds a copy of it to answer later. */
-static void attempt(struct pull *pull) {
-    if (redirect_if_reset(pull)) return;
+static void serve(const struct pull *pull) {
     struct store_reader *reader = readers_of_loop(pull->pulls->needs.readers, pull->loop);
     struct read_result result;
     crk_error err;
@@ -303,6 +308,29 @@ static void attempt(struct pull *pull) {
     store_reader_release(reader);
     if (status == CRK_EBUSY) status = submit_cold(pull, &err);
     if (status != CRK_OK) pull_refuse(pull, &err);
+}
+
+static void serve_paced(struct paced *paced) {
+    struct held_pull *held = CONTAINER_OF(paced, struct held_pull, paced);
+    if (!put_off_if_unread(&held->pull)) serve(&held->pull);
+    held_free(held);
+}
+
+static bool pace_if_replay(const struct pull *pull) {
+    struct pacer *pacer = &pull->pulls->pacers[loop_index(pull->loop)];
+    if (pull->offset > queue_max_offset(pull->queue) - REPLAY_MESSAGES_MIN ||
+        !pacer_applies(pacer, store_appended_offset(pull->pulls->needs.store),
+                       loop_now_ms(pull->loop)))
+        return false;
+    struct held_pull *held = hold(pull);
+    held->paced.run = serve_paced;
+    pacer_add(pacer, pull->loop, &held->paced);
+    return true;
+}
+
+/* Answers an admitted pull, or holds a copy of it to answer later. */
+static void attempt(struct pull *pull) {
+    if (!redirect_if_reset(pull) && !pace_if_replay(pull)) serve(pull);
 }
 
 /* The consumer commits again within seconds, so a failure here need not cost it its messages. */

@@ -5,6 +5,7 @@
 
 #include "broker/filter/cache.h"
 #include "broker/filter/scan.h"
+#include "broker/pull/pacer.h"
 #include "broker/pull/pull.h"
 
 enum {
@@ -28,6 +29,7 @@ struct pulls {
     struct pull_needs needs;
     int64_t recent_bytes; /* How much of the log's end counts as being in memory. */
     struct filter_cache filters[LOOPS_MAX];
+    struct pacer pacers[LOOPS_MAX];
     struct {
         struct list pulls; /* Oldest first. */
         size_t count;
