@@ -47,11 +47,10 @@ static size_t field_of(struct slice key, bool lettered) {
     return field;
 }
 
-static int64_t integer(struct fields *f, enum send_field field, int64_t max, int64_t absent) {
+static int64_t any_integer(struct fields *f, enum send_field field, int64_t max, int64_t absent) {
     enum { SHOWN_MAX = 40 };
     struct slice text = f->values[field];
     int64_t value;
-    if (text.size == 0) return absent;
     if (slice_to_i64(text, &value) && value >= -max - 1 && value <= max) return value;
     text.size = MIN(text.size, SHOWN_MAX);
     f->status = crk_fail(f->err, RESULT_INVALID_PARAMETER, "%s: \"%.*s\" is not a %d-bit integer",
@@ -59,12 +58,22 @@ static int64_t integer(struct fields *f, enum send_field field, int64_t max, int
     return absent;
 }
 
-static int32_t int32(struct fields *f, enum send_field field, int32_t absent) {
+static CRK_INLINE int64_t integer(struct fields *f, enum send_field field, int64_t max,
+                                  int64_t absent) {
+    struct slice text = f->values[field];
+    int64_t value;
+    if (text.size == 0) return absent;
+    if (text.size == 1 && text.data[0] >= '0' && text.data[0] <= '9') return text.data[0] - '0';
+    bool is_usual = slice_read_digits(text, &value) == text.size && value <= max;
+    return is_usual ? value : any_integer(f, field, max, absent);
+}
+
+static CRK_INLINE int32_t int32(struct fields *f, enum send_field field, int32_t absent) {
     return (int32_t)integer(f, field, INT32_MAX, absent);
 }
 
 /* The C++ client writes "1". */
-static bool is_true(struct slice text) {
+static CRK_INLINE bool is_true(struct slice text) {
     return slice_is(text, "1") || (text.size == strlen("true") && slice_is_nocase(text, "true"));
 }
 
@@ -97,7 +106,7 @@ int send_header_parse(const struct frame *frame, struct send_header *header, crk
 #define PROPERTY_SENT_PRIORITY SLICE("_SYS_MSG_PRIORITY_")
 
 /* A client that sends a consumed message on sends these with it. */
-static bool is_brokers(struct slice key) {
+static CRK_INLINE bool is_brokers(struct slice key) {
     return slice_equal(key, PROPERTY_TRAILER) || slice_equal(key, SLICE("POP_CK")) ||
            slice_equal(key, PROPERTY_CLUSTER) || slice_equal(key, PROPERTY_REGION) ||
            slice_equal(key, PROPERTY_TRACE_ON) || slice_equal(key, PROPERTY_REAL_TOPIC) ||

@@ -194,7 +194,8 @@ static int add_batch(struct intake *in, struct slice rest, crk_error *err) {
 
 /* Like Java's parseBoolean, for which anything but "true" is false. */
 static bool wants_to_wait(const struct send_properties *properties) {
-    return properties->wait.size == 0 || slice_is_nocase(properties->wait, "true");
+    struct slice wait = properties->wait;
+    return wait.size == 0 || slice_is(wait, "true") || slice_is_nocase(wait, "true");
 }
 
 static int add_to_round(struct intake *in, const struct request *request, crk_error *err) {

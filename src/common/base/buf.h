@@ -18,6 +18,41 @@ static inline uint8_t *buf_reserve(struct buf *b, size_t more) {
     return b->data + b->size;
 }
 
+/* Counts what has been written to reserved room, up to `end`. */
+static inline void buf_commit(struct buf *b, const uint8_t *end) {
+    b->size = (size_t)(end - b->data);
+    CRK_ASSERT(b->size <= b->capacity);
+}
+
+/* These three write into room that the caller has reserved, and return the end of what they wrote.
+ */
+static inline uint8_t *put_bytes(uint8_t *at, struct slice bytes) {
+    if (bytes.size > 0) memcpy(at, bytes.data, bytes.size);
+    return at + bytes.size;
+}
+
+/* For bytes that are usually few, which it moves without a call. They may overlap the room. */
+static CRK_INLINE uint8_t *put_few(uint8_t *at, struct slice bytes) {
+    uint8_t head[8], tail[8];
+    if (bytes.size < 4 || bytes.size > 16) {
+        if (bytes.size > 0) memmove(at, bytes.data, bytes.size);
+    } else if (bytes.size >= 8) {
+        memcpy(head, bytes.data, 8);
+        memcpy(tail, bytes.data + bytes.size - 8, 8);
+        memcpy(at, head, 8);
+        memcpy(at + bytes.size - 8, tail, 8);
+    } else {
+        memcpy(head, bytes.data, 4);
+        memcpy(tail, bytes.data + bytes.size - 4, 4);
+        memcpy(at, head, 4);
+        memcpy(at + bytes.size - 4, tail, 4);
+    }
+    return at + bytes.size;
+}
+
+enum { DECIMAL_SIZE_MAX = 20 };
+uint8_t *put_decimal(uint8_t *at, int64_t value);
+
 /* Adds `more` bytes for the caller to fill. */
 static inline uint8_t *buf_extend(struct buf *b, size_t more) {
     uint8_t *room = buf_reserve(b, more);

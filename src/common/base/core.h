@@ -11,6 +11,7 @@
 #define CRK_ASSERT(condition) ((condition) ? (void)0 : core_abort(#condition, __FILE__, __LINE__))
 
 #define CRK_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#define CRK_INLINE inline __attribute__((always_inline)) /* Where a profile asks for it. */
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

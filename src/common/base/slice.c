@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "common/base/scan.h"
+
 bool slice_is_nocase(struct slice s, const char *text) {
     return s.size == strlen(text) &&
            (s.size == 0 || strncasecmp((const char *)s.data, text, s.size) == 0);
@@ -27,9 +29,11 @@ char *slice_dup(struct slice s) {
 
 bool slice_split(struct slice *rest, char separator, struct slice *part) {
     if (rest->size == 0) return false;
-    const uint8_t *found = memchr(rest->data, separator, rest->size);
-    *part = slice_of(rest->data, found != NULL ? (size_t)(found - rest->data) : rest->size);
-    *rest = slice_skip(*rest, part->size + (found != NULL));
+    const uint8_t *at = rest->data, *end = at + rest->size;
+    const uint8_t *stop = scan_for(at, end, (uint8_t)separator, (uint8_t)separator);
+    const uint8_t *next = stop + (stop < end);
+    *part = slice_of(at, (size_t)(stop - at));
+    *rest = slice_of(next, (size_t)(end - next));
     return true;
 }
 
@@ -37,8 +41,10 @@ bool slice_to_i64(struct slice s, int64_t *value) {
     bool negative = s.size > 0 && s.data[0] == '-';
     if (negative || (s.size > 0 && s.data[0] == '+')) s = slice_skip(s, 1);
     if (s.size == 0) return false;
-    int64_t sum = 0; /* Kept negative, since that side reaches one further. */
-    for (size_t i = 0; i < s.size; i++) {
+    int64_t sum;
+    size_t read = slice_read_digits(s, &sum);
+    sum = -sum; /* Kept negative, since that side reaches one further. */
+    for (size_t i = read; i < s.size; i++) {
         int digit = s.data[i] - '0';
         if (digit < 0 || digit > 9 || __builtin_mul_overflow(sum, 10, &sum) ||
             __builtin_sub_overflow(sum, digit, &sum))

@@ -62,6 +62,20 @@ bool slice_split(struct slice *rest, char separator, struct slice *part);
 /* An optional sign and decimal digits, nothing else. False on overflow too. */
 bool slice_to_i64(struct slice s, int64_t *value);
 
+/* Reads the digits that `s` begins with, but no more than 18, which cannot overflow. Returns how
+ * many it read. */
+static inline size_t slice_read_digits(struct slice s, int64_t *value) {
+    size_t count = 0;
+    int64_t sum = 0;
+    for (size_t limit = MIN(s.size, 18); count < limit; count++) {
+        uint64_t digit = (uint64_t)s.data[count] - '0';
+        if (digit > 9) break;
+        sum = sum * 10 + (int64_t)digit;
+    }
+    *value = sum;
+    return count;
+}
+
 /* Negative if `c` is no hexadecimal digit. */
 static inline int hex_digit_value(uint8_t c) {
     if (c >= '0' && c <= '9') return c - '0';
@@ -79,6 +93,12 @@ static inline uint64_t load_be64(const uint8_t *at) {
     uint64_t value;
     memcpy(&value, at, sizeof value);
     return be64toh(value);
+}
+
+static inline uint64_t load_le64(const uint8_t *at) {
+    uint64_t value;
+    memcpy(&value, at, sizeof value);
+    return le64toh(value);
 }
 
 static inline void store_be32(uint8_t *at, uint32_t value) {

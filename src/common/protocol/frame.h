@@ -86,11 +86,23 @@ void frame_begin(struct frame_writer *w, struct buf *out, const struct frame_hea
  */
 void frame_pose_as_java(struct frame_writer *w);
 /* Keys are our own words, which need no escapes. */
-void frame_add(struct frame_writer *w, const char *key, struct slice value);
-void frame_add_text(struct frame_writer *w, const char *key, const char *value);
-void frame_add_int(struct frame_writer *w, const char *key, int64_t value); /* As a string. */
+void frame_add_field(struct frame_writer *w, struct slice key, struct slice value);
+void frame_add_number(struct frame_writer *w, struct slice key, int64_t value); /* As a string. */
 void frame_body(struct frame_writer *w);
 /* `trailing_size` counts body bytes that the caller will send after `out`'s, without copying. */
 void frame_end(struct frame_writer *w, size_t trailing_size);
+
+/* These are inline so that the compiler measures a literal key. */
+static inline void frame_add(struct frame_writer *w, const char *key, struct slice value) {
+    frame_add_field(w, slice_text(key), value);
+}
+
+static inline void frame_add_text(struct frame_writer *w, const char *key, const char *value) {
+    frame_add_field(w, slice_text(key), slice_text(value));
+}
+
+static inline void frame_add_int(struct frame_writer *w, const char *key, int64_t value) {
+    frame_add_number(w, slice_text(key), value);
+}
 
 #endif

@@ -8,13 +8,14 @@ _Static_assert(VERSION_OURS == 513, "begin_json spells the version out");
 
 #define JSON_SENDER ",\"language\":\"OTHER\",\"version\":513,\"extFields\":{"
 
+enum { JSON_NUMBERS_SIZE_MAX = 32 + 3 * DECIMAL_SIZE_MAX };
+
 static void begin_json(struct buf *out, const struct frame_head *head) {
-    buf_add(out, SLICE("{\"code\":"));
-    buf_add_decimal(out, head->code);
-    buf_add(out, SLICE(",\"flag\":"));
-    buf_add_decimal(out, head->flag);
-    buf_add(out, SLICE(",\"opaque\":"));
-    buf_add_decimal(out, head->opaque);
+    uint8_t *at = buf_reserve(out, JSON_NUMBERS_SIZE_MAX);
+    at = put_decimal(put_bytes(at, SLICE("{\"code\":")), head->code);
+    at = put_decimal(put_bytes(at, SLICE(",\"flag\":")), head->flag);
+    at = put_decimal(put_bytes(at, SLICE(",\"opaque\":")), head->opaque);
+    buf_commit(out, at);
     if (head->remark.size > 0) {
         buf_add(out, SLICE(",\"remark\":"));
         json_quote(out, head->remark);
@@ -52,19 +53,18 @@ void frame_pose_as_java(struct frame_writer *w) {
     w->fields = w->out->size;
 }
 
-static void add_key(struct frame_writer *w, const char *key) {
+/* Returns where the value goes, with `room` bytes reserved there. The caller commits. */
+static CRK_INLINE uint8_t *put_key(struct frame_writer *w, struct slice key, size_t room) {
     CRK_ASSERT(!w->in_body);
-    struct slice name = slice_text(key);
+    uint8_t *at = buf_reserve(w->out, key.size + 4 + room);
     if (w->binary) {
-        buf_add_be16(w->out, (uint16_t)name.size);
-        buf_add(w->out, name);
-        return;
+        at[0] = (uint8_t)(key.size >> 8);
+        at[1] = (uint8_t)key.size;
+        return put_few(at + 2, key);
     }
-    if (w->out->size > w->fields) buf_add_u8(w->out, ',');
-    uint8_t *at = buf_extend(w->out, name.size + 3);
-    at[0] = at[name.size + 1] = '"';
-    if (name.size > 0) memcpy(at + 1, name.data, name.size);
-    at[name.size + 2] = ':';
+    if (w->out->size > w->fields) *at++ = ',';
+    *at++ = '"';
+    return put_bytes(put_few(at, key), SLICE("\":"));
 }
 
 /* Fills the length word that lies just before `begin` with the size of all that follows it. */
@@ -72,8 +72,8 @@ static void fill_length(struct buf *out, size_t begin, size_t more) {
     store_be32(out->data + begin - sizeof(uint32_t), (uint32_t)(out->size - begin + more));
 }
 
-void frame_add(struct frame_writer *w, const char *key, struct slice value) {
-    add_key(w, key);
+void frame_add_field(struct frame_writer *w, struct slice key, struct slice value) {
+    buf_commit(w->out, put_key(w, key, 0));
     if (w->binary) {
         buf_add_be32(w->out, (uint32_t)value.size);
         buf_add(w->out, value);
@@ -82,22 +82,18 @@ void frame_add(struct frame_writer *w, const char *key, struct slice value) {
     }
 }
 
-void frame_add_text(struct frame_writer *w, const char *key, const char *value) {
-    frame_add(w, key, slice_text(value));
-}
-
-void frame_add_int(struct frame_writer *w, const char *key, int64_t value) {
-    add_key(w, key);
+void frame_add_number(struct frame_writer *w, struct slice key, int64_t value) {
+    uint8_t *at = put_key(w, key, sizeof(uint32_t) + DECIMAL_SIZE_MAX), *end;
     if (w->binary) {
-        buf_add_be32(w->out, 0);
-        size_t digits = w->out->size;
-        buf_add_decimal(w->out, value);
-        fill_length(w->out, digits, 0);
+        uint8_t *digits = at + sizeof(uint32_t);
+        end = put_decimal(digits, value);
+        store_be32(at, (uint32_t)(end - digits));
     } else {
-        buf_add_u8(w->out, '"');
-        buf_add_decimal(w->out, value);
-        buf_add_u8(w->out, '"');
+        *at = '"';
+        end = put_decimal(at + 1, value);
+        *end++ = '"';
     }
+    buf_commit(w->out, end);
 }
 
 void frame_body(struct frame_writer *w) {

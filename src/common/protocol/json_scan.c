@@ -1,5 +1,6 @@
 #include "common/protocol/json_scan.h"
 
+#include "common/base/buf.h"
 #include "common/base/utf8.h"
 
 enum { UNIT_ESCAPE_SIZE = 6 }; /* A backslash, 'u' and four digits. */
@@ -33,33 +34,40 @@ static const uint8_t *unescape_units(const uint8_t *at, const uint8_t *end, uint
     return at;
 }
 
-static const uint8_t *unescape_one(const uint8_t *at, const uint8_t *end, uint8_t **to) {
+__attribute__((noinline)) static const uint8_t *unescape_one(const uint8_t *at, const uint8_t *end,
+                                                             uint8_t **to) {
     static const uint8_t meanings[UINT8_MAX + 1] = {
         ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['\''] = '\'', ['b'] = '\b',
         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t',  ['v'] = '\v',
     };
-    /* Every send's properties are full of these, as separators. */
-    if (end - at >= UNIT_ESCAPE_SIZE && memcmp(at + 1, "u000", 4) == 0 && at[5] >= '0' &&
-        at[5] <= '9') {
-        *(*to)++ = (uint8_t)(at[5] - '0');
-        return at + UNIT_ESCAPE_SIZE;
-    }
     if (end - at < 2 || meanings[at[1]] == 0) return unescape_units(at, end, to);
     *(*to)++ = meanings[at[1]];
     return at + 2;
 }
 
+/* Every send's properties are full of these, as separators. */
+static bool is_low_escape(const uint8_t *at, const uint8_t *end) {
+    return end - at >= UNIT_ESCAPE_SIZE && memcmp(at + 1, "u000", 4) == 0 && at[5] >= '0' &&
+           at[5] <= '9';
+}
+
 const uint8_t *json_unescape(const uint8_t *at, const uint8_t *end, uint8_t **to) {
-    while (at != NULL && at < end) {
-        if (*at == '"') return at + 1;
-        if (*at == '\\') {
+    uint8_t *next = *to; /* In a register: any byte written might be part of `*to`. */
+    while (at < end && *at != '"') {
+        if (*at != '\\') {
+            size_t size = (size_t)(json_skip_plain(at, end) - at);
+            next = put_few(next, slice_of(at, size));
+            at += size;
+        } else if (is_low_escape(at, end)) {
+            *next++ = (uint8_t)(at[5] - '0');
+            at += UNIT_ESCAPE_SIZE;
+        } else {
+            *to = next;
             at = unescape_one(at, end, to);
-            continue;
+            if (at == NULL) return NULL;
+            next = *to;
         }
-        size_t size = (size_t)(json_skip_plain(at, end) - at);
-        memmove(*to, at, size);
-        *to += size;
-        at += size;
     }
-    return NULL;
+    *to = next;
+    return at < end ? at + 1 : NULL;
 }

@@ -3,11 +3,7 @@
 #ifndef CROCKET_COMMON_PROTOCOL_JSON_SCAN_H
 #define CROCKET_COMMON_PROTOCOL_JSON_SCAN_H
 
-#include "common/base/slice.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "common/base/scan.h"
 
 static inline const uint8_t *json_skip_space(const uint8_t *at, const uint8_t *end) {
     while (at < end && *at <= ' ') at++;
@@ -23,17 +19,8 @@ static inline const uint8_t *json_skip_word(const uint8_t *at, const uint8_t *en
 }
 
 /* Inside a string, stops at the next quote or backslash. */
-static inline const uint8_t *json_skip_plain(const uint8_t *at, const uint8_t *end) {
-#ifdef __SSE2__
-    for (; end - at >= (ptrdiff_t)sizeof(__m128i); at += sizeof(__m128i)) {
-        __m128i bytes = _mm_loadu_si128((const void *)at);
-        int stops = _mm_movemask_epi8(_mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                                   _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
-        if (stops != 0) return at + __builtin_ctz((unsigned)stops);
-    }
-#endif
-    while (at < end && *at != '"' && *at != '\\') at++;
-    return at;
+static CRK_INLINE const uint8_t *json_skip_plain(const uint8_t *at, const uint8_t *end) {
+    return scan_for(at, end, '"', '\\');
 }
 
 /* Decodes the rest of a string to `*to`, which it advances, and returns what follows the closing

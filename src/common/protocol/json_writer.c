@@ -8,23 +8,32 @@
 #include "common/base/utf8.h"
 #include "common/protocol/json_scan.h"
 
-/* How many bytes at the start of `text` are ASCII that needs no escape. */
-static size_t plain_size(struct slice text) {
+/* Whether any of the word's bytes needs an escape, or is outside ASCII. */
+static CRK_INLINE bool has_special(uint64_t word) {
+    return (scan_word(word, '"', '\\') | scan_word_under(word, ' ') | (word & EACH_BYTE(0x80))) !=
+           0;
+}
+
+/* Copies the ASCII that needs no escape from the start of `text`, and returns its size. Whatever
+ * follows it may be copied too. */
+static CRK_INLINE size_t copy_plain(uint8_t *to, struct slice text) {
     size_t size = 0;
 #ifdef __SSE2__
     for (; text.size - size >= sizeof(__m128i); size += sizeof(__m128i)) {
         __m128i bytes = _mm_loadu_si128((const void *)(text.data + size));
-        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+        _mm_storeu_si128((void *)(to + size), bytes);
         /* The comparison is signed, so it also finds bytes outside ASCII. */
-        marks = _mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')));
-        int stops = _mm_movemask_epi8(marks);
-        if (stops != 0) return size + (size_t)__builtin_ctz((unsigned)stops);
+        unsigned stops = (unsigned)_mm_movemask_epi8(_mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))) |
+                         scan_block(text.data + size, '"', '\\');
+        if (stops != 0) return size + (size_t)__builtin_ctz(stops);
     }
 #endif
+    for (; text.size - size >= 8 && !has_special(load_le64(text.data + size)); size += 8)
+        memcpy(to + size, text.data + size, 8);
     for (; size < text.size; size++) {
         uint8_t c = text.data[size];
         if (c < ' ' || c >= 0x80 || c == '"' || c == '\\') break;
+        to[size] = c;
     }
     return size;
 }
@@ -40,15 +49,27 @@ static void add_code_point(struct buf *out, uint32_t c) {
     out->size += (size_t)(utf8_put(room, c) - room);
 }
 
-void json_quote(struct buf *out, struct slice text) {
-    buf_add_u8(out, '"');
+/* From the first byte that is not plain. Apart, so that plain text pays nothing for it. */
+__attribute__((noinline)) static void quote_rest(struct buf *out, struct slice text) {
     while (text.size > 0) {
-        size_t size = plain_size(text);
-        buf_add(out, slice_of(text.data, size));
+        add_code_point(out, utf8_take(&text));
+        size_t size = copy_plain(buf_reserve(out, text.size), text);
+        out->size += size;
         text = slice_skip(text, size);
-        if (text.size > 0) add_code_point(out, utf8_take(&text));
     }
     buf_add_u8(out, '"');
+}
+
+void json_quote(struct buf *out, struct slice text) {
+    uint8_t *at = buf_reserve(out, text.size + 2);
+    size_t size = copy_plain(at + 1, text);
+    at[0] = at[size + 1] = '"';
+    if (size == text.size) {
+        out->size += size + 2;
+    } else {
+        out->size += size + 1;
+        quote_rest(out, slice_skip(text, size));
+    }
 }
 
 static void begin_value(struct json_writer *w, const char *key) {

@@ -1,6 +1,7 @@
 #include "common/protocol/record.h"
 
 #include "common/base/checksum.h"
+#include "common/base/scan.h"
 #include "common/protocol/names.h"
 #include "common/protocol/properties.h"
 
@@ -25,7 +26,7 @@ static size_t ip_size(bool v6) {
     return v6 ? IPV6_SIZE : IPV4_SIZE;
 }
 
-static void take_host(struct cursor *c, bool v6, struct host *host) {
+static CRK_INLINE void take_host(struct cursor *c, bool v6, struct host *host) {
     *host = (struct host){.v6 = v6};
     struct slice ip = cursor_take(c, ip_size(v6));
     host->port = (uint16_t)cursor_be32(c);
@@ -73,8 +74,14 @@ bool record_body_is_intact(const struct record *r) {
 /* Apache writes the digits least significant first. */
 static void fill_trailer(uint8_t *trailer, struct slice covered) {
     uint32_t crc = checksum_masked(covered);
-    for (size_t i = 0; i < TRAILER_DIGITS; i++, crc /= 10)
-        trailer[TRAILER_DIGITS_AT + i] = (uint8_t)('0' + crc % 10);
+    uint8_t *digits = trailer + TRAILER_DIGITS_AT;
+    /* In two halves, whose divisions do not wait for each other. */
+    uint32_t low = crc % 100000, high = crc / 100000;
+#pragma GCC unroll 5
+    for (size_t i = 0; i < TRAILER_DIGITS / 2; i++, low /= 10, high /= 10) {
+        digits[i] = (uint8_t)('0' + low % 10);
+        digits[i + TRAILER_DIGITS / 2] = (uint8_t)('0' + high % 10);
+    }
 }
 
 bool record_is_sealed(const struct record *r) {
@@ -103,10 +110,6 @@ static uint8_t *put_be32(uint8_t *at, uint32_t value) {
 static uint8_t *put_be64(uint8_t *at, int64_t value) {
     store_be64(at, (uint64_t)value);
     return at + 8;
-}
-
-static uint8_t *put_bytes(uint8_t *at, struct slice bytes) {
-    return bytes.size > 0 ? mempcpy(at, bytes.data, bytes.size) : at;
 }
 
 static uint8_t *put_host(uint8_t *at, const struct host *host) {
@@ -182,16 +185,25 @@ void record_seal(uint8_t *bytes, int64_t queue_offset, int64_t log_offset, int64
     fill_trailer(bytes + covered, slice_of(bytes, covered));
 }
 
+/* Spreads the eight digits over the bytes of a word, and turns them all into text at once. */
+static CRK_INLINE uint8_t *put_hex32(uint8_t *at, uint32_t value) {
+    uint64_t digits = value;
+    digits = (digits | digits << 16) & 0x0000FFFF0000FFFFU;
+    digits = (digits | digits << 8) & 0x00FF00FF00FF00FFU;
+    digits = (digits | digits << 4) & EACH_BYTE(0x0F);
+    uint64_t letters = (digits + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+    store_be64(at, digits + EACH_BYTE('0') + letters * ('A' - '9' - 1));
+    return at + 8;
+}
+
 size_t message_id_format(char id[MESSAGE_ID_SIZE_MAX], const struct host *store_host,
                          int64_t log_offset) {
-    static const char digits[] = "0123456789ABCDEF";
-    uint8_t bytes[MESSAGE_ID_SIZE_MAX / 2];
-    size_t size = (size_t)(put_be64(put_host(bytes, store_host), log_offset) - bytes);
-    for (size_t i = 0; i < size; i++) {
-        id[2 * i] = digits[bytes[i] >> 4];
-        id[2 * i + 1] = digits[bytes[i] & 0xF];
-    }
-    return 2 * size;
+    uint8_t *at = (uint8_t *)id;
+    for (size_t i = 0, size = ip_size(store_host->v6); i < size; i += 4)
+        at = put_hex32(at, load_be32(store_host->ip + i));
+    at = put_hex32(at, store_host->port);
+    at = put_hex32(at, (uint32_t)((uint64_t)log_offset >> 32));
+    return (size_t)(put_hex32(at, (uint32_t)log_offset) - (uint8_t *)id);
 }
 
 bool message_id_parse(struct slice id, struct host *store_host, int64_t *log_offset) {

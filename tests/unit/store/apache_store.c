@@ -7,7 +7,7 @@
 
 enum { QUEUE_FILE_SIZE = TEST_ENTRIES_PER_FILE * QUEUE_ENTRY_SIZE };
 
-static void put_bytes(const char *path, int64_t file_size, int64_t position, struct slice bytes) {
+static void put_range(const char *path, int64_t file_size, int64_t position, struct slice bytes) {
     struct file file;
     crk_error err;
     char *directory = slice_dup(slice_of(path, (size_t)(strrchr(path, '/') - path)));
@@ -20,7 +20,7 @@ static void put_bytes(const char *path, int64_t file_size, int64_t position, str
 }
 
 void put_text(const struct fixture *f, const char *name, const char *text) {
-    put_bytes(fixture_path(f, "%s", name), (int64_t)strlen(text), 0, slice_text(text));
+    put_range(fixture_path(f, "%s", name), (int64_t)strlen(text), 0, slice_text(text));
 }
 
 void remove_name(const struct fixture *f, const char *name) {
@@ -52,7 +52,7 @@ void apache_put_entry(const struct fixture *f, const char *topic, int32_t queue,
                       struct queue_entry entry) {
     uint8_t bytes[QUEUE_ENTRY_SIZE];
     queue_entry_encode(bytes, &entry);
-    put_bytes(queue_path(f, topic, queue, offset), QUEUE_FILE_SIZE,
+    put_range(queue_path(f, topic, queue, offset), QUEUE_FILE_SIZE,
               offset % TEST_ENTRIES_PER_FILE * QUEUE_ENTRY_SIZE, slice_of(bytes, sizeof bytes));
 }
 
@@ -68,7 +68,7 @@ struct queue_entry apache_get_entry(const struct fixture *f, const char *topic, 
 
 static void put_in_log(struct apache *a, struct slice bytes) {
     int64_t position = a->end % TEST_SEGMENT_SIZE;
-    put_bytes(fixture_path(a->f, "commitlog/%020jd", (intmax_t)(a->end - position)),
+    put_range(fixture_path(a->f, "commitlog/%020jd", (intmax_t)(a->end - position)),
               TEST_SEGMENT_SIZE, position, bytes);
 }
 
@@ -124,5 +124,5 @@ void apache_checkpoint(const struct apache *a) {
     uint8_t times[16];
     store_be64(times, (uint64_t)a->now_ms);
     store_be64(times + 8, (uint64_t)a->now_ms);
-    put_bytes(fixture_path(a->f, "checkpoint"), 4096, 0, slice_of(times, sizeof times));
+    put_range(fixture_path(a->f, "checkpoint"), 4096, 0, slice_of(times, sizeof times));
 }
