@@ -93,7 +93,12 @@ ROWS = (
         latencies.round_trip,
     ),
     _cost(
-        "delivery", "Send to delivery at 5,000 a second, p99, µs", latencies.delivery, 10, EITHER, floor=latencies.steady_acknowledgement
+        "delivery",
+        "Send to delivery at 5,000 a second, p99, µs",
+        latencies.delivery,
+        10,
+        EITHER,
+        floor=latencies.steady_acknowledgement,
     ),
     _cost(
         "replay", "Sends during a cold replay, p99, µs", latencies.replay, 2, EITHER, Yardstick.REST
