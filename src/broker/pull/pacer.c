@@ -27,8 +27,15 @@ void pacer_init(struct pacer *pacer) {
 }
 
 bool pacer_applies(struct pacer *pacer, int64_t log_end, uint64_t now_ms) {
-    if (log_end != pacer->log_end) pacer->quiet_at_ms = now_ms + PACER_QUIET_MS;
-    pacer->log_end = log_end;
+    if (log_end != pacer->log_end) {
+        pacer->quiet_at_ms = now_ms + PACER_QUIET_MS;
+        pacer->passes = (log_end - pacer->log_end) / PACER_BYTES_PER_PASS;
+        pacer->log_end = log_end;
+    }
+    if (pacer->passes > 0) {
+        pacer->passes--;
+        return false;
+    }
     return now_ms < pacer->quiet_at_ms && pacer->count < PACED_MAX;
 }
 

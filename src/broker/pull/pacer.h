@@ -13,6 +13,9 @@ enum {
     PACED_MAX = 1024,
     PACED_WAIT_MS = 2,    /* After this a pull is served in the next turn, with others or not. */
     PACER_QUIET_MS = 100, /* Pacing ends once the log has not grown for so long. */
+    /* For each so many bytes that the log has grown since the last pull, one goes at once. Heavy
+     * sends make turns long anyway, and must not outrun their consumers. */
+    PACER_BYTES_PER_PASS = 4 * KIB,
 };
 
 /* Embedded in its pull, which stays valid until `run` is called. */
@@ -29,7 +32,7 @@ struct pacer { /* Private. */
     struct list waiting; /* Oldest first. */
     size_t count;
     bool posted, resting;
-    int64_t log_end;
+    int64_t log_end, passes;
     uint64_t quiet_at_ms;
 };
 

@@ -78,9 +78,19 @@ TEST(test_pacing_applies_only_while_the_log_grows_and_there_is_room) {
     run_turns();
 }
 
+TEST(test_heavy_sends_let_pulls_through_in_proportion) {
+    int64_t end = 3 * PACER_BYTES_PER_PASS;
+    for (int i = 0; i < 3; i++) assert_false(pacer_applies(&rig.pacer, end, 1000));
+    assert_true(pacer_applies(&rig.pacer, end, 1000));
+    assert_false(pacer_applies(&rig.pacer, 2 * end, 1000));
+    assert_true(pacer_applies(&rig.pacer, 2 * end + 1, 1000)); /* Passes are not saved up. */
+    run_turns();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(test_pulls_are_served_in_order_with_a_free_turn_between_them, start),
+        cmocka_unit_test_setup(test_heavy_sends_let_pulls_through_in_proportion, start),
         cmocka_unit_test_setup(test_overdue_pulls_share_a_turn, start),
         cmocka_unit_test_setup(test_pacing_applies_only_while_the_log_grows_and_there_is_room,
                                start),
