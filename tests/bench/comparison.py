@@ -10,6 +10,7 @@ from bench.load import BODY_BYTES, BenchError
 from bench.method import Figure
 from bench.results import Results
 from bench.rows import Row
+from harness.daemons import Crocket
 
 STORE_BYTES_MAX = 24 << 30
 STORE_RESERVED_BYTES = 3 << 30  # Segments and index files that are allocated ahead of their use.
@@ -53,17 +54,17 @@ class Comparison:
                 try:
                     with new_lab(server, layout) as lab:
                         while waiting:
-                            self._measure(lab, waiting.pop(0), with_floor=server == servers[0])
+                            self._measure(lab, waiting.pop(0))
                 except FAILURES as failure:
                     self.failures.append(f"{server} failed: {failure}")
                     for row in waiting:
                         self._results.add(row, server, None, [])
                     self._save()
 
-    def _measure(self, lab: Lab, row: Row, with_floor: bool) -> None:
-        """The floor comes straight after the broker, as a machine's speed drifts."""
+    def _measure(self, lab: Lab, row: Row) -> None:
+        """The floor comes straight after Crocket, as a machine's speed drifts."""
         self._record(lab, row, lab.name, partial(_measure_broker, lab, row))
-        if with_floor and row.floor:
+        if row.floor and lab.name == Crocket.name:
             self._record(lab, row, floor.NAME, partial(_measure_floor, lab, row.floor))
 
     def _record(self, lab: Lab, row: Row, server: str, measure: Callable[[], Figure]) -> None:

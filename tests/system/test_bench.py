@@ -168,7 +168,8 @@ def test_a_quick_run_measures_its_rows_and_removes_its_stores(tmp_path, server):
     text, saved = quick_run(server, tmp_path, [*(row.name for row in rows), *studies])
 
     assert all(row.title in text and saved[row.name][server.name].value > 0 for row in rows)
-    assert all(saved[row.name][floor.NAME].value > 0 for row in rows if row.floor)
+    with_floor = [row for row in rows if floor.NAME in saved[row.name]]
+    assert with_floor == [row for row in rows if row.floor and server.name == "crocket"]
     assert ("after `kill -9`" in text) == (server.name == "crocket")
     assert ("of the master" in text) == (server.name == "crocket")
     assert ("Timers pending" in text) == (server.name in timers.SERVERS)
