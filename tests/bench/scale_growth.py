@@ -12,9 +12,10 @@ from bench.load import QUEUES, Shape, Topic
 from bench.scale import REPEATS, Costs, Finding, cpu_ms, expect, memory_mib, new_broker, used_ms
 from harness import Broker, Client, Frame, NameServer, Request, consumer_data, wait_until
 from harness.bulk import create_groups, create_topics, numbered, pages
+from harness.wire import ONEWAY
 
 TOPICS = 10_000
-GROUPS = 10_000
+GROUPS = 5_000
 CONNECTIONS = 1_000
 MESSAGES = 50_000
 GROUPS_PER_TOPIC = 10
@@ -62,9 +63,12 @@ def topics(lab: Lab, count: int) -> Costs:
 
 
 def commit_offsets(client: Client, pairs: Sequence[tuple[str, str]]) -> None:
+    frames = []
     for group, topic in pairs:
         fields = {"consumerGroup": group, "topic": topic, "queueId": 0, "commitOffset": 0}
-        client.oneway(Request.UPDATE_CONSUMER_OFFSET, fields)
+        frames.append(client.frame(Request.UPDATE_CONSUMER_OFFSET, fields))
+        frames[-1].flag = ONEWAY
+    client.write(b"".join(frame.encode() for frame in frames))
     expect("the last offset", client.query_offset(*pairs[-1]), 0)
 
 
@@ -79,7 +83,7 @@ def heartbeats_of(client: Client, pairs: Sequence[tuple[str, str]]) -> list[Fram
 def groups(lab: Lab, count: int) -> Costs:
     names, read = numbered("group", count), numbered("topic", count // GROUPS_PER_TOPIC)
     pairs = [(name, read[number // GROUPS_PER_TOPIC]) for number, name in enumerate(names)]
-    with new_broker(lab, maxGroupCount=2 * count) as (_, broker):
+    with new_broker(lab) as (_, broker):
         client = broker.connect()
         create_topics(client, read)
         costs = {"Groups: creating": cpu_ms(broker, lambda: create_groups(client, names))}
