@@ -124,15 +124,19 @@ static void visit_group(const struct visit *v, struct offset_shard *shard,
     TABLE_FOR_EACH (topic, topics) visit_entry(v, shard, topic->value);
 }
 
-static void visit_shard(const struct visit *v, struct offset_shard *shard) {
-    if (v->topic.data == NULL) {
-        TABLE_FOR_EACH (each, &shard->groups) visit_group(v, shard, each->value);
-        return;
-    }
-    struct list *entries = table_get(&shard->by_topic, v->topic);
+static void visit_topic(const struct visit *v, struct offset_shard *shard, struct list *entries) {
     if (entries == NULL) return;
     LIST_FOR_EACH (link, entries)
         visit_entry(v, shard, CONTAINER_OF(link, struct offset_entry, of_topic));
+}
+
+/* By topic even for all rows: that follows fewer pointers than each group's own table would. */
+static void visit_shard(const struct visit *v, struct offset_shard *shard) {
+    if (v->topic.data != NULL) {
+        visit_topic(v, shard, table_get(&shard->by_topic, v->topic));
+        return;
+    }
+    TABLE_FOR_EACH (each, &shard->by_topic) visit_topic(v, shard, each->value);
 }
 
 void offset_table_visit(struct offset_table *table, struct slice topic, struct slice group,
