@@ -1,5 +1,7 @@
 /* Syncing the log. One sync covers all that was appended before it, so concurrent sends share it.
  */
+#include <sched.h>
+
 #include "common/base/clock.h"
 #include "store/confirm/internal.h"
 #include "store/recovery/marker.h"
@@ -7,6 +9,7 @@
 
 /* Under ASYNC_FLUSH, a sync starts early once this fraction of the allowance is unsynced. */
 enum { EARLY_SYNC_DIVISOR = 8 };
+enum { PIECE_SIZE = 256 * KIB, PIECES_MAX = 32, PIECES_TIME_MAX_MS = 5 };
 
 static sync_timer *_Atomic timing;
 
@@ -82,8 +85,25 @@ void flush_beyond_end(struct store *store) {
     pthread_mutex_unlock(&store->sync_lock);
 }
 
+/* Handing a few MiB to the disk in one call keeps a loop off this core for a millisecond. A busier
+ * store is better served by one call, and a busy core is not allowed to put the sync off. */
+static void start_in_pieces(struct store *store) {
+    uint64_t deadline_ms = clock_monotonic_ms() + PIECES_TIME_MAX_MS;
+    pthread_mutex_lock(&store->sync_lock);
+    int64_t at = store->synced - store->synced % PIECE_SIZE;
+    int64_t count = (store->appended - at) / PIECE_SIZE;
+    for (; count > 0 && count <= PIECES_MAX; count--, at += PIECE_SIZE) {
+        segments_start_sync(&store->segments, at, PIECE_SIZE);
+        sched_yield();
+        if (clock_monotonic_ms() > deadline_ms) break;
+    }
+    pthread_mutex_unlock(&store->sync_lock);
+}
+
 uint64_t flush_run(void *context) {
-    store_flush(context, &(crk_error){0}); /* store_fail has reported any failure. */
+    struct store *store = context;
+    if (!store->options.sync_flush) start_in_pieces(store);
+    store_flush(store, &(crk_error){0}); /* store_fail has reported any failure. */
     return CHORE_IDLE;
 }
 

@@ -212,6 +212,11 @@ bool file_next_data(const struct file *f, int64_t offset, int64_t *begin, int64_
     return *begin < *end;
 }
 
+void file_start_sync(const struct file *f, int64_t offset, int64_t size) {
+    /* A flag that waits would take the failure for itself. */
+    (void)sync_file_range(f->fd, offset, size, SYNC_FILE_RANGE_WRITE);
+}
+
 int file_sync(const struct file *f, crk_error *err) {
     struct attempt a = on_range(f, FILE_OP_SYNC, 0, 0);
     return perform(&a, "sync", err);

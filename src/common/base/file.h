@@ -36,6 +36,8 @@ int file_zero(const struct file *f, int64_t offset, int64_t size, crk_error *err
 /* The first run at or after `offset` that may hold anything but zeros. False if there is none. */
 bool file_next_data(const struct file *f, int64_t offset, int64_t *begin, int64_t *end);
 
+/* Starts writing the range out. Promises nothing, and leaves any failure for file_sync to find. */
+void file_start_sync(const struct file *f, int64_t offset, int64_t size);
 int file_sync(const struct file *f, crk_error *err);
 int file_sync_directory(const char *path, crk_error *err);
 /* Everything on the file system that holds `f`. Fails if any write-back there has failed since

@@ -313,6 +313,12 @@ int segments_open_for_writing(struct segments *s, int64_t offset, struct segment
     return status;
 }
 
+void segments_start_sync(struct segments *s, int64_t offset, int64_t size) {
+    const struct segment *segment = find(s, offset);
+    if (segment != NULL && segment->file.path != NULL)
+        file_start_sync(&segment->file, offset - segment->base, size);
+}
+
 int segments_sync(struct segments *s, int64_t begin, int64_t end, crk_error *err) {
     for (int64_t base = segments_base_of(s, begin); begin < end && base < end; base += s->size) {
         struct segment *segment = find(s, base);

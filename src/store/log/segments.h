@@ -72,6 +72,8 @@ void segments_unpin(struct segments *s, struct segment *segment); /* Takes NULL 
  * stays open until segments_sync has passed its end. */
 int segments_open_for_writing(struct segments *s, int64_t offset, struct segment **segment,
                               crk_error *err);
+/* As file_start_sync, up to the end of the segment. By the thread that may sync. */
+void segments_start_sync(struct segments *s, int64_t offset, int64_t size);
 /* Syncs the range. One thread at a time. */
 int segments_sync(struct segments *s, int64_t begin, int64_t end, crk_error *err);
 
