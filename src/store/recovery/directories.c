@@ -65,13 +65,23 @@ int directories_check_gaps(struct store *store, crk_error *err) {
                     (intmax_t)first);
 }
 
+/* A crash can also leave an empty file, but only blank segments after it. */
+static bool records_follow(const struct segments *s, size_t at) {
+    while (++at < s->count) {
+        bool blank;
+        if (file_is_blank(s->items[at]->path, &blank, &(crk_error){0}) != CRK_OK || !blank)
+            return true;
+    }
+    return false;
+}
+
 bool directories_gap_is_given_up(struct store *store) {
     const struct segments *s = &store->segments;
     for (size_t i = 0; i + 1 < s->count; i++) {
         int64_t size = 0;
         if (s->items[i]->base + s->size > store->readable &&
             file_size_at(s->items[i]->path, &size, &(crk_error){0}) == CRK_OK && size == 0)
-            return true;
+            return records_follow(s, i);
     }
     return false;
 }
