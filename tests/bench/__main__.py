@@ -93,7 +93,7 @@ def main() -> int:
     if not directory.is_dir():
         sys.exit(f"tools/bench: {directory} is not a directory")
     if not arguments.quick and shutil.disk_usage(directory).free < STORE_BYTES_MAX:
-        sys.exit(f"tools/bench: {directory} has less than 24 GiB free; choose another with --dir")
+        sys.exit(f"tools/bench: {directory} has less than 20 GiB free; choose another with --dir")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that stores are removed.
     core = claim_cores(arguments.quick)
     servers = list(dict.fromkeys(arguments.servers))

@@ -12,7 +12,7 @@ from bench.results import Results
 from bench.rows import Row
 from harness.daemons import Crocket
 
-STORE_BYTES_MAX = 24 << 30
+STORE_BYTES_MAX = 20 << 30
 STORE_RESERVED_BYTES = 3 << 30  # Segments and index files that are allocated ahead of their use.
 # The harness reports a daemon's failure by assertion, and a wait's or a socket's as an OSError.
 FAILURES = (BenchError, AssertionError, OSError)

@@ -100,11 +100,13 @@ def _sending_to_checkpoint(lab: Lab, topic: Topic) -> Load:
 
 
 def many_queues(lab: Lab) -> Figure:
+    waits = lab.name == Crocket.name and lab.pace.awaits_checkpoints
+    if waits and lab.topics:
+        lab.empty_store()  # Such runs are longer than the room that is kept for a row.
     topic = lab.new_topic("queues", lab.pace.many_queues)
     # Making the queues' files happens once, and would hide the rise that the warm-up looks for.
     topic.produce(PIPELINED, topic.queues)
     lab.await_dispatch()
-    waits = lab.name == Crocket.name and lab.pace.awaits_checkpoints
     run_load = _sending_to_checkpoint(lab, topic) if waits else None
     figure = rate_per_cpu_second(lab, _sending(topic, PIPELINED), run_load)
     verify(lab, topic)
