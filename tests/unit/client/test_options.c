@@ -87,7 +87,8 @@ static void add_table(struct buf *out, const char *heading, size_t first, size_t
 
 TEST(test_the_manual_has_the_options_as_they_are) {
     struct buf tables = {0}, manual = {0};
-    size_t common = COUNT(COMMON_OPTIONS) + COUNT(PROTECTION_OPTIONS), producer = COUNT(PRODUCER_OPTIONS);
+    size_t common = COUNT(COMMON_OPTIONS) + COUNT(PROTECTION_OPTIONS),
+           producer = COUNT(PRODUCER_OPTIONS);
     add_table(&tables, "All handles", 0, common);
     add_table(&tables, "Producers", common, producer);
     add_table(&tables, "Consumers", common + producer,
