@@ -105,6 +105,19 @@ STORE_TEST(test_gap_after_a_power_cut_ends_the_log_for_good) {
     assert_string_equal(read_all(f, "t"), "0-3,1000-1000");
 }
 
+STORE_TEST(test_unfinished_segment_after_a_power_cut_is_no_gap_given_up) {
+    struct append_item victim = send_range(f, "t", 0, 5);
+    send_range(f, "t", 5, 10);
+    fixture_kill(f);
+    pretend_reboot(f);
+    overwrite_log(f, victim.log_offset, victim.size, 0);
+    overwrite_file(fixture_path(f, "commitlog/%020d", TEST_SEGMENT_SIZE), 0, 0, 0);
+    overwrite_file(fixture_path(f, "commitlog/%020d", 2 * TEST_SEGMENT_SIZE), 0, TEST_SEGMENT_SIZE,
+                   0);
+    fixture_open(f);
+    assert_string_equal(read_all(f, "t"), "0-3");
+}
+
 STORE_TEST(test_log_cut_below_the_checkpoint_takes_its_queues_with_it) {
     struct append_item kept = send_range(f, "t", 0, 90), last = send_range(f, "t", 90, 100);
     fixture_close(f);
@@ -273,6 +286,7 @@ int main(void) {
         WITH_STORE(test_record_torn_in_its_properties_is_dropped),
         WITH_STORE(test_damage_in_the_middle_keeps_both_sides_at_their_offsets),
         WITH_STORE(test_gap_after_a_power_cut_ends_the_log_for_good),
+        WITH_STORE(test_unfinished_segment_after_a_power_cut_is_no_gap_given_up),
         WITH_STORE(test_log_cut_below_the_checkpoint_takes_its_queues_with_it),
         WITH_STORE(test_missing_empty_and_short_files_are_mended),
         WITH_STORE(test_reader_has_a_damaged_entry_rebuilt_and_skips_a_damaged_record),
