@@ -30,7 +30,8 @@ void open_store(struct node *n, bool copying) {
     set(n, "brokerIP2", "127.0.0.1");
     set(n, "bindAddress", "127.0.0.1");
     n->config->listen_port = -1; /* Makes the replication port 0, which is any free one. */
-    n->config->disk_force_percent = n->config->disk_full_percent = 100;
+    n->config->disk_force_percent = 100;
+    n->config->disk_full_percent = 100;
     n->levels = delay_levels_of(n->config->delay_levels);
     struct store_options options = {.root = n->root,
                                     .segment_size = MIB,
