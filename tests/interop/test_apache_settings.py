@@ -27,7 +27,8 @@ def apache_output(version, program, home):
 
 def assert_each_key_is_accounted_for(program, home, keys):
     """Each is a setting, or else changing it draws a remark that names it."""
-    pending = sorted(keys - printed_settings(run_daemon(program, home, "-p")).keys())
+    described = run_daemon(program, home, "--help").stdout  # -p leaves out the secret ones.
+    pending = sorted(keys - set(re.findall(r"^  ([\w.]+)(?:$|[ =])", described, re.MULTILINE)))
     while batch := pending[:KEYS_IN_A_NOTE]:
         config = "".join(f"{key}=changed\n" for key in batch)
         result = run_daemon(program, home, "--check", config=config)

@@ -213,7 +213,9 @@ static struct waiting_conn *owner_of(struct lot *lot, conn_id conn) {
     return owner;
 }
 
-static int make_room(struct lot *lot, enum parked_kind kind, size_t own_count, crk_error *err) {
+/* Sets `*crowded` if the request comes in at the cost of others. */
+static int admit(struct lot *lot, enum parked_kind kind, size_t own_count, bool *crowded,
+                 crk_error *err) {
     struct parking *parking = lot->parking;
     struct parking_counts *counts = &parking->counts[kind];
     if (own_count >= parking->connection_limit)
@@ -225,11 +227,16 @@ static int make_room(struct lot *lot, enum parked_kind kind, size_t own_count, c
         return crk_fail(err, RESULT_SYSTEM_BUSY, "too many long polls: %s is %zu",
                         kind == PARKED_POP ? "maxPopPollingSize" : "maxPullPollingSize",
                         counts->limit);
+    *crowded = true;
+    return CRK_OK;
+}
+
+/* Only once the newcomer is counted, or another loop would find nobody above the fair share. */
+static void make_room(struct parking *parking, enum parked_kind kind) {
     for (size_t i = 0; i < parking->lot_count; i++) {
         parking->lots[i]->crowded[kind] = true;
         alert(parking->lots[i], NULL);
     }
-    return CRK_OK;
 }
 
 int parking_park(struct parking *parking, struct loop *loop, struct parked *parked,
@@ -238,7 +245,8 @@ int parking_park(struct parking *parking, struct loop *loop, struct parked *park
     struct lot *lot = parking->lots[loop_index(loop)];
     struct waiting_conn *owner = owner_of(lot, parked->conn);
     enum parked_kind kind = parked->kind;
-    if (make_room(lot, kind, owner->count[kind], err) != CRK_OK) {
+    bool crowded = false;
+    if (admit(lot, kind, owner->count[kind], &crowded, err) != CRK_OK) {
         const struct conn *conn = conn_find(loop, parked->conn);
         if (conn != NULL)
             log_limited(LOG_LEVEL_WARN, "refused to hold a request from %s: %s", conn_name(conn),
@@ -248,6 +256,7 @@ int parking_park(struct parking *parking, struct loop *loop, struct parked *park
     parked->lot = lot;
     parked->owner = owner;
     parking_counts_add(&parking->counts[kind], loop_index(loop), &owner->count[kind]);
+    if (crowded) make_room(parking, kind);
     list_append(&owner->parked[kind], &parked->conn_link);
     list_init(&parked->ready_link);
     uint64_t left_ms = parked->deadline_ms - MIN(parked->deadline_ms, loop_now_ms(loop));
