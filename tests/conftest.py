@@ -10,9 +10,13 @@ LOG_TAIL_CHARACTERS = 4000
 def pytest_addoption(parser):
     parser.addoption("--server", choices=SERVERS, default="crocket", help="the daemons to test")
     parser.addoption("--full", action="store_true", help="also run the tests marked full")
+    parser.addoption("--sample", action="store_true", help="run only every other test")
 
 
 def pytest_collection_modifyitems(config, items):
+    if config.getoption("--sample"):
+        config.hook.pytest_deselected(items=items[1::2])
+        del items[1::2]
     items.sort(key=lambda item: not item.get_closest_marker("early"))
     for item in items:
         if item.get_closest_marker("full") and not config.getoption("--full"):
