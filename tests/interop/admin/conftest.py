@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Cluster
+from harness import Cluster, Request, Result, wait_until
 from interop.admin.scenes import TRACE_TOPIC, make_backlog, make_live
 from interop.admin.tools import OLD, OURS, ApacheMqadmin, OurMqadmin, jvm_of
 
@@ -22,6 +22,8 @@ def namesrv(admin_cluster):
 def broker(admin_cluster, namesrv):
     broker = admin_cluster.broker(namesrv, traceTopicEnable=True)
     broker.wait_routable(TRACE_TOPIC)
+    with broker.connect() as client:  # Apache's refuses until it has sampled its figures once.
+        wait_until(lambda: client.call(Request.GET_BROKER_RUNTIME_INFO).code == Result.SUCCESS)
     return broker
 
 
