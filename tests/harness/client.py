@@ -111,7 +111,7 @@ class Client(Connection):
         last = int(replies[-1].fields["queueOffset"])
         wait_until(lambda: self.max_offset(topic, queue) > last, what="the queue to grow")
 
-    def begin_pull(
+    def pull_frame(
         self,
         topic: str,
         queue: int = 0,
@@ -121,8 +121,8 @@ class Client(Connection):
         subscription: str | None = "*",
         suspend_ms: int = 0,
         **fields: object,
-    ) -> int:
-        """Returns the opaque for `reply`. With no `subscription`, the heartbeat's applies."""
+    ) -> Frame:
+        """With no `subscription`, the heartbeat's applies."""
         flags = PULL_SUSPEND if suspend_ms else 0
         flags |= PULL_SUBSCRIPTION if subscription is not None else 0
         flags |= PULL_COMMIT if "commitOffset" in fields else 0
@@ -139,10 +139,16 @@ class Client(Connection):
             "subVersion": 0,
             "expressionType": "TAG",
         }
-        return self.begin(Request.PULL_MESSAGE, defaults | fields)
+        return self.frame(Request.PULL_MESSAGE, defaults | fields)
+
+    def begin_pull(self, topic: str, queue: int = 0, offset: int = 0, **options: Any) -> int:
+        """Takes the arguments of `pull_frame`, and returns the opaque for `reply`."""
+        frame = self.pull_frame(topic, queue, offset, **options)
+        self.write(frame.encode())
+        return frame.opaque
 
     def pull(self, topic: str, queue: int = 0, offset: int = 0, **options: Any) -> Frame:
-        """Takes the arguments of `begin_pull`."""
+        """Takes the arguments of `pull_frame`."""
         return self.reply(self.begin_pull(topic, queue, offset, **options))
 
     def pull_all(self, topic: str, queue: int = 0, offset: int = 0, **options: Any) -> list[Record]:

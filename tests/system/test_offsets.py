@@ -111,6 +111,20 @@ def test_a_commit_right_behind_the_groups_first_heartbeat_counts(client):
     assert stored(client) == 1
 
 
+@pytest.mark.broker_settings(flushDiskType="SYNC_FLUSH")
+@pytest.mark.threaded
+def test_a_commit_right_behind_the_groups_first_pull_counts(client):
+    fill(client, 1)
+    groups = [f"g{number}" for number in range(20)]
+    for group in groups:
+        place = {"consumerGroup": group, "topic": "t", "queueId": 0}
+        pull = client.pull_frame("t", group=group)
+        update = client.frame(Request.UPDATE_CONSUMER_OFFSET, place | {"commitOffset": 1})
+        for reply in client.pipeline([pull, update]):
+            reply.ok()
+    assert all_offsets(client) == {f"t@{group}": {0: 1} for group in groups}
+
+
 def test_consume_stats_give_each_queues_progress(broker, filled):
     fill(filled, 1, "given-up")
     filled.commit_offset("g", "given-up", 0, 1)

@@ -55,6 +55,7 @@ static void apply_change(void *context, const struct meta_entry *entry) {
         put_default(groups, entry->key);
     else
         catalog_remove(groups->catalog, entry->key);
+    if (catalog_count(groups->arriving) > 0) catalog_remove(groups->arriving, entry->key);
 }
 
 struct groups *groups_create(const struct broker_config *config, struct store *store,
@@ -64,6 +65,7 @@ struct groups *groups_create(const struct broker_config *config, struct store *s
     groups->store = store;
     groups->commit_wait = commit_wait;
     groups->catalog = catalog_create(sizeof(struct group_config));
+    groups->arriving = catalog_create(sizeof(int64_t));
     groups->forbidden = forbidden_create(store);
     for (size_t i = 0; i < ARRAY_SIZE(built_in_groups); i++)
         put_default(groups, slice_text(built_in_groups[i]));
@@ -75,6 +77,7 @@ void groups_free(struct groups *groups) {
     if (groups == NULL) return;
     store_follow_meta(groups->store, META_GROUP, NULL, NULL);
     forbidden_free(groups->forbidden, groups->store);
+    catalog_free(groups->arriving);
     catalog_free(groups->catalog);
     free(groups);
 }
@@ -84,8 +87,25 @@ void groups_on_clean_offsets(struct groups *groups, group_offsets_cleaner *clean
     groups->clean_context = context;
 }
 
+/* The offset lets an entry lapse if a change of master cut its record off. */
+static bool is_arriving(struct groups *groups, struct slice name) {
+    int64_t end;
+    return catalog_find(groups->arriving, name, &end) && store_readable_offset(groups->store) < end;
+}
+
+static void read_default(struct group_config *config) {
+    crk_error err;
+    CRK_ASSERT(group_json_read(NULL, config, &err) == CRK_OK);
+}
+
 bool groups_find(struct groups *groups, struct slice name, struct group_config *found) {
-    if (!catalog_find(groups->catalog, name, found)) return false;
+    if (!catalog_find(groups->catalog, name, found)) {
+        /* If it is not arriving, it may have done so since the first look. */
+        if (is_arriving(groups, name))
+            read_default(found);
+        else if (!catalog_find(groups->catalog, name, found))
+            return false;
+    }
     found->has_forbidden_topics = catalog_count(groups->forbidden) > 0;
     return true;
 }
@@ -129,15 +149,19 @@ int groups_ensure(struct groups *groups, struct slice name, struct group_config 
     buf_free(&json);
     /* With this result, a heartbeat still counts for the client's other groups. */
     if (status == CRK_ELIMIT) status = err->code = RESULT_GROUP_NOT_EXIST;
-    status = update_finish(&update, status, groups->store, NULL, err);
+    int64_t end = 0;
+    status = update_finish(&update, status, groups->store, &end, err);
     /* A slave stores nothing, but serves a group that its master would create. */
     if (status != CRK_OK && status != CRK_EREADONLY) return status;
-    if (status == CRK_OK)
+    if (status == CRK_OK) {
         log_limited(LOG_LEVEL_INFO, "creating group %.*s on first use", SLICE_ARG(name));
+        if (store_readable_offset(groups->store) < end)
+            catalog_put(groups->arriving, name, SLICE(""), &end);
+    }
     if (groups_find(groups, name, found)) return CRK_OK;
-    status = group_json_read(NULL, found, err);
+    read_default(found);
     found->has_forbidden_topics = catalog_count(groups->forbidden) > 0;
-    return status;
+    return CRK_OK;
 }
 
 size_t groups_count(struct groups *groups) {

@@ -35,8 +35,8 @@ bool groups_find(struct groups *groups, struct slice name, struct group_config *
 /* Appends the whole config in Apache's JSON, for what `struct group_config` leaves out. */
 bool groups_find_json(struct groups *groups, struct slice name, struct buf *out);
 /* As groups_find, but creates a missing group if autoCreateSubscriptionGroup allows. Otherwise,
- * for a bad name and at maxGroupCount, RESULT_GROUP_NOT_EXIST. Under SYNC_FLUSH groups_find misses
- * a new group until the next sync. */
+ * for a bad name and at maxGroupCount, RESULT_GROUP_NOT_EXIST. groups_find has the new group
+ * at once; listings have it when its record is readable. */
 int groups_ensure(struct groups *groups, struct slice name, struct group_config *found,
                   crk_error *err);
 /* Whether an admin has forbidden the group to read the topic. */

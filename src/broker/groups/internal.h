@@ -10,6 +10,8 @@ struct groups {
     struct store *store;
     struct commit_wait *commit_wait;
     struct catalog *catalog, *forbidden;
+    struct catalog
+        *arriving; /* Groups made on first use, and where their unreadable records end. */
     group_offsets_cleaner *clean_offsets;
     void *clean_context;
 };

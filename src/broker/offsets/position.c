@@ -72,7 +72,7 @@ int offsets_handle_query(void *service, struct request *request, crk_error *err)
     return reply_offset(request, 0);
 }
 
-/* Under SYNC_FLUSH a group has members a moment before its config is readable. */
+/* A slave serves the members of a group that its master has yet to create. */
 static bool group_exists(struct offsets *offsets, const struct offset_key *key) {
     struct group_config group;
     bool to_topic;
