@@ -168,6 +168,6 @@ def stock_client_rate(lab: Lab) -> Figure:
             return steps
 
         program.drain("follow")
-        figure = rate_per_cpu_second(lab, relay)
+        figure = rate_per_cpu_second(lab, relay, lab.touch_memory)
     _check_count(lab, topic)
     return figure

@@ -46,5 +46,8 @@ class Floor:
     def compiler_seconds(self) -> float:
         return 0
 
+    def touch_memory(self, _messages: int) -> None:
+        """It stores nothing."""
+
     def settle(self) -> None:
         """It leaves no work behind."""

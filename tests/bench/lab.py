@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Self
 
-from bench import process
+from bench import page_cache, process
 from bench.layouts import ALONE, Layout
 from bench.load import BODY_BYTES, QUEUES, BenchError, Topic
 from bench.pace import Pace
@@ -143,6 +143,11 @@ class Lab:
         self.broker.create_topic(name, queues)
         self.topics.append(Topic(name, self.namesrv.address, queues, body_bytes))
         return self.topics[-1]
+
+    def touch_memory(self, messages: int) -> None:
+        """As much as the newest topic needs for so many more, and a quarter to spare."""
+        size = messages * (self.topics[-1].body_bytes + RECORD_OVERHEAD_BYTES) * len(self.members)
+        page_cache.touch_free_memory(size + size // 4)
 
     def cpu_seconds(self) -> float:
         return sum(process.cpu_seconds(member.pid) for member in self.members)

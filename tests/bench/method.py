@@ -17,6 +17,9 @@ DRAIN_SHARE = 0.5  # Pulls run far less code than sends, and their rate steadies
 Load = Callable[[int, float], Sequence[Outcome]]
 """Loads the broker until about so many messages or seconds have passed."""
 
+Prepare = Callable[[int], None]
+"""Readies the machine for a load of so many messages, before anything is counted."""
+
 
 class Subject(Protocol):
     """Whose CPU is counted: a lab's brokers, or a client."""
@@ -77,19 +80,30 @@ def warm_up(subject: Subject, one_round: Callable[[], float], per_cpu_second: bo
     subject.notes.append("the warm-up ended before the figure had stopped improving")
 
 
-def warm_up_rate(subject: Subject, load: Load) -> None:
+def unprepared(_count: int) -> None:
+    """Takes the machine as it is."""
+
+
+def warm_up_rate(subject: Subject, load: Load, prepare: Prepare = unprepared) -> None:
     def one_round() -> int:
+        prepare(subject.pace.round_messages)
         outcomes = load(subject.pace.round_messages, subject.pace.round_seconds)
         return sum(outcome.messages for outcome in outcomes)
 
     warm_up(subject, one_round, per_cpu_second=True)
 
 
-def rate_per_cpu_second(subject: Subject, load: Load, run_load: Load | None = None) -> Figure:
+def rate_per_cpu_second(
+    subject: Subject, load: Load, prepare: Prepare = unprepared, run_load: Load | None = None
+) -> Figure:
     """`run_load` replaces `load` once the warm-up is over."""
-    warm_up_rate(subject, load)
+    warm_up_rate(subject, load, prepare)
     subject.settle()
-    return median_of([run_once(subject, run_load or load) for _ in range(subject.pace.runs)])
+    runs = []
+    for _ in range(subject.pace.runs):
+        prepare(subject.pace.run_messages)
+        runs.append(run_once(subject, run_load or load))
+    return median_of(runs)
 
 
 def latency(subject: Subject, measure: Callable[[float], float]) -> Figure:

@@ -1,9 +1,11 @@
-"""Drops chosen parts of a store's files from the page cache, and nothing else on the machine."""
+"""Puts the page cache in a known state: drops chosen parts of a store's files, and nothing else on
+the machine, and readies the free memory that it will grow into."""
 
 import ctypes
 import mmap
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +36,15 @@ def log_extents(store: Path, start: int, end: int) -> list[Extent]:
 def queue_extents(store: Path, topic: str) -> list[Extent]:
     paths = (store / "consumequeue" / topic).glob("*/*")
     return [Extent(path, 0, size) for path in paths if (size := path.stat().st_size)]
+
+
+def touch_free_memory(size: int) -> None:
+    """Some hypervisors take a guest's free pages away, and the next write to each then costs ten
+    times what storing a message does. The kernel hands out first what was freed last."""
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        with suppress(OSError):  # Whole huge pages suit the page cache best, where there are any.
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = b"\1" * len(range(0, size, mmap.PAGESIZE))
 
 
 def _check(result: int, call: str) -> None:

@@ -18,7 +18,15 @@ from bench.load import (
     Shape,
     Topic,
 )
-from bench.method import Figure, Load, rate_per_cpu_second, repeatedly, warm_up_rate
+from bench.method import (
+    Figure,
+    Load,
+    Prepare,
+    rate_per_cpu_second,
+    repeatedly,
+    unprepared,
+    warm_up_rate,
+)
 from harness import Client, Result, consumer_data, wait_until
 from harness.daemons import Crocket
 from harness.replicas import wait_knows_topic
@@ -27,6 +35,7 @@ SMALL_BODY_BYTES = 128
 BACKLOG_TOPIC = "backlog"
 MATCHING_PERCENT = 1
 REPLICA_TIMEOUT_S = 120
+RUNS_TO_CHECKPOINT = 2  # How many ordinary runs one that waits for a checkpoint may be worth.
 # By default a pull passes over 800 entries at most, which would leave its batch mostly empty.
 APACHE_FILTER_SCAN_BYTES = 320_000
 
@@ -58,8 +67,10 @@ def ensure_warm(server: Lab | Floor) -> None:
         server.is_warm = True
 
 
-def store_rate(server: Lab | Floor, topic: Topic, shape: Shape = PIPELINED) -> Figure:
-    figure = rate_per_cpu_second(server, _sending(topic, shape))
+def store_rate(
+    server: Lab | Floor, topic: Topic, shape: Shape = PIPELINED, prepare: Prepare | None = None
+) -> Figure:
+    figure = rate_per_cpu_second(server, _sending(topic, shape), prepare or server.touch_memory)
     verify(server, topic)
     server.is_warm = True
     return figure
@@ -67,6 +78,10 @@ def store_rate(server: Lab | Floor, topic: Topic, shape: Shape = PIPELINED) -> F
 
 def pipelined(server: Lab | Floor) -> Figure:
     return store_rate(server, server.new_topic("pipelined"))
+
+
+def untouched(lab: Lab) -> Figure:
+    return store_rate(lab, lab.new_topic("untouched"), prepare=unprepared)
 
 
 def small(server: Lab | Floor) -> Figure:
@@ -108,7 +123,12 @@ def many_queues(lab: Lab) -> Figure:
     topic.produce(PIPELINED, topic.queues)
     lab.await_dispatch()
     run_load = _sending_to_checkpoint(lab, topic) if waits else None
-    figure = rate_per_cpu_second(lab, _sending(topic, PIPELINED), run_load)
+    figure = rate_per_cpu_second(
+        lab,
+        _sending(topic, PIPELINED),
+        lambda count: lab.touch_memory(count * (RUNS_TO_CHECKPOINT if waits else 1)),
+        run_load,
+    )
     verify(lab, topic)
     return figure
 

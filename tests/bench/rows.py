@@ -70,6 +70,7 @@ def _cost(
 ROWS = (
     _cost("start", "Start to `boot success`, ms", footprint.start_time, 50, (UNPINNED,)),
     _cost("idle-memory", "Memory when idle, MiB", footprint.idle_memory, 30, EITHER),
+    _sends("untouched", "Sends per CPU second, 4 x 64, untouched memory", rates.untouched, 10),
     _sends(
         "pipelined",
         "Sends per CPU second, 4 x 64 in flight",
@@ -132,7 +133,7 @@ BY_NAME = {row.name: row for row in ROWS}
 
 # The main table of docs/performance.md, in the order in which it is shown.
 HEADLINE = (
-    *("pipelined", "small", "sync-flush", "queues", "blocking", "java", "backlog"),
+    *("pipelined", "untouched", "small", "sync-flush", "queues", "blocking", "java", "backlog"),
     *("round-trip", "delivery", "replay", "idle-memory", "loaded-memory", "start", "topics"),
 )
 AS_SHOWN = tuple(BY_NAME[name] for name in dict.fromkeys((*HEADLINE, *BY_NAME)))
