@@ -57,7 +57,6 @@ static bool must_fail(const struct file_call *call) {
 static int before(const struct file_call *call) {
     if (!journal_covers(call->path)) return 0;
     pthread_mutex_lock(&lock);
-    if (call->op == FILE_OP_MAPPED_WRITE) return 0; /* It has been made already. */
     if (++call_count == plan.die_at) {
         write_first_part(call);
         die();

@@ -41,26 +41,16 @@ static void add_path(const char *path) {
     buf_add(&journal.entry, slice_of(relative, strlen(relative) + 1));
 }
 
-/* Not through file.h, whose hooks are our caller. */
-static void add_content(const struct file_call *call) {
-    uint8_t *into = memset(buf_extend(&journal.entry, (size_t)call->size), 0, (size_t)call->size);
-    int fd = open(call->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return; /* It was removed while it was mapped. */
-    CRK_ASSERT(pread(fd, into, (size_t)call->size, call->offset) == call->size);
-    close(fd);
-}
-
 void journal_put(const struct file_call *call, bool failed) {
     struct buf *entry = &journal.entry;
     entry->size = 0;
-    buf_add_u8(entry, (uint8_t)(call->op == FILE_OP_MAPPED_WRITE ? FILE_OP_WRITE : call->op));
+    buf_add_u8(entry, (uint8_t)call->op);
     buf_add_u8(entry, failed);
     buf_add_be64(entry, (uint64_t)call->offset);
     buf_add_be64(entry, (uint64_t)call->size);
     add_path(call->path);
     add_path(call->new_path);
     if (call->op == FILE_OP_WRITE) buf_add(entry, slice_of(call->data, (size_t)call->size));
-    if (call->op == FILE_OP_MAPPED_WRITE) add_content(call);
     CRK_ASSERT(write(journal.fd, entry->data, entry->size) == (ssize_t)entry->size);
 }
 
@@ -83,13 +73,24 @@ static void add_range(enum file_op op, const char *path, int64_t begin, int64_t 
     journal_put(&(struct file_call){op, path, .offset = begin, .size = end - begin}, false);
 }
 
+static void add_content(const struct file *file, int64_t begin, int64_t end) {
+    crk_error err;
+    int64_t size = end - begin;
+    void *data = mem_alloc((size_t)size);
+    require_ok(file_read(file, data, (size_t)size, begin, &err), &err);
+    journal_put(
+        &(struct file_call){FILE_OP_WRITE, file->path, .offset = begin, .size = size, .data = data},
+        false);
+    free(data);
+}
+
 static int add_file(const char *path, int64_t size, crk_error *err) {
     struct file file;
     if (file_open(&file, path, FILE_READ, err) != CRK_OK) return err->code;
     add_range(FILE_OP_CREATE, path, 0, 0);
     add_range(FILE_OP_RESIZE, path, 0, size);
     for (int64_t begin, end = 0; end < size && file_next_data(&file, end, &begin, &end);)
-        add_range(FILE_OP_MAPPED_WRITE, path, begin, end);
+        add_content(&file, begin, end);
     file_close(&file);
     return CRK_OK;
 }

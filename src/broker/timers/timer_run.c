@@ -89,7 +89,7 @@ static int map_file(struct timer_run *run, const char *path, struct slice conten
     struct file file = {0};
     uint8_t *map = NULL;
     int status = file_open(&file, path, FILE_READ, err);
-    if (status == CRK_OK) status = file_map(&file, content.size, false, &map, err);
+    if (status == CRK_OK) status = file_map(&file, content.size, &map, err);
     file_close(&file);
     if (status != CRK_OK) return status;
     struct run_header header;

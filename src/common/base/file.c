@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -90,7 +89,6 @@ static int call_system(struct attempt *a) {
     case FILE_OP_CREATE: return cause_of(a->fd = open(c->path, a->flags, FILE_PERMISSIONS));
     case FILE_OP_READ: return read_range(a);
     case FILE_OP_WRITE: return transfer(a);
-    case FILE_OP_MAPPED_WRITE: return 0;
     case FILE_OP_RESIZE: return cause_of(ftruncate(a->fd, c->size));
     case FILE_OP_RESERVE: return posix_fallocate(a->fd, c->offset, c->size);
     case FILE_OP_ZERO: return zero_range(a);
@@ -98,7 +96,7 @@ static int call_system(struct attempt *a) {
     case FILE_OP_SYNC_DIRECTORY: return sync_directory(c->path);
     case FILE_OP_SYNC_ALL: return cause_of(syncfs(a->fd));
     case FILE_OP_MAP:
-        a->result = mmap(NULL, (size_t)c->size, a->flags, MAP_SHARED, a->fd, 0);
+        a->result = mmap(NULL, (size_t)c->size, PROT_READ, MAP_SHARED, a->fd, 0);
         return a->result == MAP_FAILED ? errno : 0;
     case FILE_OP_MAKE_DIRECTORY: return cause_of(mkdir(c->path, DIRECTORY_PERMISSIONS));
     case FILE_OP_RENAME: return cause_of(rename(c->path, c->new_path));
@@ -231,9 +229,8 @@ int file_sync_all(const struct file *f, crk_error *err) {
     return perform(&a, "sync the file system of", err);
 }
 
-int file_map(const struct file *f, size_t size, bool writable, uint8_t **map, crk_error *err) {
+int file_map(const struct file *f, size_t size, uint8_t **map, crk_error *err) {
     struct attempt a = on_range(f, FILE_OP_MAP, 0, (int64_t)size);
-    a.flags = writable ? PROT_READ | PROT_WRITE : PROT_READ;
     int status = perform(&a, "map", err);
     *map = status == CRK_OK ? a.result : NULL;
     return status;
@@ -241,12 +238,6 @@ int file_map(const struct file *f, size_t size, bool writable, uint8_t **map, cr
 
 void file_unmap(uint8_t *map, size_t size) {
     if (map != NULL) munmap(map, size);
-}
-
-void file_note_mapped_write(const struct file *f, int64_t offset, size_t size) {
-    if (atomic_load_explicit(&hooks, memory_order_relaxed) == NULL) return;
-    struct attempt a = on_range(f, FILE_OP_MAPPED_WRITE, offset, (int64_t)size);
-    attempt(&a);
 }
 
 int file_lock(const struct file *f, crk_error *err) {

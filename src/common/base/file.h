@@ -44,11 +44,9 @@ int file_sync_directory(const char *path, crk_error *err);
  * `f` was opened, or since the last call. */
 int file_sync_all(const struct file *f, crk_error *err);
 
-/* A shared mapping of the first `size` bytes, which outlives the descriptor. */
-int file_map(const struct file *f, size_t size, bool writable, uint8_t **map, crk_error *err);
+/* A shared, read-only mapping of the first `size` bytes, which outlives the descriptor. */
+int file_map(const struct file *f, size_t size, uint8_t **map, crk_error *err);
 void file_unmap(uint8_t *map, size_t size);
-/* To be called after writing through a mapping. */
-void file_note_mapped_write(const struct file *f, int64_t offset, size_t size);
 
 /* Takes the fcntl lock on the first byte, until the file is closed. CRK_EBUSY if it is held. */
 int file_lock(const struct file *f, crk_error *err);
@@ -92,7 +90,6 @@ enum file_op {
     FILE_OP_CREATE,
     FILE_OP_READ,
     FILE_OP_WRITE,
-    FILE_OP_MAPPED_WRITE,
     FILE_OP_RESIZE,
     FILE_OP_RESERVE,
     FILE_OP_ZERO,

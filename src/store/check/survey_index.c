@@ -71,7 +71,7 @@ static int check_file(struct survey *s, const char *path, const struct index_hea
     int status = file_open(&file, path, FILE_READ, err);
     if (status == CRK_OK) status = file_size(&file, &size, err);
     if (status == CRK_OK && size == index_entry_at(shape, shape.entries))
-        status = file_map(&file, (size_t)size, false, &map, err);
+        status = file_map(&file, (size_t)size, &map, err);
     file_close(&file);
     if (status != CRK_OK && status != CRK_ENOTFOUND) return status;
     if (map == NULL) {

@@ -230,7 +230,7 @@ static int map_pinned(struct segments *s, struct segment *segment, crk_error *er
     struct file file;
     uint8_t *map = NULL;
     int status = file_open(&file, segment->path, FILE_READ, err);
-    if (status == CRK_OK) status = file_map(&file, (size_t)s->size, false, &map, err);
+    if (status == CRK_OK) status = file_map(&file, (size_t)s->size, &map, err);
     file_close(&file);
     if (status != CRK_OK) return status;
     pthread_mutex_lock(&s->lock);
