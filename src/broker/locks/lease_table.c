@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/base/list_index.h"
+
 /* Expired leases are cleared a few at a time, faster than new ones can be added. */
 enum { SWEEP_MAX = 8 };
 
@@ -34,12 +36,7 @@ static struct slice group_of(const struct lease *lease) {
 }
 
 static void lease_renew(struct lease_table *table, struct lease *lease, uint64_t now_ms) {
-    struct list *group = table_get(&table->groups, group_of(lease));
-    if (group == NULL) {
-        group = mem_alloc(sizeof *group);
-        list_init(group);
-        table_put(&table->groups, group_of(lease), group);
-    }
+    struct list *group = list_index_ensure(&table->groups, group_of(lease));
     lease->renewed_ms = now_ms;
     list_remove(&lease->by_age);
     list_append(&table->by_age, &lease->by_age);
@@ -61,9 +58,7 @@ static struct lease *lease_add(struct lease_table *table, struct slice key, stru
 static void lease_remove(struct lease_table *table, struct lease *lease) {
     table_remove(&table->leases, lease->key);
     list_remove(&lease->by_age);
-    list_remove(&lease->in_group);
-    if (list_is_empty(table_get(&table->groups, group_of(lease))))
-        free(table_remove(&table->groups, group_of(lease)));
+    list_index_remove(&table->groups, group_of(lease), &lease->in_group);
     free(lease);
 }
 

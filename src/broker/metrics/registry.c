@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
-#include "common/base/table.h"
+#include "common/base/list_index.h"
 
 enum { NAME_SIZE_MAX = UINT8_MAX, KEY_HEAD = 6, KEY_SIZE_MAX = KEY_HEAD + 2 * NAME_SIZE_MAX };
 enum { FIRST_MARKS = 8 };
@@ -18,7 +18,7 @@ struct family {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table by_key;
-static struct table by_topic, by_group; /* Each value is the head of a list of series. */
+static struct table by_topic, by_group; /* Each a list_index of series. */
 static struct family families[SERIES_KINDS];
 
 static bool has_history(enum series_kind kind) {
@@ -46,19 +46,11 @@ void amounts_add(struct amounts *to, const struct amounts *more) {
 }
 
 static void index_add(struct table *index, struct slice name, struct list *link) {
-    list_init(link);
-    if (name.size == 0) return;
-    struct list *head = table_get(index, name);
-    if (head == NULL) {
-        list_init(head = mem_alloc(sizeof *head));
-        table_put(index, name, head);
-    }
-    list_append(head, link);
+    if (name.size > 0) list_append(list_index_ensure(index, name), link);
 }
 
 static void index_remove(struct table *index, struct slice name, struct list *link) {
-    list_remove(link);
-    if (name.size > 0 && list_is_empty(table_get(index, name))) free(table_remove(index, name));
+    if (name.size > 0) list_index_remove(index, name, link);
 }
 
 static void label_if_room(struct series *series) {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "broker/pull/parking_counts.h"
+#include "common/base/list_index.h"
 #include "common/base/log.h"
-#include "common/base/table.h"
 
 enum { TRIMMED_PARTS = 8 }; /* A connection loses one of these of its excess at a time. */
 
@@ -23,7 +23,7 @@ struct queue_list {
 struct lot {
     struct parking *parking;
     struct loop *loop;
-    struct table by_queue; /* Of lists of watches, none of them empty. */
+    struct table by_queue; /* A list_index of watches. */
     struct table by_conn;  /* Of waiting_conn, each kept until its connection closes. */
     struct list ready;     /* To be woken by the next run of `task`. */
     struct list run_end;   /* Marks the place in `ready` at which the present run stops. */
@@ -66,14 +66,8 @@ static void mark_ready(struct parked *parked) {
 
 static void watch_add(struct parked *parked, struct watch *watch) {
     struct lot *lot = parked->lot;
-    struct list *watches = table_get(&lot->by_queue, KEY_OF(watch->queue));
-    if (watches == NULL) {
-        watches = mem_alloc(sizeof *watches);
-        list_init(watches);
-        table_put(&lot->by_queue, KEY_OF(watch->queue), watches);
-    }
     watch->parked = parked;
-    list_append(watches, &watch->link);
+    list_append(list_index_ensure(&lot->by_queue, KEY_OF(watch->queue)), &watch->link);
     queue_watch(watch->queue, loop_index(lot->loop));
     /* What came between the request's read and the watch is never announced. */
     if (queue_max_offset(watch->queue) == watch->offset) return;
@@ -82,9 +76,7 @@ static void watch_add(struct parked *parked, struct watch *watch) {
 }
 
 static void watch_remove(struct lot *lot, struct watch *watch) {
-    bool last = watch->link.next == watch->link.previous;
-    list_remove(&watch->link);
-    if (last) free(table_remove(&lot->by_queue, KEY_OF(watch->queue)));
+    list_index_remove(&lot->by_queue, KEY_OF(watch->queue), &watch->link);
 }
 
 static void wake(struct parked *parked, enum wake_reason reason) {
