@@ -1,4 +1,5 @@
 /* The requests that list a group's members. */
+#include "broker/clients/conflict.h"
 #include "broker/clients/internal.h"
 
 struct listing {
@@ -63,7 +64,7 @@ static void write_consumers(const struct member_group *group, struct json_writer
     json_add_text(w, "messageModel", message_model_names[latest->style.model]);
     /* Ours, for doctor: the table below hides a conflict, and not every client can be asked. */
     struct buf conflict = {0};
-    membership_describe_conflict(group, &conflict);
+    conflict_describe(group, &conflict);
     json_add_text(w, "subscriptionConflict", buf_text(&conflict));
     buf_free(&conflict);
     json_begin_object(w, "subscriptionTable");

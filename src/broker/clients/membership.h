@@ -80,9 +80,6 @@ int membership_hear_producer(struct membership *m, const struct sender *sender, 
 
 void membership_remove(struct membership *m, struct member *member);
 
-/* Appends how two members' subscriptions differ, or nothing if all agree. */
-void membership_describe_conflict(const struct member_group *group, struct buf *out);
-
 /* Each gives NULL if there is none. */
 struct member_group *membership_group(const struct membership *m, enum member_role role,
                                       struct slice name);
