@@ -36,8 +36,8 @@ int store_make_directories(const struct store *store, crk_error *err) {
     char *own = store_path(store, "crocket");
     int status = store_make_durable_directory(own, err);
     free(own);
-    for (size_t i = 0; i < store->segments.directory_count && status == CRK_OK; i++)
-        status = store_make_durable_directory(store->segments.directories[i], err);
+    for (size_t i = 0; i < store->segments.paths.count && status == CRK_OK; i++)
+        status = store_make_durable_directory(store->segments.paths.items[i], err);
     return status;
 }
 
@@ -121,7 +121,7 @@ int store_load(const struct store_options *options, struct store **store, crk_er
     bool has_lock = store_has_file(loaded, "lock");
     int status = segments_init(segments, loaded->options.log_paths, options->segment_size, err);
     if (status == CRK_OK)
-        status = segments_add_read_only(segments, options->read_only_log_paths, err);
+        status = log_paths_add_read_only(&segments->paths, options->read_only_log_paths, err);
     if (status == CRK_OK && has_lock) status = take_lock(loaded, err);
     if (status == CRK_OK) status = segments_load(segments, err);
     if (status == CRK_OK && segments->count == 0)
@@ -137,7 +137,7 @@ int store_lock(const struct store_options *options, struct store **store, crk_er
     struct segments *segments = &locked->segments;
     int status = segments_init(segments, locked->options.log_paths, options->segment_size, err);
     if (status == CRK_OK)
-        status = segments_add_read_only(segments, options->read_only_log_paths, err);
+        status = log_paths_add_read_only(&segments->paths, options->read_only_log_paths, err);
     return status != CRK_OK ? status : take_lock(locked, err);
 }
 
@@ -186,7 +186,7 @@ static int mark_stop(struct store *store, crk_error *err) {
     }
     status = hand_over(store, err);
     if (status != CRK_OK) return status;
-    return marker_remove(segments_marker_directory(&store->segments), &store->marker, err);
+    return marker_remove(log_paths_marker_directory(&store->segments.paths), &store->marker, err);
 }
 
 int store_close(struct store *store, crk_error *err) {

@@ -75,16 +75,16 @@ static int note_segment(void *context, const char *name, crk_error *err) {
 
 static int probe_segments(const char *root, struct store_options *options, crk_error *err) {
     bool has_log_paths = options->log_paths != NULL && options->log_paths[0] != '\0';
-    char *paths = has_log_paths ? mem_strdup(options->log_paths) : mem_printf("%s/commitlog", root);
-    struct segments segments;
+    char *text = has_log_paths ? mem_strdup(options->log_paths) : mem_printf("%s/commitlog", root);
+    struct log_paths paths = {0};
     struct size_probe probe = {0};
-    int status = segments_init(&segments, paths, 1, err);
-    for (size_t i = 0; i < segments.directory_count && status == CRK_OK; i++) {
-        probe.directory = segments.directories[i];
+    int status = log_paths_add(&paths, text, err);
+    for (size_t i = 0; i < paths.count && status == CRK_OK; i++) {
+        probe.directory = paths.items[i];
         status = file_list(probe.directory, note_segment, &probe, err);
     }
-    segments_free(&segments);
-    free(paths);
+    log_paths_free(&paths);
+    free(text);
     options->segment_size = probe.size > 0 ? probe.size : DEFAULT_SEGMENT_SIZE;
     return status;
 }

@@ -77,8 +77,8 @@ static int survey_checkpoints(struct survey *s, crk_error *err) {
     struct store *store = s->store;
     int64_t sealed_from = 0;
     bool foreign = false;
-    int status =
-        marker_read(segments_marker_directory(&store->segments), &s->stop, &sealed_from, err);
+    int status = marker_read(log_paths_marker_directory(&store->segments.paths), &s->stop,
+                             &sealed_from, err);
     if (status == CRK_OK) status = apache_detect(store, s->stop, &foreign, err);
     if (status == CRK_OK && foreign) status = apache_check_servable(store, err);
     if (status == CRK_OK) status = check_snapshot_file(s, SNAPSHOT_NAME, err);

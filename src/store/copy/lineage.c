@@ -42,9 +42,7 @@ int copy_vacate(struct store *store, int64_t first_offset, crk_error *err) {
         status = segments_remove(s, segments_end(s) - s->size, err);
     pthread_mutex_unlock(&store->append_lock);
     pthread_mutex_unlock(&store->sync_lock);
-    for (size_t i = 0; i < s->directory_count && status == CRK_OK; i++)
-        status = file_sync_directory(s->directories[i], err);
-    return status;
+    return status == CRK_OK ? log_paths_sync(&s->paths, err) : status;
 }
 
 void copy_rebase(struct store *store, int64_t first_offset, int64_t lineage, int64_t seed_offset) {

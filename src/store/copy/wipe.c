@@ -105,10 +105,10 @@ static int remove_if_log(void *directory, const char *name, crk_error *err) {
 
 static int remove_log(const struct segments *s, crk_error *err) {
     int status = CRK_OK;
-    for (size_t i = 0; i < s->directory_count && status == CRK_OK; i++) {
-        status = file_list(s->directories[i], remove_if_log, s->directories[i], err);
-        if (status == CRK_OK && file_exists(s->directories[i]))
-            status = file_sync_directory(s->directories[i], err);
+    for (size_t i = 0; i < s->paths.count && status == CRK_OK; i++) {
+        status = file_list(s->paths.items[i], remove_if_log, s->paths.items[i], err);
+        if (status == CRK_OK && file_exists(s->paths.items[i]))
+            status = file_sync_directory(s->paths.items[i], err);
     }
     return status;
 }

@@ -4,61 +4,10 @@
 
 #include "common/base/log.h"
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Sets `at` to its position, adding it at the end if it is new. */
-static int add_directory(struct segments *s, struct slice path, size_t *at, crk_error *err) {
-    while (path.size > 1 && path.data[path.size - 1] == '/') path.size--;
-    for (*at = 0; *at < s->directory_count; ++*at)
-        if (slice_equal(path, slice_text(s->directories[*at]))) return CRK_OK;
-    if (s->directory_count == LOG_DIRECTORIES_MAX)
-        return crk_fail(err, CRK_ELIMIT, "the log has over %d directories", LOG_DIRECTORIES_MAX);
-    s->directories[s->directory_count++] = slice_dup(path);
-    return CRK_OK;
-}
-
-static int add_directories(struct segments *s, const char *paths, bool writable, crk_error *err) {
-    for (struct slice rest = slice_text(paths), path; slice_split(&rest, ',', &path);) {
-        size_t at;
-        path = slice_trim(path);
-        if (path.size == 0) continue;
-        if (add_directory(s, path, &at, err) != CRK_OK) return err->code;
-        if (writable) {
-            s->writable_count = s->directory_count;
-        } else if (at < s->writable_count) {
-            char *demoted = s->directories[at];
-            s->directories[at] = s->directories[--s->writable_count];
-            s->directories[s->writable_count] = demoted;
-        }
-    }
-    qsort(s->directories, s->writable_count, sizeof *s->directories, by_text);
-    return CRK_OK;
-}
-
 int segments_init(struct segments *s, const char *paths, int64_t size, crk_error *err) {
     *s = (struct segments){
         .size = size, .create_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (add_directories(s, paths, true, err) != CRK_OK) return err->code;
-    if (s->directory_count > 0) return CRK_OK;
-    return crk_fail(err, CRK_EINVAL, "\"%s\" names no directory for the log", paths);
-}
-
-int segments_add_read_only(struct segments *s, const char *paths, crk_error *err) {
-    if (add_directories(s, paths, false, err) != CRK_OK) return err->code;
-    if (s->writable_count > 0) return CRK_OK;
-    return crk_fail(err, CRK_EINVAL, "readOnlyCommitLogStorePaths leaves the log no directory");
-}
-
-const char *segments_marker_directory(const struct segments *s) {
-    for (size_t i = 0; i < s->directory_count; i++) {
-        char *path = mem_printf("%s/" OPEN_MARKER_NAME, s->directories[i]);
-        bool found = file_exists(path);
-        free(path);
-        if (found) return s->directories[i];
-    }
-    return s->directories[0];
+    return log_paths_add(&s->paths, paths, err);
 }
 
 static void segment_free(const struct segments *s, struct segment *segment) {
@@ -70,7 +19,7 @@ static void segment_free(const struct segments *s, struct segment *segment) {
 
 void segments_free(struct segments *s) {
     for (size_t i = 0; i < s->count; i++) segment_free(s, s->items[i]);
-    for (size_t i = 0; i < s->directory_count; i++) free(s->directories[i]);
+    log_paths_free(&s->paths);
     for (size_t i = 0; i < s->spare_count; i++) free(s->spares[i]);
     free(s->spares);
     free(s->items);
@@ -178,9 +127,9 @@ static int add_found(void *context, const char *name, crk_error *err) {
 
 int segments_load(struct segments *s, crk_error *err) {
     int status = CRK_OK;
-    for (size_t i = 0; i < s->directory_count && status == CRK_OK; i++)
+    for (size_t i = 0; i < s->paths.count && status == CRK_OK; i++)
         status =
-            file_list(s->directories[i], add_found, &(struct listing){s, s->directories[i]}, err);
+            file_list(s->paths.items[i], add_found, &(struct listing){s, s->paths.items[i]}, err);
     return status;
 }
 
@@ -291,12 +240,12 @@ static int create_in(struct segments *s, const char *directory, int64_t base, cr
 
 /* Directories take turns, as in Apache. One that fails is passed over, and full ones come last. */
 static int create(struct segments *s, int64_t base, crk_error *err) {
-    size_t count = s->writable_count, roomy = 0, order[LOG_DIRECTORIES_MAX];
-    for (size_t i = 0, back = count; i < count; i++) order[s->full[i] ? --back : roomy++] = i;
+    size_t count = s->paths.writable_count, roomy = 0, order[LOG_DIRECTORIES_MAX];
+    for (size_t i = 0, back = count; i < count; i++) order[s->paths.full[i] ? --back : roomy++] = i;
     int status = CRK_EIO;
     for (size_t i = 0; i < count && status != CRK_OK; i++) {
         size_t turn = i < roomy ? ((size_t)(base / s->size) + i) % roomy : i;
-        status = create_in(s, s->directories[order[turn]], base, err);
+        status = create_in(s, s->paths.items[order[turn]], base, err);
     }
     return status;
 }
@@ -336,9 +285,7 @@ int segments_settle_names(struct segments *s, crk_error *err) {
         log_warn("removing %s, a blank twin of another segment", s->spares[i]);
         status = file_remove(s->spares[i], err);
     }
-    for (size_t i = 0; i < s->directory_count && status == CRK_OK; i++)
-        status = file_sync_directory(s->directories[i], err);
-    return status;
+    return status == CRK_OK ? log_paths_sync(&s->paths, err) : status;
 }
 
 int segments_extend_short(struct segments *s, crk_error *err) {

@@ -7,10 +7,9 @@
 #include <pthread.h>
 
 #include "common/base/file.h"
+#include "store/log/paths.h"
 
-#define OPEN_MARKER_NAME "crocket.open"
-
-enum { SEGMENTS_MAPPED_MAX = 64, SEGMENT_NAME_SIZE = 20, LOG_DIRECTORIES_MAX = 64 };
+enum { SEGMENTS_MAPPED_MAX = 64, SEGMENT_NAME_SIZE = 20 };
 
 struct segment {
     int64_t base;
@@ -24,13 +23,10 @@ struct segment {
 
 struct segments {
     int64_t size;
-    char *directories[LOG_DIRECTORIES_MAX];
-    size_t directory_count;
+    struct log_paths paths;
     char **spares; /* Paths of the blank twins that segments_load passed over. */
     size_t spare_count, spare_capacity;
-    size_t writable_count;                  /* The first so many directories take new segments. */
-    _Atomic bool full[LOG_DIRECTORIES_MAX]; /* These only if no other can. */
-    pthread_mutex_t create_lock;            /* Held across file calls, unlike the next. */
+    pthread_mutex_t create_lock; /* Held across file calls, unlike the next. */
     pthread_mutex_t lock;
     struct segment **items; /* By offset, with gaps where files are missing. */
     size_t count, capacity, mapped_count;
@@ -39,10 +35,6 @@ struct segments {
 
 /* `paths` are separated by commas. Touches no file. segments_free is due even if this fails. */
 int segments_init(struct segments *s, const char *paths, int64_t size, crk_error *err);
-/* Adds directories that get no new segments, even if segments_init was given them. Takes NULL. */
-int segments_add_read_only(struct segments *s, const char *paths, crk_error *err);
-/* The directory that has the marker, or else the one that is to get it. */
-const char *segments_marker_directory(const struct segments *s);
 /* Finds the files. Changes nothing; refuses a segment that does not fit the size. */
 int segments_load(struct segments *s, crk_error *err);
 /* Removes blank twins, and makes durable the names that a killed process left unsynced. */

@@ -20,8 +20,8 @@ static int64_t newest_in(struct segments *s, struct slice directory, int64_t end
 
 void directories_encode(struct store *store, struct buf *out) {
     struct segments *s = &store->segments;
-    for (size_t i = 0; i < s->directory_count; i++) {
-        struct slice directory = slice_text(s->directories[i]);
+    for (size_t i = 0; i < s->paths.count; i++) {
+        struct slice directory = slice_text(s->paths.items[i]);
         int64_t base = newest_in(s, directory, store->readable);
         if (base < store->min) continue;
         buf_add_be32(out, (uint32_t)directory.size);
@@ -46,8 +46,8 @@ int directories_decode(struct store *store, struct cursor *c, crk_error *err) {
 }
 
 static bool has_empty_directory(struct segments *s) {
-    for (size_t i = 0; i < s->directory_count; i++)
-        if (newest_in(s, slice_text(s->directories[i]), INT64_MAX) < 0) return true;
+    for (size_t i = 0; i < s->paths.count; i++)
+        if (newest_in(s, slice_text(s->paths.items[i]), INT64_MAX) < 0) return true;
     return false;
 }
 

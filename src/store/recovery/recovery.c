@@ -25,8 +25,8 @@ static bool is_orderly(enum last_stop stop) {
 /* Changes nothing, so a store that is refused stays as it was. */
 static int inspect(struct store *store, struct findings *found, crk_error *err) {
     int64_t sealed_from = 0;
-    int status =
-        marker_read(segments_marker_directory(&store->segments), &found->stop, &sealed_from, err);
+    int status = marker_read(log_paths_marker_directory(&store->segments.paths), &found->stop,
+                             &sealed_from, err);
     store->stopped_cleanly = found->stop == STOP_CLEAN;
     store->may_have_lost_tail = !is_orderly(found->stop);
     found->has_log = segments_end(&store->segments) > 0;
@@ -156,7 +156,8 @@ int recovery_run(struct store *store, crk_error *err) {
     if (status == CRK_OK) status = store_make_directories(store, err);
     if (status == CRK_OK && found.foreign) status = adopt_begin(store, found.stop, err);
     if (status == CRK_OK)
-        status = marker_place(segments_marker_directory(&store->segments), &store->marker, err);
+        status =
+            marker_place(log_paths_marker_directory(&store->segments.paths), &store->marker, err);
     if (status == CRK_OK && found.foreign)
         status = adopt_derive(store, err);
     else if (status == CRK_OK && !found.has_snapshot && segments_end(&store->segments) == 0)

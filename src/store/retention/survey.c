@@ -25,10 +25,10 @@ static bool is_better(const struct retention_rules *rules, const struct disk_spa
 static struct retention_disk measure_log_disks(struct segments *s,
                                                const struct retention_rules *rules) {
     struct retention_disk best = {0};
-    for (size_t i = 0; i < s->writable_count; i++) {
-        struct retention_disk disk = measure_disk(s->directories[i]);
+    for (size_t i = 0; i < s->paths.writable_count; i++) {
+        struct retention_disk disk = measure_disk(s->paths.items[i]);
         bool known = disk.space.used + disk.space.available > 0;
-        s->full[i] = policy_excess(rules, &disk.space) > 0;
+        s->paths.full[i] = policy_excess(rules, &disk.space) > 0;
         if (known && (best.path == NULL || is_better(rules, &disk.space, &best.space))) best = disk;
     }
     return best;
