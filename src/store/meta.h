@@ -21,7 +21,7 @@ enum meta_kind {
     META_DELAY_CURSORS = 5,
     META_TIMER_CURSOR = 6,
     META_TRANSACTION_CURSOR = 7,
-    META_POP_CURSORS = 8,
+    /* 8 is unused. */
     META_REQUEST_MODE = 9,
     META_POP_ORDER = 10,
     META_FILTER_SCRIPT = 11,

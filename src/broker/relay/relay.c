@@ -39,7 +39,9 @@ int relay_add(struct relay *relay, const struct record *draft, const struct rela
     return append_batch_add(&relay->batch, relay->needs.store, &copy, SLICE_NONE, joined, err);
 }
 
-int relay_aim_at_real_queue(struct relay *relay, struct record *draft, crk_error *err) {
+/* Points `draft` at the queue that its REAL_TOPIC and REAL_QID name, or at another of that topic if
+ * it has fewer by now. CRK_EINVAL if they are bad, and CRK_ENOTFOUND if the topic is gone. */
+static int aim_at_real_queue(struct relay *relay, struct record *draft, crk_error *err) {
     struct slice name = properties_get(draft->properties, PROPERTY_REAL_TOPIC);
     int64_t id;
     if (name.size == 0 ||
@@ -75,7 +77,7 @@ void relay_release(struct relay *relay, const struct record *source, const struc
                    size_t edit_count) {
     struct record draft = *source;
     crk_error err;
-    if (relay_aim_at_real_queue(relay, &draft, &err) != CRK_OK ||
+    if (aim_at_real_queue(relay, &draft, &err) != CRK_OK ||
         relay_add(relay, &draft, edits, edit_count, false, &err) != CRK_OK)
         relay_set_aside(relay, source, &err);
 }

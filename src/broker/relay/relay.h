@@ -53,10 +53,6 @@ void relay_free(struct relay *relay);
 int relay_add(struct relay *relay, const struct record *draft, const struct relay_edit *edits,
               size_t edit_count, bool joined, crk_error *err);
 
-/* Points `draft` at the queue that its REAL_TOPIC and REAL_QID name, or at another of that topic if
- * it has fewer by now. CRK_EINVAL if they are bad, and CRK_ENOTFOUND if the topic is gone. */
-int relay_aim_at_real_queue(struct relay *relay, struct record *draft, crk_error *err);
-
 /* Logs the cause and adds a copy for SET_ASIDE_TOPIC. `source` is the record as it was read. */
 void relay_set_aside(struct relay *relay, const struct record *source, const crk_error *cause);
 
