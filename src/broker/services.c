@@ -145,12 +145,10 @@ struct services *services_create(const struct broker_config *config, struct stor
     s->delay = delay_create(config, &relay, s->expiry);
     s->retry = retry_create(&(struct retry_needs){config, relay, s->groups, s->readers,
                                                   s->commit_wait, send_slave_wait(s->send)});
-    s->timers =
-        timers_create(config, &(struct relay_needs){store, s->topics, s->identity}, s->expiry);
+    s->timers = timers_create(config, &relay, s->expiry);
     s->status = status_create(
         &(struct status_needs){config, store, s->readers, s->expiry, s->bitmaps, s->timers});
-    s->recalls = recalls_create(config, &(struct relay_needs){store, s->topics, s->identity},
-                                s->commit_wait);
+    s->recalls = recalls_create(config, &relay, s->commit_wait);
     s->transactions = transactions_create(&(struct transaction_needs){
         config, loops, relay, s->commit_wait, s->clients, s->offsets, s->expiry});
     s->pops = pops_create(&(struct pop_needs){config, store, s->readers, s->parking, s->commit_wait,
