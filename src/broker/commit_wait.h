@@ -1,8 +1,8 @@
 /* commit_wait.h: things that wait for a log offset to be readable before they are acknowledged.
  * Each loop keeps its own in order of arrival, and is woken once however many are due.
  * In a failover group a wait belongs to the office in which it is added, and fails with that. Add
- * it in the turn of the append, or in a task posted by a service before it stops: services_lead
- * lets those run before the next office begins.
+ * it in the turn of the append, or in a task posted by a service before it stops: duties.c lets
+ * those run before the next office begins.
  * Thread: the loop that is passed, unless a function says otherwise. */
 #ifndef CROCKET_BROKER_COMMIT_WAIT_H
 #define CROCKET_BROKER_COMMIT_WAIT_H

@@ -9,14 +9,14 @@
 
 struct mesh_route;
 
-/* `own` and `peers` outlive it. It dials at the first route_tend. */
+/* `own` and `peers` outlive it. It dials at the first mesh_route_tend. */
 struct mesh_route *mesh_route_create(struct loop *loop, const struct introduction *own,
                                      const struct peers *peers, int member);
 void mesh_route_free(struct mesh_route *route); /* Takes NULL too. */
 
 void mesh_route_tend(struct mesh_route *route); /* Every MESH_REDIAL_MS. */
-void mesh_route_hurry(
-    struct mesh_route *route); /* The member is known to be up: dial now, if need be. */
+/* The member is known to be up: dial now, if need be. */
+void mesh_route_hurry(struct mesh_route *route);
 
 /* Any thread; as mesh_send and mesh_check. */
 void mesh_route_send(struct mesh_route *route, enum wire_type type, struct slice message);
