@@ -1,5 +1,8 @@
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/net/loop_internal.h"
@@ -57,8 +60,12 @@ static void on_turn_end(uv_prepare_t *handle) {
     }
 }
 
-static void on_doorbell(uv_async_t *handle) {
-    run_mailbox(CONTAINER_OF(handle, struct loop, doorbell));
+static void on_doorbell(uv_poll_t *handle, int status, int events) {
+    (void)status, (void)events;
+    struct loop *loop = CONTAINER_OF(handle, struct loop, doorbell);
+    eventfd_t rings;
+    eventfd_read(loop->doorbell_fd, &rings); /* First, so that later mail rings again. */
+    run_mailbox(loop);
 }
 
 static void on_stop(struct task *task) {
@@ -67,13 +74,15 @@ static void on_stop(struct task *task) {
 
 int loop_create(struct loops *owner, size_t index, struct loop **loop, crk_error *err) {
     struct loop *l = mem_alloc(sizeof *l);
-    int cause = uv_loop_init(&l->uv);
+    l->doorbell_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    int cause = l->doorbell_fd < 0 ? uv_translate_sys_error(errno) : uv_loop_init(&l->uv);
     if (cause != 0) {
+        if (l->doorbell_fd >= 0) close(l->doorbell_fd);
         free(l);
         return crk_fail(err, CRK_ENET, "cannot create an event loop: %s", uv_strerror(cause));
     }
-    /* This shares the descriptor that uv_loop_init opened, so it cannot fail. */
-    CRK_ASSERT(uv_async_init(&l->uv, &l->doorbell, on_doorbell) == 0);
+    CRK_ASSERT(uv_poll_init(&l->uv, &l->doorbell, l->doorbell_fd) == 0 &&
+               uv_poll_start(&l->doorbell, UV_READABLE, on_doorbell) == 0);
     CRK_ASSERT(uv_mutex_init(&l->lock) == 0);
     uv_timer_init(&l->uv, &l->timers.alarm);
     uv_idle_init(&l->uv, &l->stay_awake);
@@ -166,6 +175,7 @@ void loop_free(struct loop *loop) {
     uv_walk(&loop->uv, close_handle, NULL);
     uv_run(&loop->uv, UV_RUN_DEFAULT);
     CRK_ASSERT(uv_loop_close(&loop->uv) == 0);
+    close(loop->doorbell_fd);
     uv_mutex_destroy(&loop->lock);
     for (size_t i = 0; i < loop->spare_count; i++) buf_free(&loop->spares[i]);
     buf_free(&loop->discard);
@@ -210,7 +220,7 @@ static bool mail(struct loop *loop, struct task *task, bool only_if_running) {
     bool ring = accepted && loop->mailbox.first == NULL;
     if (accepted) task_queue_push(&loop->mailbox, task);
     uv_mutex_unlock(&loop->lock);
-    if (ring) uv_async_send(&loop->doorbell);
+    if (ring) eventfd_write(loop->doorbell_fd, 1);
     return accepted;
 }
 

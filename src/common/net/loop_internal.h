@@ -47,7 +47,10 @@ struct loop {
     struct buf spares[LOOP_SPARE_BUFFERS]; /* Empty output buffers, lent to streams. */
     size_t spare_count, spare_bytes;
 
-    uv_async_t doorbell;
+    /* An eventfd. With a uv_async_t, a loop that preempts the thread that woke it spins and yields
+     * until that thread has finished its call. */
+    int doorbell_fd;
+    uv_poll_t doorbell;
     struct task stop;
     uv_mutex_t lock; /* Guards what follows. */
     struct task_queue mailbox;
