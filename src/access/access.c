@@ -19,12 +19,17 @@ static void publish(struct access *a, struct rules **slot, struct rules *rules) 
     rules_release(old);
 }
 
-int access_commit_users(struct access *a, struct rules *users, crk_error *err) {
+static int save_users(const struct access *a, struct rules *users, crk_error *err) {
     struct buf text = {0};
     users_encode(users, &text);
     int status = file_make_directories(a->directory, err);
     if (status == CRK_OK) status = private_file_replace(a->users_path, buf_slice(&text), err);
     access_wipe(&text);
+    return status;
+}
+
+int access_commit_users(struct access *a, struct rules *users, crk_error *err) {
+    int status = a->directory != NULL ? save_users(a, users, err) : CRK_OK;
     if (status != CRK_OK) {
         rules_release(users);
         return status;
@@ -96,8 +101,10 @@ static struct access *access_create(const struct access_config *c, const char *d
     a->config = *c;
     a->enforced = c->authentication_enabled ? ACL_2 : c->acl_enable ? ACL_1 : ACL_OFF;
     a->keeps_users = keeps_users(c);
-    a->directory = mem_strdup(directory);
-    a->users_path = mem_printf("%s/users.json", directory);
+    if (directory != NULL) {
+        a->directory = mem_strdup(directory);
+        a->users_path = mem_printf("%s/users.json", directory);
+    }
     a->unsigned_codes = parse_codes(c->authentication_whitelist);
     a->unchecked_codes = parse_codes(c->authorization_whitelist);
     if (a->enforced != ACL_OFF) signing_key_init(&a->decoy, SLICE("matches no user"));
@@ -138,7 +145,7 @@ int access_open(const struct access_config *config, const char *directory,
                 const char *apache_directory, struct access **access, crk_error *err) {
     if (check_switches(config, err) != CRK_OK) return err->code;
     struct access *a = access_create(config, directory);
-    int status = load_users(a, err);
+    int status = directory != NULL ? load_users(a, err) : CRK_OK;
     if (status == CRK_OK && a->keeps_users) status = access_seed_users(a, apache_directory, err);
     if (status == CRK_OK && a->enforced == ACL_1) status = access_reload_accounts(a, err);
     if (status != CRK_OK) {

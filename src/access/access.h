@@ -40,9 +40,9 @@ struct access;
 /* Finds what access_open would refuse in the settings and in the files of ACL 1.0. Writes nothing,
  * and does not read `users.json`. */
 int access_validate(const struct access_config *config, crk_error *err);
-/* Reads the rules; a broken file is an error. `directory` is where `users.json` is kept.
- * `apache_directory`, which may be NULL, is where Apache would have its users. `config` is
- * copied, and its text must outlive the result. */
+/* Reads the rules; a broken file is an error. `directory` is where `users.json` is kept; with
+ * NULL, the users are those in `config` at each start. `apache_directory`, which may be NULL, is
+ * where Apache would have its users. `config` is copied, and its text must outlive the result. */
 int access_open(const struct access_config *config, const char *directory,
                 const char *apache_directory, struct access **access, crk_error *err);
 void access_close(struct access *access); /* Takes NULL too. */

@@ -112,9 +112,8 @@ static void namesrv_free(struct namesrv *namesrv) {
 /* No row asks for a policy, so the gate needs no cluster's name. */
 static int open_gate(struct namesrv *namesrv, const struct namesrv_config *config, crk_error *err) {
     struct access_config settings = {ACCESS_SETTINGS(ACCESS_SETTING_OF_CONFIG)};
-    char *directory = mem_printf("%s.access", config->kv_config_path);
-    int status = access_open(&settings, directory, NULL, &namesrv->access, err);
-    free(directory);
+    /* No request changes its users, so a saved copy could only keep an old password alive. */
+    int status = access_open(&settings, NULL, NULL, &namesrv->access, err);
     if (status != CRK_OK) return status;
     gate_warn_if_open(namesrv->access, config->bind_address);
     return gate_open(namesrv->access, &settings, "", &namesrv->gate, err);

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from harness.access import ADMIN, Login, SigningClient, acl2_settings
+from harness.access import ADMIN, INNER, Login, SigningClient, acl2_settings
 from harness.cluster import Cluster
 from harness.codes import Request, Result
 from harness.waiting import wait_until
@@ -146,6 +146,20 @@ def test_a_slave_takes_a_change_before_or_after_its_master(cluster, namesrv):
         )
         second.create_user(Login("late", "x")).ok()
         assert second.call(Request.AUTH_LIST_USER).body == first.call(Request.AUTH_LIST_USER).body
+
+
+def test_a_name_server_has_only_the_users_that_its_file_names(cluster):
+    def put(login):
+        fields = {"namespace": "n", "key": "k", "value": "v"}
+        return ask(namesrv, login, Request.PUT_KV_CONFIG, fields).code
+
+    namesrv = cluster.namesrv(**acl2_settings())
+    assert put(ADMIN) == put(INNER) == Result.SUCCESS
+    renewed = Login(ADMIN.name, "a-newer-password")
+    namesrv.settings |= acl2_settings(renewed, Login("successor", "another-password"))
+    namesrv.restart()
+    assert put(ADMIN) == put(INNER) == Result.NO_PERMISSION
+    assert put(renewed) == Result.SUCCESS
 
 
 def test_a_whitelisted_code_needs_no_signature(cluster):
