@@ -89,7 +89,7 @@ def test_check_and_a_dry_run_name_the_loss_and_change_nothing(broker):
     before = fingerprint(broker.store)
     for output in (
         mqadmin("checkStore", broker.store, status=1),
-        mqadmin("repairStore", broker.store, "--dry-run"),
+        mqadmin("repairStore", broker.store, "--dryRun"),
     ):
         assert f"log offsets {records[7].commit_log_offset} to" in output
         assert "queue 0 of orders: offsets 7 to 7" in output

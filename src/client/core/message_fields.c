@@ -6,7 +6,7 @@
 #define PROPERTY_DELAY_LEVEL SLICE("DELAY")
 #define PROPERTY_DELIVERY_TIME SLICE("TIMER_DELIVER_MS")
 
-/* Leaves room for what the producer and the broker add. */
+/* What a record can hold, less room for what the producer adds. A broker may take fewer. */
 enum { USER_PROPERTIES_MAX = RECORD_PROPERTIES_MAX - KIB };
 
 /* Clients and brokers act on these. */

@@ -148,7 +148,7 @@ static int repair_store(const struct invocation *in, crk_error *err) {
 static const struct flag flags[] = {
     {'c', "configFile", FLAG_TEXT,
      .help = "The broker's config file, for the log's paths and the index's size."},
-    {'d', "dry-run", FLAG_SWITCH, .help = "Says what would be repaired, and changes nothing."},
+    {'d', "dryRun", FLAG_SWITCH, .help = "Says what would be repaired, and changes nothing."},
 };
 
 const struct command check_store_command = {.name = "checkStore",
@@ -166,4 +166,4 @@ const struct command repair_store_command = {
     .run = repair_store,
     COMMAND_FLAGS(flags),
     .operand = "DIR",
-    .example = "/var/lib/crocket/store --dry-run"};
+    .example = "/var/lib/crocket/store --dryRun"};
