@@ -1,6 +1,7 @@
 #include "common/base/daemon.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -75,6 +76,13 @@ static void raise_file_limit(void) {
         log_warn("cannot raise the limit on open files: %s", strerror(errno));
 }
 
+/* glibc's fast bins put off merging what is freed, and later do it all at once and out of cache. */
+static void free_memory_promptly(void) {
+#ifdef M_MXFAST
+    mallopt(M_MXFAST, 0);
+#endif
+}
+
 static const void *shared_setting(const struct daemon *daemon, const void *config,
                                   const char *key) {
     const struct setting *s = settings_find(daemon->schema, slice_text(key));
@@ -120,6 +128,7 @@ static int run(const struct daemon *daemon, const void *config, crk_error *err) 
     if (open_log(daemon, config, err) != CRK_OK) return err->code;
     log_info("starting %s %s as process %d", daemon->name, CROCKET_VERSION, getpid());
     raise_file_limit();
+    free_memory_promptly();
     char *pid_path = pid_file_create(daemon->name, err);
     if (pid_path == NULL)
         log_warn("mqshutdown will not find this process (see CROCKET_RUN_DIR): %s", err->message);

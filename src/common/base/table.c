@@ -6,7 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { FIRST_BUCKET_COUNT = 4 };
+enum { FIRST_BUCKET_COUNT = 4, BUCKETS_AHEAD = 16 };
 
 static uint64_t seed;
 
@@ -79,8 +79,10 @@ void *table_remove(struct table *t, struct slice key) {
 struct table_entry *table_next(const struct table *t, const struct table_entry *after) {
     if (after != NULL && after->next != NULL) return after->next;
     size_t first = after != NULL ? (size_t)(bucket_of(t, after->hash) - t->buckets) + 1 : 0;
-    for (size_t i = first; i < t->bucket_count; i++)
+    for (size_t i = first; i < t->bucket_count; i++) {
+        if (i + BUCKETS_AHEAD < t->bucket_count) __builtin_prefetch(t->buckets[i + BUCKETS_AHEAD]);
         if (t->buckets[i] != NULL) return t->buckets[i];
+    }
     return NULL;
 }
 
