@@ -10,7 +10,6 @@
 #include "broker/role.h"
 #include "broker/timers/timers.h"
 #include "broker/transactions/transactions.h"
-#include "common/base/log.h"
 #include "store/copy.h"
 
 static int start_appending(struct services *s, enum purpose purpose, crk_error *err) {
@@ -54,17 +53,6 @@ void duties_stop(struct services *s) {
     offsets_stop(s->offsets); /* Last, as the others keep cursors there. */
 }
 
-static void take_broker_id(struct services *s, int64_t broker_id) {
-    role_set_claim(s->role, (struct claim){.broker_id = broker_id});
-    registration_renew(s->registration);
-}
-
-static int become_copy(struct services *s, crk_error *err) {
-    duties_stop(s);
-    if (!store_is_copy(s->store)) store_stop_writing(s->store);
-    return start_following(s, err);
-}
-
 static void do_nothing(void *context) {
     (void)context;
 }
@@ -75,28 +63,16 @@ static void await_requests_under_way(struct loops *loops) {
         loop_call(loops_at(loops, i / 2), do_nothing, NULL);
 }
 
-int services_lead(struct services *s, crk_error *err) {
-    if (role_may_write(s->role)) return CRK_OK;
-    duties_stop(s);
-    await_requests_under_way(s->loops); /* No wait from the last office may begin in the next. */
-    int status = store_begin_writing(s->store, err);
-    if (status == CRK_OK) status = start_leading(s, PURPOSE_SERVE, err);
-    if (status == CRK_OK) {
-        take_broker_id(s, MASTER_BROKER_ID);
-        return CRK_OK;
-    }
-    crk_error also;
-    if (become_copy(s, &also) != CRK_OK) log_error("%s", also.message);
-    return error_wrap(err, "cannot become the master");
-}
-
 int services_follow(struct services *s, int64_t broker_id, crk_error *err) {
     CRK_ASSERT(broker_id != MASTER_BROKER_ID);
     role_set_master_range(s->role, 0, 0);
     role_set_may_write(s->role, false);
-    take_broker_id(s, broker_id);
+    role_set_claim(s->role, (struct claim){.broker_id = broker_id});
+    registration_renew(s->registration);
     await_requests_under_way(s->loops);
-    return become_copy(s, err);
+    duties_stop(s);
+    if (!store_is_copy(s->store)) store_stop_writing(s->store);
+    return start_following(s, err);
 }
 
 static void rest_for_group(void *context) {

@@ -1,5 +1,5 @@
 /* duties.h: the services that go with a role: those that append for a master, and the following of
- * offsets for a slave. For services.c alone; others use services_lead and services_follow.
+ * offsets for a slave.
  * Thread: the one that made the loops. */
 #ifndef CROCKET_BROKER_DUTIES_H
 #define CROCKET_BROKER_DUTIES_H

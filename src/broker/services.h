@@ -68,11 +68,9 @@ struct services *services_create(const struct broker_config *config, struct stor
  * otherwise. On failure nothing has started. */
 int services_start(struct services *s, enum purpose purpose, crk_error *err);
 
-/* These two change the role, and register it, while the loops run and clients stay connected. They
- * block, and may be repeated. Nothing may be copying into the store meanwhile. */
-/* Takes writes, and delivers what the store holds as pending. After a failure it follows. */
-int services_lead(struct services *s, crk_error *err);
-/* Stores the cursors and makes the store a copy. It takes no writes even after a failure. */
+/* Stores the cursors, makes the store a copy and registers that, while the loops run and clients
+ * stay connected. Blocks, and may be repeated. Nothing may be copying into the store meanwhile.
+ * The broker takes no writes even after a failure. */
 int services_follow(struct services *s, int64_t broker_id, crk_error *err);
 
 /* While the loops still run, but no request arrives any more. A failure means that the files

@@ -1,5 +1,7 @@
 #include "node.h"
 
+#include "broker/duties.h"
+
 #include <stdarg.h>
 
 struct loops *client;
@@ -147,10 +149,16 @@ int32_t commit(struct node *n, const struct exchange *half) {
                        (intmax_t)half->queue_offset, (intmax_t)half->log_offset, SYS_FLAG_COMMIT));
 }
 
+/* Takes the steps of a failover group that has appointed this member. */
 void lead(struct node *n) {
+    struct group_duties duties = duties_for_group(n->services);
     crk_error err;
-    assert_ok(services_lead(n->services, &err), &err);
-    assert_int_equal(role_broker_id(n->services->role), MASTER_BROKER_ID);
+    duties.rest(duties.context);
+    if (store_is_copy(n->services->store))
+        assert_ok(store_begin_writing(n->services->store, &err), &err);
+    assert_ok(duties.lead(duties.context, &err), &err);
+    role_set_may_write(n->services->role, true);
+    role_set_claim(n->services->role, (struct claim){.broker_id = MASTER_BROKER_ID});
 }
 
 void follow(struct node *n) {
