@@ -9,8 +9,15 @@
 #include "broker/groups/internal.h"
 #include "broker/metrics/series.h"
 #include "common/base/log.h"
+#include "store/office.h"
 
 #define SYSTEM_GROUP_PREFIX "CID_RMQ_SYS_"
+
+/* Where the record that makes a group ends. */
+struct arrival {
+    uint64_t office;
+    int64_t end;
+};
 
 static const char *const built_in_groups[] = {
     "TOOLS_CONSUMER",  "FILTERSRV_CONSUMER",    "SELF_TEST_C_GROUP", "CID_ONS-HTTP-PROXY",
@@ -65,7 +72,7 @@ struct groups *groups_create(const struct broker_config *config, struct store *s
     groups->store = store;
     groups->commit_wait = commit_wait;
     groups->catalog = catalog_create(sizeof(struct group_config));
-    groups->arriving = catalog_create(sizeof(int64_t));
+    groups->arriving = catalog_create(sizeof(struct arrival));
     groups->forbidden = forbidden_create(store);
     for (size_t i = 0; i < ARRAY_SIZE(built_in_groups); i++)
         put_default(groups, slice_text(built_in_groups[i]));
@@ -87,10 +94,19 @@ void groups_on_clean_offsets(struct groups *groups, group_offsets_cleaner *clean
     groups->clean_context = context;
 }
 
-/* The offset lets an entry lapse if a change of master cut its record off. */
+/* False too if a change of master may have cut the record off. */
 static bool is_arriving(struct groups *groups, struct slice name) {
-    int64_t end;
-    return catalog_find(groups->arriving, name, &end) && store_readable_offset(groups->store) < end;
+    struct arrival arrival;
+    if (!catalog_find(groups->arriving, name, &arrival)) return false;
+    crk_error err;
+    return store_check_readable(groups->store, arrival.office, arrival.end, &err) == CRK_EBUSY;
+}
+
+static void note_arriving(struct groups *groups, struct slice name, struct arrival arrival) {
+    if (store_readable_offset(groups->store) >= arrival.end) return;
+    catalog_put(groups->arriving, name, SLICE(""), &arrival);
+    /* apply_change may have come first. */
+    if (catalog_find(groups->catalog, name, NULL)) catalog_remove(groups->arriving, name);
 }
 
 static void read_default(struct group_config *config) {
@@ -149,14 +165,13 @@ int groups_ensure(struct groups *groups, struct slice name, struct group_config 
     buf_free(&json);
     /* With this result, a heartbeat still counts for the client's other groups. */
     if (status == CRK_ELIMIT) status = err->code = RESULT_GROUP_NOT_EXIST;
-    int64_t end = 0;
-    status = update_finish(&update, status, groups->store, &end, err);
+    struct arrival arrival = {.office = store_office(groups->store)};
+    status = update_finish(&update, status, groups->store, &arrival.end, err);
     /* A slave stores nothing, but serves a group that its master would create. */
     if (status != CRK_OK && status != CRK_EREADONLY) return status;
     if (status == CRK_OK) {
         log_limited(LOG_LEVEL_INFO, "creating group %.*s on first use", SLICE_ARG(name));
-        if (store_readable_offset(groups->store) < end)
-            catalog_put(groups->arriving, name, SLICE(""), &end);
+        note_arriving(groups, name, arrival);
     }
     if (groups_find(groups, name, found)) return CRK_OK;
     read_default(found);

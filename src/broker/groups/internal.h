@@ -10,8 +10,7 @@ struct groups {
     struct store *store;
     struct commit_wait *commit_wait;
     struct catalog *catalog, *forbidden;
-    struct catalog
-        *arriving; /* Groups made on first use, and where their unreadable records end. */
+    struct catalog *arriving; /* Groups made on first use, whose records are not readable yet. */
     group_offsets_cleaner *clean_offsets;
     void *clean_context;
 };

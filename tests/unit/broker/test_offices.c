@@ -1,5 +1,6 @@
 /* A group's master whose log is confirmed late or never, and is cut between two offices. */
 #include "broker/expiry/expiry.h"
+#include "broker/groups/groups.h"
 #include "broker/relay/relay.h"
 #include "node.h"
 #include "store/read.h"
@@ -123,6 +124,25 @@ TEST(test_message_whose_pop_was_cut_is_popped_in_the_next_office) {
     cut(&master, confirmed);
     take_office(&master);
     assert_int_equal(await(begin_pop(&x, &master, "g", QUEUE_POPPED, PATIENCE_MS, 0)), RESULT_OK);
+}
+
+TEST(test_group_whose_creation_was_cut_is_made_again) {
+    start_master(NULL, NULL);
+    struct groups *groups = master.services->groups;
+    struct group_config config;
+    crk_error err;
+    int64_t confirmed = lose_majority(&master);
+    size_t count = groups_count(groups);
+    assert_ok(groups_ensure(groups, SLICE("new"), &config, &err), &err);
+    assert_true(groups_find(groups, SLICE("new"), &config));
+    follow(&master);
+    cut(&master, confirmed);
+    assert_false(groups_find(groups, SLICE("new"), &config));
+
+    take_office(&master);
+    assert_ok(groups_ensure(groups, SLICE("new"), &config, &err), &err);
+    assert_int_equal(send_to(&master, QUEUE_PLAIN, ""), RESULT_OK);
+    assert_int_equal(groups_count(groups), count + 1);
 }
 
 TEST(test_first_pop_is_answered_only_once_the_offset_is_confirmed) {
@@ -280,6 +300,7 @@ int main(void) {
         WITH_MASTER(test_nothing_is_acknowledged_by_another_record_at_its_offset),
         WITH_MASTER(test_send_that_is_not_confirmed_in_time_is_refused),
         WITH_MASTER(test_message_whose_pop_was_cut_is_popped_in_the_next_office),
+        WITH_MASTER(test_group_whose_creation_was_cut_is_made_again),
         WITH_MASTER(test_first_pop_is_answered_only_once_the_offset_is_confirmed),
         WITH_MASTER(test_only_a_master_that_proves_its_office_sends_a_consumer_back),
         WITH_MASTER(test_reset_fails_if_the_office_ends_before_it_is_confirmed),
