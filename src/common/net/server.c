@@ -127,10 +127,13 @@ static void on_loop_stop(struct stop_hook *hook) {
     close_listeners(CONTAINER_OF(hook, struct server, stop_hook));
 }
 
-static void set_limits(struct server *server, const struct server_options *options) {
+enum { DESCRIPTORS_PER_LOOP = 6 }; /* Its doorbell, and libuv's own. */
+
+static void set_limits(struct server *server, const struct server_options *options, size_t loops) {
     struct connection_limits *limits = &server->limits;
     *limits = options->limits;
-    connection_limits_settle(limits, SERVER_DESCRIPTORS_KEPT + SEATS_REFUSED_MAX +
+    size_t for_loops = loops * DESCRIPTORS_PER_LOOP;
+    connection_limits_settle(limits, SERVER_DESCRIPTORS_KEPT + for_loops + SEATS_REFUSED_MAX +
                                          SEATS_EVICTED_MAX + options->descriptors_kept);
     json_set_limits((int)limits->json_depth_max, (size_t)limits->json_values_max);
     server->stream_limits =
@@ -145,7 +148,7 @@ struct server *server_create(struct loops *loops, const struct server_options *o
     struct server *server = mem_alloc(sizeof *server + count * sizeof(struct share));
     server->bind_host = mem_strdup(options->bind_host);
     server->handlers = options->handlers;
-    set_limits(server, options);
+    set_limits(server, options, count);
     server->seats = seats_create(loops, &server->limits);
     server->share_count = count;
     for (size_t i = 0; i < count; i++) {
