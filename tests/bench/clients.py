@@ -89,6 +89,9 @@ class Program:
     def compiler_seconds(self) -> float:
         return process.compiler_seconds(self._process.pid)
 
+    def idle_share(self) -> float:
+        return 0
+
     def settle(self) -> None:
         """A command leaves no work behind."""
 

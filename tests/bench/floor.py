@@ -49,5 +49,8 @@ class Floor:
     def touch_memory(self, _messages: int) -> None:
         """It stores nothing."""
 
+    def idle_share(self) -> float:
+        return 0
+
     def settle(self) -> None:
         """It leaves no work behind."""

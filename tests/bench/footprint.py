@@ -1,16 +1,18 @@
 """The rows on what a broker costs apart from its messages: starting, memory and new topics."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import count
 
 from bench.lab import Lab
-from bench.load import QUEUES, TIMEOUT_S
+from bench.load import BLOCKING, PIPELINED, QUEUES, TIMEOUT_S
 from bench.method import Figure, median_of, warm_up, while_cheap
-from bench.rates import backlog_of
+from bench.rates import ensure_warm, verify
 from harness import Client, Request, wait_until
 
 QUICK_BOOT_S = 1
+MEMORY_POLL_S = 0.02
 WARM_UP_TOPICS_MAX = 100
 
 
@@ -29,12 +31,27 @@ def idle_memory(lab: Lab) -> Figure:
     return median_of(readings)
 
 
+def _peak_memory_mib(lab: Lab, load: Callable[[], object]) -> float:
+    readings = [lab.memory_mib()]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(load)
+        while not wait([running], MEMORY_POLL_S).done:
+            readings.append(lab.memory_mib())
+        running.result()
+    return max(readings)
+
+
 def loaded_memory(lab: Lab) -> Figure:
-    topic = backlog_of(lab)
-    after_sends = lab.memory_mib()
-    lab.await_dispatch()
-    topic.read_back()
-    return Figure(max(after_sends, lab.memory_mib()))
+    """Brings its own load, as the store may have been emptied since the last row."""
+    ensure_warm(lab)
+    topic, pace = lab.new_topic("loaded"), lab.pace
+
+    def load() -> None:
+        for shape in (PIPELINED, BLOCKING):
+            topic.produce(shape, pace.run_messages, pace.run_seconds)
+        verify(lab, topic)
+
+    return median_of([_peak_memory_mib(lab, load) for _ in range(pace.runs)])
 
 
 def _create_topics(lab: Lab, names: Sequence[str], queues: int = QUEUES) -> float:

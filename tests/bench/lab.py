@@ -165,6 +165,12 @@ class Lab:
             "the queues to hold every message",
         )
 
+    def idle_share(self) -> float:
+        """How much of a core the brokers use in the next spell without load."""
+        before = self.cpu_seconds()
+        time.sleep(self.pace.quiet_seconds)
+        return (self.cpu_seconds() - before) / self.pace.quiet_seconds
+
     def settle(self) -> None:
         """Waits until the brokers have done all that the load left behind."""
         self.await_dispatch()
@@ -173,9 +179,7 @@ class Lab:
         idling = MANY_QUEUES_IDLING_CORE_SHARE if visits_queues else IDLING_CORE_SHARE
         previous_share = 1.0
         while time.monotonic() < deadline:
-            before = self.cpu_seconds()
-            time.sleep(self.pace.quiet_seconds)
-            share = (self.cpu_seconds() - before) / self.pace.quiet_seconds / len(self.members)
+            share = self.idle_share() / len(self.members)
             if share < QUIET_CORE_SHARE or max(share, previous_share) < idling:
                 return
             previous_share = share

@@ -30,6 +30,7 @@ class Subject(Protocol):
     def cpu_seconds(self) -> float: ...
     def compiler_seconds(self) -> float: ...
     def settle(self) -> None: ...
+    def idle_share(self) -> float: ...
     def say(self, text: str) -> None: ...
 
 
@@ -123,16 +124,18 @@ def while_cheap(pace: Pace, measure: Callable[[], float], reset: Callable[[], ob
 
 
 def run_once(subject: Subject, load: Load) -> float:
-    """Begins and ends with the subject quiet, so that the run is charged with all its work."""
+    """Begins and ends with the subject quiet, so that the run is charged with all its work. What
+    it would have used anyway during the wait for that is no part of it."""
     before = subject.cpu_seconds()
     outcomes = load(subject.pace.run_messages, subject.pace.run_seconds)
-    loaded = subject.cpu_seconds()
+    loaded, began = subject.cpu_seconds(), time.monotonic()
     subject.settle()
-    after = subject.cpu_seconds()
+    settling, waited = subject.cpu_seconds() - loaded, time.monotonic() - began
+    left_behind = max(settling - subject.idle_share() * waited, 0)
     messages = sum(outcome.messages for outcome in outcomes)
     seconds = sum(outcome.seconds for outcome in outcomes)
     subject.say(
         f"run: {messages:,} messages in {seconds:.1f} s, or {messages / seconds:,.0f} a second; "
-        f"CPU {loaded - before:.2f} s under load and {after - loaded:.2f} s after it"
+        f"CPU {loaded - before:.2f} s under load and {left_behind:.2f} s after it"
     )
-    return messages / (after - before)
+    return messages / (loaded - before + left_behind)

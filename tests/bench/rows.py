@@ -1,7 +1,7 @@
 """The rows of the comparison. Each measures one figure of a running lab, on topics of its own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from bench import clients, footprint, latencies, rates
@@ -47,10 +47,10 @@ def _sends(
     title: str,
     measure: Callable[[Lab], Figure],
     target: float | None,
-    layout: Layout = ALONE,
+    layouts: tuple[Layout, ...] = (ALONE,),
     floor: Callable[[Floor], Figure] | None = None,
 ) -> Row:
-    return Row(name, title, measure, target, fills_store=True, layouts=(layout,), floor=floor)
+    return Row(name, title, measure, target, fills_store=True, layouts=layouts, floor=floor)
 
 
 def _cost(
@@ -76,14 +76,28 @@ ROWS = (
         "Sends per CPU second, 4 x 64 in flight",
         rates.pipelined,
         10,
+        EITHER,
         floor=rates.pipelined,
     ),
-    _sends("small", "Sends per CPU second, 128 bytes", rates.small, 12, floor=rates.small),
+    _sends("small", "Sends per CPU second, 128 bytes", rates.small, 12, EITHER, floor=rates.small),
     _sends(
-        "blocking", "Sends per CPU second, 64 blocking", rates.blocking, 4, floor=rates.blocking
+        "blocking",
+        "Sends per CPU second, 64 blocking",
+        rates.blocking,
+        4,
+        EITHER,
+        floor=rates.blocking,
     ),
-    _cost("loaded-memory", "Memory under load, MiB", footprint.loaded_memory, 30, (ALONE,)),
-    Row("backlog", "Backlog read per CPU second", rates.backlog, 4),
+    Row(
+        "loaded-memory",
+        "Memory under load, MiB",
+        footprint.loaded_memory,
+        30,
+        higher_is_better=False,
+        fills_store=True,
+        layouts=EITHER,
+    ),
+    Row("backlog", "Backlog read per CPU second", rates.backlog, 4, layouts=EITHER),
     _cost(
         "round-trip",
         "One blocking producer, median, µs",
@@ -109,18 +123,28 @@ ROWS = (
     ),
     _sends("queues", "Sends per CPU second, 10,000 queues", rates.many_queues, 8),
     _cost("topics", "Creating 2,500 topics, ms", footprint.topic_creation, 10, (UNPINNED,)),
-    _sends("sync-flush", "Sends per CPU second, `SYNC_FLUSH`", rates.pipelined, 8, SYNC_FLUSH),
+    _sends(
+        "sync-flush",
+        "Sends per CPU second, `SYNC_FLUSH`",
+        rates.pipelined,
+        8,
+        (SYNC_FLUSH, replace(SYNC_FLUSH, pinned=False)),
+    ),
     Row("filter", "Filtered to 1% per CPU second", rates.filter_evaluated, 5),
     Row("filter-bitmaps", "Filtered to 1% per CPU second, bitmaps", rates.filter_bitmaps, 5),
-    _sends("replicated", "Stored per CPU second, master and slave", rates.replicated, 3, SYNC_PAIR),
+    _sends(
+        "replicated", "Stored per CPU second, master and slave", rates.replicated, 3, (SYNC_PAIR,)
+    ),
     _sends(
         "failover",
         "Stored per CPU second, failover group of three",
         rates.replicated,
         3,
-        FAILOVER_TRIO,
+        (FAILOVER_TRIO,),
     ),
-    _sends("client-send", "Client library: sent per CPU second", clients.send_rate, 3, FOR_CLIENTS),
+    _sends(
+        "client-send", "Client library: sent per CPU second", clients.send_rate, 3, (FOR_CLIENTS,)
+    ),
     Row(
         "client-consume",
         "Client library: consumed per CPU second",
