@@ -19,8 +19,13 @@ ALL = "return function(m) return true end"
 
 
 @pytest.fixture
-def filtersrv(cluster):
-    return cluster.filtersrv(scriptTimeoutMillis=300)
+def timeout_ms():
+    return 300
+
+
+@pytest.fixture
+def filtersrv(cluster, timeout_ms):
+    return cluster.filtersrv(scriptTimeoutMillis=timeout_ms)
 
 
 @pytest.fixture
@@ -109,11 +114,12 @@ def test_a_script_sees_a_compressed_body_as_it_was_sent(client):
 
 
 @pytest.mark.parametrize(
-    ("misdeed", "cause"),
+    ("misdeed", "cause", "timeout_ms"),
     [
-        ("error('no such customer')", "no such customer"),
-        ("while true do end", "scriptTimeoutMillis"),
-        ("local s = 'x' while true do s = s .. s end", "scriptMaxMemory"),
+        ("error('no such customer')", "no such customer", 300),
+        # Workers give way on a busy machine, and are killed if spending this takes them 4 s.
+        ("while true do end", "scriptTimeoutMillis", 40),
+        ("local s = 'x' while true do s = s .. s end", "scriptMaxMemory", 300),
     ],
 )
 def test_nothing_is_skipped_where_a_script_fails(client, misdeed, cause):

@@ -81,7 +81,9 @@ def test_a_script_sees_each_part_of_a_message(link):
     assert judge(link, script(""), message()) == (ANSWERED, [0], "")
 
 
-def test_a_check_says_what_is_wrong_with_a_source(filtersrv, link):
+def test_a_check_says_what_is_wrong_with_a_source(cluster):
+    filtersrv = cluster.filtersrv(scriptTimeoutMillis=40)
+    link = filtersrv.connect()
     assert judge(link, "\ufeff" + IS_YES) == (ANSWERED, [], "")
     for source, outcome, cause in [
         ("\nreturn function(m", INVALID, "test:2: ')' expected"),
