@@ -63,8 +63,13 @@ class Network:
             line.mend()
 
     def _fail(self, pairs: Iterable[tuple[Broker, Broker]], silently: bool) -> None:
-        for pair in pairs:
-            (self._lines[pair].stall if silently else self._lines[pair].cut)()
+        """All lines fall silent before any closes, or the rest could carry news of the first."""
+        lines = [self._lines[pair] for pair in pairs]
+        for line in lines:
+            line.stall()
+        if not silently:
+            for line in lines:
+                line.cut()
 
     def _take(self, port: int, near: socket.socket) -> None:
         threading.Thread(target=self._route, args=(port, near), daemon=True).start()
