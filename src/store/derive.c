@@ -7,6 +7,8 @@
 #include "store/index/index.h"
 #include "store/internal.h"
 
+#define QUEUE_OFFSET_MAX (INT64_MAX / 2 / QUEUE_ENTRY_SIZE)
+
 bool derive_has_queue(const struct record *record) {
     int32_t transaction = record->sys_flag & SYS_FLAG_TRANSACTION_MASK;
     return transaction != SYS_FLAG_PREPARED && transaction != SYS_FLAG_ROLLBACK;
@@ -74,9 +76,13 @@ static void derive_meta(struct store *store, const struct record *record) {
 bool derive_names_a_queue(const struct record *record) {
     struct slice topic = record->topic;
     return record->queue_id >= 0 && record->queue_id < STORE_QUEUES_PER_TOPIC_MAX &&
-           record->queue_offset >= 0 && record->queue_offset <= INT64_MAX / 2 / QUEUE_ENTRY_SIZE &&
+           record->queue_offset >= 0 && record->queue_offset <= QUEUE_OFFSET_MAX &&
            topic.size > 0 && topic.data[0] != '.' && memchr(topic.data, '/', topic.size) == NULL &&
            memchr(topic.data, '\0', topic.size) == NULL;
+}
+
+bool derive_may_begin_queue(const struct record *record) {
+    return derive_names_a_queue(record) && record->queue_offset <= QUEUE_OFFSET_MAX / 2;
 }
 
 /* Brings the queue's end to a record that is out of step with it. False if that makes no sense. */
@@ -84,6 +90,7 @@ static bool realign(struct store *store, struct queue *queue, const struct recor
     int64_t missing = record->queue_offset - queue->max;
     /* Its earlier messages have expired, or Apache deleted the topic and made it again. */
     if (queue->min == queue->max || record->queue_offset == 0) {
+        if (!derive_may_begin_queue(record)) return false;
         queue_restart(queue, record->queue_offset);
         return true;
     }

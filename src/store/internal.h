@@ -168,6 +168,8 @@ void derive_announce_progress(struct store *store);
 /* Whether the record has a queue entry, and so a topic and a queue id that are safe in a path. */
 bool derive_has_queue(const struct record *record);
 bool derive_names_a_queue(const struct record *record);
+/* Whether a queue that begins with this record has room to grow within what a checkpoint holds. */
+bool derive_may_begin_queue(const struct record *record);
 /* Of a record that is encoded with both lists, unless it is a delayed message. */
 int32_t derive_tags_code(struct slice properties, struct slice more_properties);
 struct queue_entry derive_entry(const struct store *store, const struct record *record);

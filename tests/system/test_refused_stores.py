@@ -52,6 +52,8 @@ REFUSALS = [
     (f"commitlog/{FIRST_FILE}", bytes(4096), ["4096 bytes", "mappedFileSizeCommitLog=65536"]),
     (f"commitlog/{FIRST_FILE}", bytes(70000), ["70000 bytes", "mappedFileSizeCommitLog=65536"]),
     (f"consumequeue/a/0/{FIRST_FILE}", bytes(200), ["200 bytes", "mappedFileSizeConsumeQueue"]),
+    (f"consumequeue/.a/0/{FIRST_FILE}", b"", ["impossible topic", "move that file away"]),
+    (f"consumequeue/a/0/{6 * 10**18:020}", b"", ["impossible topic or offset", "06000000"]),
     (
         "crocket/checkpoint",
         NEWER_FORMAT + struct.pack(">I", zlib.crc32(NEWER_FORMAT)),

@@ -142,6 +142,11 @@ static int check_queue_file(void *context, const struct queue_file *file, crk_er
                         file->path, store->options.log_paths);
     if (file->queue_id < 0 || file->queue_id >= STORE_QUEUES_PER_TOPIC_MAX)
         return refuse("a queue id outside 0..65535", file->path, DRAIN_TOPICS, err);
+    struct record first = {.topic = slice_text(file->topic),
+                           .queue_offset = file->base / QUEUE_ENTRY_SIZE};
+    if (!derive_may_begin_queue(&first))
+        return refuse("a queue file with an impossible topic or offset", file->path,
+                      "move that file away", err);
     return check_size(file->path, file->base, file->size, "mappedFileSizeConsumeQueue",
                       store->queue_files.entries_per_file * QUEUE_ENTRY_SIZE, err);
 }
