@@ -1,7 +1,9 @@
 """mqadmin checkStore and repairStore, on stores that real brokers wrote and then read."""
 
 import hashlib
+import struct
 import subprocess
+import zlib
 
 import pytest
 
@@ -183,3 +185,17 @@ def test_apache_recovers_a_repaired_log_to_its_end_and_pulls_past_the_gaps(clust
     client = apache.connect()
     client.fill(TOPIC, [b"new"])
     assert [record.body for record in client.pull_all(TOPIC, offset=COUNT)] == [b"new"]
+
+
+@pytest.mark.broker_settings(**SMALL_FILES)
+def test_a_checkpoint_that_ends_the_log_at_a_segments_last_byte_gives_way_to_its_backup(broker):
+    records = fill_and_stop(broker)
+    checkpoint, log_end_at = broker.store / "crocket/checkpoint", 40
+    content = bytearray(checkpoint.read_bytes()[:-4])
+    struct.pack_into(">q", content, log_end_at, records[-1].commit_log_offset | (SEGMENT - 1))
+    checkpoint.write_bytes(content + struct.pack(">I", zlib.crc32(content)))
+
+    client = broker.start().connect()
+    assert "no log can end at offset" in broker.log()
+    client.send(TOPIC, b"after", queue=0).ok()
+    assert [r.body for r in client.pull_all(TOPIC)] == [*(r.body for r in records), b"after"]

@@ -8,6 +8,11 @@
 
 enum { BLANK_MARKER_SIZE = 8 };
 
+/* Every broker leaves room in a segment for the blank marker that will close it. */
+static inline bool log_can_end_at(const struct segments *segments, int64_t offset) {
+    return segments->size - offset % segments->size >= BLANK_MARKER_SIZE;
+}
+
 /* Whether `bytes` begins with an undamaged record that belongs at `offset`. From `sealed_from` on
  * every record is ours, and its whole-record CRC must match; earlier ones have only their body's.
  */

@@ -101,15 +101,6 @@ static int check_snapshot(struct store *store, struct findings *found, crk_error
     return status != CRK_OK ? status : recover_queues_check(store, err);
 }
 
-/* No broker ends a log there, and closing the segment would write past the end of its file. */
-static int check_room_to_close(const struct store *store, int64_t end, crk_error *err) {
-    if (store->segments.size - end % store->segments.size >= BLANK_MARKER_SIZE) return CRK_OK;
-    return crk_fail(err, CRK_ECORRUPT,
-                    "the log ends at offset %jd, which leaves no room to close its segment: run "
-                    "mqadmin repairStore %s",
-                    (intmax_t)end, store->options.root);
-}
-
 static int replay(struct store *store, const struct findings *found, int64_t ends_from,
                   crk_error *err) {
     bool confirming = store->options.confirming;
@@ -117,7 +108,10 @@ static int replay(struct store *store, const struct findings *found, int64_t end
     store->checkpoint_offset = from;
     int status = recover_log_replay(store, ends_from,
                                     confirming ? found->noted.confirmed : INT64_MAX, &end, err);
-    if (status == CRK_OK) status = check_room_to_close(store, end, err);
+    if (status == CRK_OK && !log_can_end_at(&store->segments, end))
+        status = crk_fail(err, CRK_ECORRUPT,
+                          "the log ends at offset %jd, which leaves no room to close its segment",
+                          (intmax_t)end);
     if (status == CRK_OK && confirming && may_have_lost_held(store, found, end))
         status = loss_note(store, err);
     if (status == CRK_OK) status = recover_log_cut(store, end, err);

@@ -24,8 +24,12 @@ static void encode_log(struct store *store, struct buf *out) {
 
 static int decode_log(struct store *store, struct cursor *c, crk_error *err) {
     int64_t segment_size = take_i64(c), entries_per_file = take_i64(c);
-    store->min = take_i64(c);
-    store->readable = take_i64(c);
+    int64_t min = take_i64(c), end = take_i64(c);
+    /* Nothing is loaded yet, so the backup can still stand in. */
+    if (segment_size == store->segments.size && !log_can_end_at(&store->segments, end))
+        return crk_fail(err, CRK_ECORRUPT, "no log can end at offset %jd", (intmax_t)end);
+    store->min = min;
+    store->readable = end;
     store->last_record = take_i64(c);
     store->sealed_from = take_i64(c);
     if (store->min < 0 || store->readable < store->min || store->last_record >= store->readable)
