@@ -26,7 +26,8 @@ static int decode_log(struct store *store, struct cursor *c, crk_error *err) {
     int64_t segment_size = take_i64(c), entries_per_file = take_i64(c);
     int64_t min = take_i64(c), end = take_i64(c);
     /* Nothing is loaded yet, so the backup can still stand in. */
-    if (segment_size == store->segments.size && !log_can_end_at(&store->segments, end))
+    if (!c->failed && segment_size == store->segments.size &&
+        !log_can_end_at(&store->segments, end))
         return crk_fail(err, CRK_ECORRUPT, "no log can end at offset %jd", (intmax_t)end);
     store->min = min;
     store->readable = end;
